@@ -1,0 +1,57 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
+export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
+# One setting for every target but test, so that they share compiled packages.
+export CGO_ENABLED := 0
+
+PLUGIN := bin/kubectl-fluxverify
+SCRIPTS = $(shell git ls-files '*.sh' .ci/run kubectl_complete-fluxverify)
+
+# The suites run on a throwaway node of their own, or on the cluster that CLUSTER_KUBECONFIG names.
+# That is not KUBECONFIG, which many shells point at a cluster that matters.
+ifdef CLUSTER_KUBECONFIG
+on_cluster = KUBECONFIG=$(abspath $(CLUSTER_KUBECONFIG))
+else
+on_cluster = test/node/cluster.sh with
+on_flux = test/node/flux.sh with
+endif
+
+.PHONY: help build test lint e2e demo bench generate release-check
+
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/kubectl-fluxverify.
+	go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
+
+test: ## Test the judge on recordings, and the binary on a real API server.
+	assets=$$(hack/tools.sh control-plane); \
+	KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race $(TEST_ARGS) ./...
+
+lint: ## Lint the Go code, the shell scripts and the workflows.
+	hack/tools.sh lint
+	golangci-lint run ./...
+	go vet -tags e2e,bench ./...
+	shellcheck --external-sources $(SCRIPTS)
+	actionlint
+
+e2e: build ## Break real pods on a real kubelet, and check each verdict.
+	hack/tools.sh clients
+	go test -c -tags e2e -o bin/e2e.test ./test/e2e
+	$(on_cluster) env -C test/e2e ../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 20m $(E2E_ARGS)
+
+demo: build ## Verify a throwaway cluster, break it, and verify it again.
+	@hack/demo.sh
+
+bench: build ## Measure the plugin against flux check.
+	hack/tools.sh clients
+	go build -o bin/bench ./test/bench
+	$(on_cluster) $(on_flux) bash -c 'bin/bench -kubeconfig "$$KUBECONFIG" -plugin $(PLUGIN) -flux "$$(command -v flux)" "$$@"' bench $(BENCH_ARGS)
+
+generate: ## Refresh the generated files.
+	go generate ./...
+
+release-check: ## Build a snapshot release, then install and run it in every supported way.
+	hack/release-check.sh
