@@ -1,0 +1,11 @@
+package controlplane
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// dieWithParent keeps a test that panics or times out from leaving cmd running.
+func dieWithParent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+}
