@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/ssa"
+	ssautils "github.com/fluxcd/pkg/ssa/utils"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+)
+
+const (
+	// The real controller retries a download for minutes before it reports the failure.
+	artifactPatience = 15 * time.Second
+	retryInterval    = 2 * time.Second
+)
+
+// kustomizeReconciler applies the artifact of the GitRepository that has the Kustomization's own name, as a
+// bootstrap's does. It builds nothing and prunes nothing.
+type kustomizeReconciler struct {
+	client  client.Client
+	applier *ssa.ResourceManager
+}
+
+func reconcileKustomizations(mgr ctrl.Manager, _ *fluxFlags) error {
+	owner := ssa.Owner{Field: "kustomize-controller", Group: kustomizationKind.Group}
+	newRevision := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return artifactRevision(e.ObjectOld) != artifactRevision(e.ObjectNew)
+	}}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(newObject(kustomizationKind), builder.WithPredicates(askedToReconcile)).
+		Watches(newObject(gitRepositoryKind), &handler.EnqueueRequestForObject{}, builder.WithPredicates(newRevision)).
+		Complete(&kustomizeReconciler{client: mgr.GetClient(), applier: ssa.NewResourceManager(mgr.GetClient(), nil, owner)})
+}
+
+func artifactRevision(source client.Object) string {
+	revision, _, _ := unstructured.NestedString(source.(*unstructured.Unstructured).Object, "status", "artifact", "revision")
+	return revision
+}
+
+func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	root, err := getSyncObject(ctx, r.client, kustomizationKind, request.NamespacedName)
+	if err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if root.Spec.Suspend {
+		root.acknowledge()
+		return ctrl.Result{}, root.saveStatus(ctx, r.client)
+	}
+	// A failure stays in view while it is retried, so that a test never meets the moment between two tries.
+	if !apimeta.IsStatusConditionFalse(root.Status.Conditions, meta.ReadyCondition) {
+		root.mark(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, "Reconciliation in progress")
+		root.mark(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "Reconciliation in progress")
+		if err := root.saveStatus(ctx, r.client); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
+
+	next := root.Spec.Interval.Duration
+	if reason, err := r.sync(ctx, root); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
+		root.fail(reason, err)
+		next = retryInterval
+	} else {
+		root.succeed(reason, "Applied revision: "+root.Status.LastAppliedRevision)
+	}
+	root.acknowledge()
+	if err := root.saveStatus(ctx, r.client); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: next}, nil
+}
+
+// sync applies the source's artifact, and returns the reason for the Ready condition.
+func (r *kustomizeReconciler) sync(ctx context.Context, root *syncObject) (string, error) {
+	started := time.Now()
+	source, err := getSyncObject(ctx, r.client, gitRepositoryKind, client.ObjectKey{Namespace: root.Namespace, Name: root.Name})
+	if err != nil {
+		return meta.ArtifactFailedReason, err
+	}
+	artifact := source.Status.Artifact
+	if artifact == nil {
+		return meta.ArtifactFailedReason, errors.New("source artifact not found, retrying")
+	}
+	manifests, err := downloadArtifact(ctx, artifact.URL)
+	if err != nil {
+		return meta.ArtifactFailedReason, err
+	}
+
+	root.Status.LastAttemptedRevision = artifact.Revision
+	reason := meta.ReconciliationFailedReason
+	applied, err := r.apply(ctx, root, manifests)
+	if err == nil {
+		reason = meta.ReconciliationSucceededReason
+		root.Status.Inventory = applied
+		root.Status.LastAppliedRevision = artifact.Revision
+	}
+	root.Status.History.Upsert(artifact.Digest, time.Now(), time.Since(started), reason,
+		map[string]string{"revision": artifact.Revision})
+	return reason, err
+}
+
+func downloadArtifact(ctx context.Context, url string) ([]byte, error) {
+	giveUp := time.After(artifactPatience)
+	for attempt := 1; ; attempt++ {
+		manifests, err := download(ctx, url)
+		if err == nil {
+			return manifests, nil
+		}
+		ctrl.LoggerFrom(ctx).Info("request failed", "error", err.Error())
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-giveUp:
+			return nil, fmt.Errorf("failed to download archive: GET %s giving up after %d attempt(s): %w", url, attempt, err)
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (r *kustomizeReconciler) apply(ctx context.Context, root *syncObject, manifests []byte) (*inventory, error) {
+	objects, err := ssautils.ReadObjects(bytes.NewReader(manifests))
+	if err != nil {
+		return nil, err
+	}
+	r.applier.SetOwnerLabels(objects, root.Name, root.Namespace)
+	changes, err := r.applier.ApplyAll(ctx, objects, ssa.ApplyOptions{
+		ExclusionSelector: map[string]string{kustomizationKind.Group + "/reconcile": "disabled"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	applied := &inventory{}
+	for _, change := range changes.Entries {
+		applied.Entries = append(applied.Entries, inventoryEntry{ID: change.ObjMetadata.String(), Version: change.GroupVersion})
+	}
+	return applied, nil
+}
