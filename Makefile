@@ -9,14 +9,9 @@ export CGO_ENABLED := 0
 PLUGIN := bin/kubectl-fluxverify
 SCRIPTS = $(shell git ls-files '*.sh' .ci/run kubectl_complete-fluxverify)
 
-# The suites run on a throwaway node of their own, or on the cluster that CLUSTER_KUBECONFIG names.
-# That is not KUBECONFIG, which many shells point at a cluster that matters.
-ifdef CLUSTER_KUBECONFIG
-on_cluster = KUBECONFIG=$(abspath $(CLUSTER_KUBECONFIG))
-else
-on_cluster = test/node/cluster.sh with
-on_flux = test/node/flux.sh with
-endif
+# e2e and bench start a throwaway node, unless E2E_KUBECONFIG or BENCH_KUBECONFIG names a cluster.
+# Neither reads KUBECONFIG, which many shells point at a cluster that matters.
+on_node := $(CURDIR)/test/node/cluster.sh with
 
 .PHONY: help build test lint e2e demo bench generate release-check
 
@@ -40,7 +35,8 @@ lint: ## Lint the Go code, the shell scripts and the workflows.
 e2e: build ## Break real pods on a real kubelet, and check each verdict.
 	hack/tools.sh clients
 	go test -c -tags e2e -o bin/e2e.test ./test/e2e
-	$(on_cluster) env -C test/e2e ../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 20m $(E2E_ARGS)
+	cd test/e2e && $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),$(on_node)) \
+		../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 25m $(E2E_ARGS)
 
 demo: build ## Verify a throwaway cluster, break it, and verify it again.
 	@hack/demo.sh
@@ -48,7 +44,8 @@ demo: build ## Verify a throwaway cluster, break it, and verify it again.
 bench: build ## Measure the plugin against flux check.
 	hack/tools.sh clients
 	go build -o bin/bench ./test/bench
-	$(on_cluster) $(on_flux) bash -c 'bin/bench -kubeconfig "$$KUBECONFIG" -plugin $(PLUGIN) -flux "$$(command -v flux)" "$$@"' bench $(BENCH_ARGS)
+	$(if $(BENCH_KUBECONFIG),KUBECONFIG=$(BENCH_KUBECONFIG),$(on_node) test/node/flux.sh with) \
+		bash -c 'bin/bench -kubeconfig "$$KUBECONFIG" -plugin $(PLUGIN) -flux "$$(command -v flux)" "$$@"' bench $(BENCH_ARGS)
 
 generate: ## Refresh the generated files.
 	go generate ./...
