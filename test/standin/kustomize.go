@@ -13,6 +13,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,11 +28,23 @@ const (
 	retryInterval    = 2 * time.Second
 )
 
+var errNoArtifact = errors.New("Source artifact not found, retrying in 30s") //nolint:revive,staticcheck // Flux's own words
+
 // kustomizeReconciler applies the artifact of the GitRepository that has the Kustomization's own name, as a
 // bootstrap's does. It builds nothing and prunes nothing.
 type kustomizeReconciler struct {
 	client  client.Client
 	applier *ssa.ResourceManager
+	// applied and appliedAt are of the last reconcile that succeeded.
+	applied   inputs
+	appliedAt time.Time
+}
+
+// inputs are all that a reconcile depends on.
+type inputs struct {
+	uid               types.UID
+	generation        int64
+	request, revision string
 }
 
 func reconcileKustomizations(mgr ctrl.Manager, _ *fluxFlags) error {
@@ -59,6 +72,26 @@ func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 		root.acknowledge()
 		return ctrl.Result{}, root.saveStatus(ctx, r.client)
 	}
+	source, err := getSyncObject(ctx, r.client, gitRepositoryKind, request.NamespacedName)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	artifact := source.Status.Artifact
+	if artifact == nil {
+		root.fail(meta.ArtifactFailedReason, errNoArtifact)
+		return ctrl.Result{}, root.saveStatus(ctx, r.client)
+	}
+
+	// Two events for one change must not make two reconciles: the second would undo a test's fault.
+	current := inputs{root.UID, root.Generation, root.Annotations[meta.ReconcileRequestAnnotation], artifact.Revision}
+	if due := root.Spec.Interval.Duration - time.Since(r.appliedAt); current == r.applied && due > 0 {
+		return ctrl.Result{RequeueAfter: due}, nil
+	}
+	return r.reconcile(ctx, root, artifact, current)
+}
+
+func (r *kustomizeReconciler) reconcile(ctx context.Context, root *syncObject, artifact *meta.Artifact, current inputs) (ctrl.Result, error) {
+	r.applied = inputs{}
 	// A failure stays in view while it is retried, so that a test never meets the moment between two tries.
 	if !apimeta.IsStatusConditionFalse(root.Status.Conditions, meta.ReadyCondition) {
 		root.mark(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, "Reconciliation in progress")
@@ -68,32 +101,24 @@ func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 		}
 	}
 
-	next := root.Spec.Interval.Duration
-	if reason, err := r.sync(ctx, root); err != nil {
+	reason, err := r.sync(ctx, root, artifact)
+	root.acknowledge()
+	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
 		root.fail(reason, err)
-		next = retryInterval
-	} else {
-		root.succeed(reason, "Applied revision: "+root.Status.LastAppliedRevision)
+		return ctrl.Result{RequeueAfter: retryInterval}, root.saveStatus(ctx, r.client)
 	}
-	root.acknowledge()
+	root.succeed(reason, "Applied revision: "+artifact.Revision)
 	if err := root.saveStatus(ctx, r.client); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: next}, nil
+	r.applied, r.appliedAt = current, time.Now()
+	return ctrl.Result{RequeueAfter: root.Spec.Interval.Duration}, nil
 }
 
-// sync applies the source's artifact, and returns the reason for the Ready condition.
-func (r *kustomizeReconciler) sync(ctx context.Context, root *syncObject) (string, error) {
+// sync applies an artifact, and returns the reason for the Ready condition.
+func (r *kustomizeReconciler) sync(ctx context.Context, root *syncObject, artifact *meta.Artifact) (string, error) {
 	started := time.Now()
-	source, err := getSyncObject(ctx, r.client, gitRepositoryKind, client.ObjectKey{Namespace: root.Namespace, Name: root.Name})
-	if err != nil {
-		return meta.ArtifactFailedReason, err
-	}
-	artifact := source.Status.Artifact
-	if artifact == nil {
-		return meta.ArtifactFailedReason, errors.New("source artifact not found, retrying")
-	}
 	manifests, err := downloadArtifact(ctx, artifact.URL)
 	if err != nil {
 		return meta.ArtifactFailedReason, err
