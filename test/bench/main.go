@@ -1,0 +1,119 @@
+// Bench measures the plugin against `flux check`, and prints a Markdown table.
+//
+// It needs a healthy throwaway cluster with Flux in flux-system. The measure
+// "flaky" scales source-controller to zero for a while, and "crowd" fills the
+// cluster with objects. Both undo their changes, also after Ctrl-C.
+//
+//	go run ./test/bench -kubeconfig FILE -plugin BIN -flux BIN
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A measure yields one or more rows of the table.
+type measure struct {
+	name string
+	take func(*bench, context.Context) ([]row, error)
+}
+
+// measures has those that disturb the cluster last.
+var measures = []measure{
+	{"loopback", (*bench).loopback},
+	{"distant", (*bench).distant},
+	{"shut-out", (*bench).shutOut},
+	{"waiting", (*bench).waiting},
+	{"contexts", (*bench).contexts},
+	{"flaky", (*bench).flaky},
+	{"crowd", (*bench).crowd},
+}
+
+type options struct {
+	kubeconfig, plugin, flux string
+	runs                     int
+	scale                    float64
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.kubeconfig, "kubeconfig", "", "an administrator's kubeconfig for a throwaway cluster")
+	flag.StringVar(&o.plugin, "plugin", "", "path of kubectl-fluxverify")
+	flag.StringVar(&o.flux, "flux", "", "path of flux")
+	flag.IntVar(&o.runs, "runs", 15, "runs behind each median")
+	flag.Float64Var(&o.scale, "scale", 1, "share of the flaky runs and of the crowd's objects, for a quick trial")
+	only := flag.String("only", strings.Join(measureNames(), ","), "the measures to take")
+	flag.Parse()
+
+	log.SetFlags(log.Ltime)
+	if err := run(o, strings.Split(*only, ",")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o options, names []string) error {
+	if err := o.validate(names); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	b, err := newBench(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+
+	var rows []row
+	defer func() { printTable(os.Stdout, rows) }() // a late error should not cost the earlier figures
+	for _, m := range measures {
+		if !slices.Contains(names, m.name) {
+			continue
+		}
+		log.Println("measuring", m.name)
+		if err := b.awaitHealthy(ctx); err != nil {
+			return err
+		}
+		taken, err := m.take(b, ctx)
+		rows = append(rows, taken...)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.name, err)
+		}
+	}
+	return nil
+}
+
+func (o options) validate(names []string) error {
+	if o.kubeconfig == "" || o.plugin == "" || o.flux == "" {
+		return errors.New("-kubeconfig, -plugin and -flux are required")
+	}
+	if o.runs < 1 || o.scale <= 0 {
+		return errors.New("-runs and -scale must be above zero")
+	}
+	for _, name := range names {
+		if !slices.Contains(measureNames(), name) {
+			return fmt.Errorf("no measure is named %q; there are %s", name, strings.Join(measureNames(), ", "))
+		}
+	}
+	return nil
+}
+
+func (o options) scaled(count int) int {
+	return max(1, int(float64(count)*o.scale))
+}
+
+func measureNames() []string {
+	var names []string
+	for _, m := range measures {
+		names = append(names, m.name)
+	}
+	return names
+}
