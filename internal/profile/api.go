@@ -1,0 +1,79 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// API is a custom resource that a controller cannot start without.
+type API struct {
+	// CRD is the resource and group, such as buckets.source.toolkit.fluxcd.io.
+	CRD string `json:"crd"`
+	// Since is the Flux minor that added it, or nil.
+	Since *semver.Version `json:"since"`
+	// Borrowed marks an API that another controller ships.
+	Borrowed bool `json:"borrowed"`
+	// Versions are listed oldest first.
+	Versions []APIVersion `json:"versions"`
+}
+
+// APIVersion is one version of an API and the Flux minors that serve it.
+type APIVersion struct {
+	Name      string          `json:"name"`
+	Since     *semver.Version `json:"since"`
+	RemovedIn *semver.Version `json:"removedIn"`
+}
+
+// apiVersionsKnownFrom is the first Flux minor whose API versions the profiles state.
+var apiVersionsKnownFrom = semver.New(0, 41, 0, "", "")
+
+// NeededBy reports whether a Flux minor needs the API, and at which version. The
+// version is empty when the minor is outside what the profiles know.
+func (a API) NeededBy(minor *semver.Version) (version string, needed bool) {
+	if minor == nil {
+		return "", a.Since == nil
+	}
+	if a.Since != nil && minor.LessThan(a.Since) {
+		return "", false
+	}
+	if minor.LessThan(apiVersionsKnownFrom) || minor.GreaterThan(Newest().Version) {
+		return "", true
+	}
+	for _, v := range slices.Backward(a.Versions) {
+		if v.ServedBy(minor) {
+			return v.Name, true
+		}
+	}
+	return "", true
+}
+
+// ServedBy reports whether a Flux release serves this version.
+func (v APIVersion) ServedBy(release *semver.Version) bool {
+	return (v.Since == nil || !release.LessThan(v.Since)) && (v.RemovedIn == nil || release.LessThan(v.RemovedIn))
+}
+
+// FluxAPIs returns the APIs that Flux's controllers ship.
+func FluxAPIs() []API {
+	var apis []API
+	for _, p := range All() {
+		for _, api := range p.APIs {
+			if p.Role == RoleFlux && !api.Borrowed {
+				apis = append(apis, api)
+			}
+		}
+	}
+	return apis
+}
+
+// Group is the API's group.
+func (a API) Group() string {
+	_, group, _ := strings.Cut(a.CRD, ".")
+	return group
+}
+
+// IsFluxGroup reports whether an API group, or a CRD's name, is one of Flux's own.
+func IsFluxGroup(name string) bool {
+	return strings.HasSuffix(name, ".toolkit.fluxcd.io") || strings.HasSuffix(name, ".extensions.fluxcd.io")
+}

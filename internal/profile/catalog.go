@@ -1,0 +1,128 @@
+package profile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"slices"
+	"sync"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// supportedMinors is how many minors upstream maintains at a time.
+const supportedMinors = 3
+
+// Release is one stable release of Flux.
+type Release struct {
+	Version *semver.Version
+	// Kubernetes is the range that the release's own flux check accepts.
+	Kubernetes string
+	// Pins maps each controller of the release to its version.
+	Pins map[string]*semver.Version
+}
+
+// Releases returns the catalog, oldest first.
+var Releases = sync.OnceValue(func() []Release {
+	rows := table("data/releases.csv")
+	header := rows[0]
+	var releases []Release
+	for _, row := range rows[1:] {
+		release := Release{Version: semver.MustParse(row[0]), Kubernetes: row[1], Pins: map[string]*semver.Version{}}
+		for column := 2; column < len(row); column++ {
+			if row[column] != "" {
+				release.Pins[header[column]] = semver.MustParse(row[column])
+			}
+		}
+		releases = append(releases, release)
+	}
+	return releases
+})
+
+var minors = sync.OnceValue(func() []*semver.Version {
+	var all []*semver.Version
+	for _, release := range Releases() {
+		all = append(all, MinorOf(release.Version))
+	}
+	return slices.CompactFunc(all, (*semver.Version).Equal)
+})
+
+func table(file string) [][]string {
+	reader := csv.NewReader(bytes.NewReader(must(data.ReadFile(file))))
+	reader.Comment = '#'
+	return must(reader.ReadAll())
+}
+
+// Newest returns the last release in the catalog.
+func Newest() Release { return Releases()[len(Releases())-1] }
+
+// FindRelease looks a version up in the catalog.
+func FindRelease(version *semver.Version) (Release, bool) {
+	i := slices.IndexFunc(Releases(), func(r Release) bool { return r.Version.Equal(version) })
+	if i < 0 {
+		return Release{}, false
+	}
+	return Releases()[i], true
+}
+
+// ReleasesOf returns the releases of a Flux minor.
+func ReleasesOf(minor *semver.Version) []Release {
+	return slices.DeleteFunc(slices.Clone(Releases()), func(r Release) bool { return !sameMinor(r.Version, minor) })
+}
+
+// Ships reports whether the release pins this tag of a controller.
+func (r Release) Ships(controller, tag string) bool {
+	pin, version := r.Pins[controller], ParseVersion(tag)
+	return pin != nil && version != nil && pin.Equal(version) && !isPrerelease(tag)
+}
+
+// RunsOn reports whether a Kubernetes version meets the release's floor.
+func (r Release) RunsOn(kubernetes *semver.Version) bool {
+	return must(semver.NewConstraint(r.Kubernetes)).Check(kubernetes)
+}
+
+// FluxMinors returns, oldest first, the Flux minors that ship this minor of a
+// controller. Past the catalog it counts on, as the two advance in step.
+func FluxMinors(controller string, version *semver.Version) []*semver.Version {
+	if version == nil {
+		return nil
+	}
+	var found []*semver.Version
+	for _, release := range Releases() {
+		if pin := release.Pins[controller]; pin != nil && sameMinor(pin, version) {
+			found = append(found, MinorOf(release.Version))
+		}
+	}
+	newest := Newest()
+	if pin := newest.Pins[controller]; pin != nil && version.Major() == pin.Major() && version.Minor() > pin.Minor() {
+		found = append(found, semver.New(newest.Version.Major(), newest.Version.Minor()+version.Minor()-pin.Minor(), 0, "", ""))
+	}
+	return slices.CompactFunc(found, (*semver.Version).Equal)
+}
+
+// MinorIndex numbers the Flux minors in release order, so that 0.41 and 2.0 are
+// one apart.
+func MinorIndex(minor *semver.Version) int {
+	index, _ := slices.BinarySearchFunc(minors(), MinorOf(minor), (*semver.Version).Compare)
+	if newest := Newest().Version; minor.Major() == newest.Major() && minor.Minor() > newest.Minor() {
+		index += int(min(minor.Minor()-newest.Minor(), 1<<16)) - 1
+	}
+	return index
+}
+
+// EndOfLife reports whether upstream has stopped maintaining a release's minor.
+func EndOfLife(version *semver.Version) bool {
+	return MinorIndex(version) < len(minors())-supportedMinors
+}
+
+// FluxOfChart returns the Flux release that a version of the community Helm
+// chart installs, or nil.
+func FluxOfChart(chart *semver.Version) *semver.Version {
+	for _, row := range table("data/charts.csv")[1:] {
+		if !chart.LessThan(semver.MustParse(row[0])) && !chart.GreaterThan(semver.MustParse(row[1])) {
+			return semver.MustParse(row[2])
+		}
+	}
+	return nil
+}
+
+func sameMinor(a, b *semver.Version) bool { return a.Major() == b.Major() && a.Minor() == b.Minor() }
