@@ -1,0 +1,49 @@
+package snapshot
+
+import (
+	"reflect"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+)
+
+// Clean passes every string that pointer leads to through text.Clean. It goes by
+// reflection so that a field added later cannot be forgotten.
+func Clean[T any](pointer *T) { clean(reflect.ValueOf(pointer)) }
+
+func clean(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text.Clean(v.String()))
+	case reflect.Pointer:
+		if !v.IsNil() {
+			clean(v.Elem())
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanSet() {
+				clean(field)
+			}
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			clean(v.Index(i))
+		}
+	case reflect.Map:
+		if v.Len() == 0 {
+			return
+		}
+		cleaned := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, value := range v.Seq2() {
+			cleaned.SetMapIndex(cleanCopy(key), cleanCopy(value))
+		}
+		v.Set(cleaned)
+	default:
+	}
+}
+
+func cleanCopy(v reflect.Value) reflect.Value {
+	settable := reflect.New(v.Type()).Elem()
+	settable.Set(v)
+	clean(settable)
+	return settable
+}

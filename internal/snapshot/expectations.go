@@ -1,0 +1,63 @@
+package snapshot
+
+import (
+	"slices"
+	"time"
+)
+
+// None, as the components or the sync, leaves them out.
+const None = "none"
+
+// Expectations is what the user asked of the cluster. With the snapshots, it is
+// all that a verdict depends on.
+type Expectations struct {
+	Namespace string `json:"namespace"`
+	// Components replaces the controllers that must exist. Empty means infer them.
+	Components      []string `json:"components,omitempty"`
+	ExtraComponents []string `json:"extraComponents,omitempty"`
+	Addons          []string `json:"addons,omitempty"`
+
+	Version   string     `json:"version,omitempty"`
+	Revision  string     `json:"revision,omitempty"`
+	Manifests *Manifests `json:"manifests,omitempty"`
+	// Sync is [namespace/]name, None, or empty to find it.
+	Sync      string        `json:"sync,omitempty"`
+	Reconcile bool          `json:"reconcile,omitempty"`
+	StableFor time.Duration `json:"stableFor,omitempty"`
+	// Upgrade is set for a preflight.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+
+	// NoFailFast keeps a settled cause from ending the run.
+	NoFailFast bool     `json:"noFailFast,omitempty"`
+	Strict     bool     `json:"strict,omitempty"`
+	Skip       []string `json:"skip,omitempty"`
+}
+
+// WantsFlux is false when only add-ons are verified.
+func (e *Expectations) WantsFlux() bool { return !slices.Contains(e.Components, None) }
+
+// Skips reports whether a check is left out.
+func (e *Expectations) Skips(check string) bool {
+	return slices.Contains(e.Skip, check) || (check == "sync" && (e.Sync == None || !e.WantsFlux()))
+}
+
+// Upgrade is the target of a preflight.
+type Upgrade struct {
+	To        string     `json:"to"`
+	Manifests *Manifests `json:"manifests,omitempty"`
+}
+
+// Manifests is what a file of Flux manifests promises.
+type Manifests struct {
+	// Version is the files' version label, if they have one.
+	Version     string               `json:"version,omitempty"`
+	Controllers []ManifestController `json:"controllers"`
+	APIs        APIs                 `json:"apis,omitempty"`
+}
+
+// ManifestController is one controller in the manifests.
+type ManifestController struct {
+	Profile    string `json:"profile"`
+	Deployment string `json:"deployment"`
+	Image      string `json:"image"`
+}

@@ -1,0 +1,81 @@
+package snapshot
+
+import "time"
+
+// Ref names a Flux object.
+type Ref struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// String returns Kind/namespace/name, the form of a report's subjects.
+func (r Ref) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name }
+
+// Condition is a status condition.
+type Condition struct {
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	// Current is set when the condition was written for the present spec.
+	Current bool `json:"current"`
+}
+
+// SyncObject is the root Kustomization or its source.
+type SyncObject struct {
+	Ref
+	Labels    map[string]string `json:"labels,omitempty"`
+	Suspended bool              `json:"suspended,omitempty"`
+	Ready     Condition         `json:"ready,omitzero"`
+	// Requested is the reconcile annotation, and Handled the last one that was answered.
+	Requested string `json:"requested,omitempty"`
+	Handled   string `json:"handled,omitempty"`
+
+	// Revision is a source's artifact, or what a Kustomization last applied.
+	Revision string `json:"revision,omitempty"`
+	// OriginRevision is the commit behind an OCI artifact.
+	OriginRevision string `json:"originRevision,omitempty"`
+
+	// Of a source.
+	ArtifactBuilt time.Time `json:"artifactBuilt,omitzero"`
+
+	// Of a Kustomization.
+	Source         Ref         `json:"source,omitzero"`
+	Attempted      string      `json:"attempted,omitempty"`
+	CheckingHealth bool        `json:"checkingHealth,omitempty"`
+	History        []Reconcile `json:"history,omitempty"`
+	// Deployments are the inventory's, as namespace/name.
+	Deployments []string `json:"deployments,omitempty"`
+	// Kinds are the inventory's, as Kind.group.
+	Kinds []string `json:"kinds,omitempty"`
+}
+
+// Reconcile is one entry of a Kustomization's history.
+type Reconcile struct {
+	At             time.Time `json:"at"`
+	Status         string    `json:"status"`
+	Revision       string    `json:"revision,omitempty"`
+	OriginRevision string    `json:"originRevision,omitempty"`
+}
+
+// Instance is the Flux Operator's FluxInstance.
+type Instance struct {
+	Ref
+	Ready      Condition `json:"ready,omitzero"`
+	Components []string  `json:"components,omitempty"`
+	// Applied is the Flux release that the operator last applied.
+	Applied string `json:"applied,omitempty"`
+	// Tags maps each controller to the tag of that release.
+	Tags map[string]string `json:"tags,omitempty"`
+	// PatchesImages is set when the instance's own patches may override those tags.
+	PatchesImages bool `json:"patchesImages,omitempty"`
+	// SyncName is empty when the instance has no sync.
+	SyncName string `json:"syncName,omitempty"`
+}
+
+// Requests are the reconciles that this run has asked for, with each request's token.
+type Requests struct {
+	Source Read[string] `json:"source,omitzero"`
+	Root   Read[string] `json:"root,omitzero"`
+}
