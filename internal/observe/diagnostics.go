@@ -1,0 +1,141 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+const (
+	// logTailLines reaches past a usage text, which some programs print after the error.
+	logTailLines = 120
+	maxLogBytes  = 1 << 20
+)
+
+func (l *look) readLogs(ctx context.Context, controllers []*install.Controller, keys []string) {
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+	reads := map[string]func() snapshot.Read[snapshot.Logs]{}
+	for _, c := range controllers {
+		for _, p := range c.Processes {
+			for i := range p.Pod.Containers {
+				container := &p.Pod.Containers[i]
+				if key := snapshot.ContainerKey(p.Pod, container.Name); slices.Contains(keys, key) {
+					reads[key] = func() snapshot.Read[snapshot.Logs] { return l.readContainerLogs(ctx, p.Pod, container) }
+				}
+			}
+		}
+	}
+	fill(l, &l.Logs, reads)
+}
+
+func (l *look) readContainerLogs(ctx context.Context, pod *snapshot.Pod, container *snapshot.PodContainer) snapshot.Read[snapshot.Logs] {
+	tail := func(previous bool) (*snapshot.Log, *snapshot.Error) {
+		content, err := l.client.Text(ctx, kube.Request{
+			Rule: access.GetLog, Namespace: pod.Namespace, Name: pod.Name,
+			Query: url.Values{
+				"container": {container.Name}, "previous": {strconv.FormatBool(previous)}, "timestamps": {"true"},
+				"tailLines": {strconv.Itoa(logTailLines)}, "limitBytes": {strconv.Itoa(maxLogBytes)},
+			},
+		}, maxLogBytes)
+		if err != nil {
+			return nil, err
+		}
+		return convert.Log(content), nil
+	}
+	var (
+		logs snapshot.Logs
+		err  *snapshot.Error
+	)
+	parallel.Do(
+		func() { logs.Current, err = tail(false) },
+		unless(container.Restarts == 0, func() { logs.Previous, _ = tail(true) }),
+	)
+	if logs.Previous != nil {
+		err = nil
+	}
+	return snapshot.ReadOf(logs, err)
+}
+
+func (l *look) readEvents(ctx context.Context, namespaces []string) {
+	query := url.Values{"fieldSelector": {"type=Warning,involvedObject.kind=Pod"}}
+	listIn(ctx, l, &l.Events, namespaces, kube.Request{Rule: access.ListEvents, Query: query}, event)
+}
+
+func (l *look) readPolicies(ctx context.Context, namespaces []string) {
+	listIn(ctx, l, &l.Policies, namespaces, kube.Request{Rule: access.ListNetworkPolicies}, policy)
+}
+
+func listIn[In, Out any](
+	ctx context.Context, l *look, into *map[string]snapshot.Read[[]Out], namespaces []string, r kube.Request, convert func(*In) Out,
+) {
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+	reads := map[string]func() snapshot.Read[[]Out]{}
+	for _, namespace := range namespaces {
+		reads[namespace] = func() snapshot.Read[[]Out] {
+			scoped := r
+			scoped.Namespace = namespace
+			read, _ := list(ctx, l.client, scoped, convert)
+			return read
+		}
+	}
+	fill(l, into, reads)
+}
+
+func event(e *corev1.Event) snapshot.Event {
+	out := snapshot.Event{
+		PodUID: string(e.InvolvedObject.UID), Reason: e.Reason, Message: e.Message,
+		Count: max(e.Count, 1), Last: cmp.Or(e.LastTimestamp.UTC(), e.EventTime.UTC()),
+	}
+	if e.Series != nil {
+		out.Count, out.Last = e.Series.Count, e.Series.LastObservedTime.UTC()
+	}
+	// The path reads spec.containers{NAME}.
+	_, container, _ := strings.Cut(e.InvolvedObject.FieldPath, "{")
+	out.Container = strings.TrimSuffix(container, "}")
+	return out
+}
+
+func policy(p *networkingv1.NetworkPolicy) snapshot.Policy {
+	out := snapshot.Policy{
+		Name:    p.Name,
+		Ingress: slices.Contains(p.Spec.PolicyTypes, networkingv1.PolicyTypeIngress),
+		Egress:  slices.Contains(p.Spec.PolicyTypes, networkingv1.PolicyTypeEgress),
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(&p.Spec.PodSelector); err == nil {
+		out.PodSelector = selector.String()
+	}
+	for _, rule := range p.Spec.Ingress {
+		byAddress := slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool { return peer.IPBlock != nil })
+		if len(rule.From) > 0 && !byAddress {
+			continue
+		}
+		if len(rule.Ports) == 0 {
+			out.FromNodes = append(out.FromNodes, "*")
+		}
+		for _, port := range rule.Ports {
+			// A name or a range may hold the port, and "none admits it" must be true.
+			if port.Port == nil || port.EndPort != nil || port.Port.IntValue() == 0 {
+				out.FromNodes = append(out.FromNodes, "*")
+			} else {
+				out.FromNodes = append(out.FromNodes, port.Port.String())
+			}
+		}
+	}
+	return out
+}

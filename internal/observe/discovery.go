@@ -1,0 +1,169 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+const acceptAggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
+	"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json"
+
+// discovery is either form of /apis, with only the fields that are needed: the
+// aggregated one lists every resource of the cluster.
+type discovery struct {
+	Kind  string `json:"kind"`
+	Items []struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+		Versions []struct {
+			Version   string `json:"version"`
+			Resources []struct {
+				Resource string `json:"resource"`
+			} `json:"resources"`
+		} `json:"versions"`
+	} `json:"items"`
+	Groups []metav1.APIGroup `json:"groups"`
+}
+
+func (l *look) readKubernetesVersion(ctx context.Context) {
+	info, serverTime, err := kube.Get[version.Info](ctx, l.client, kube.Request{Path: "/version"})
+	if !l.want.WantsFlux() {
+		l.ServerTime = serverTime
+	}
+	switch {
+	case err != nil:
+		l.Kubernetes.Err = err
+	case profile.ParseVersion(info.GitVersion) == nil:
+		l.Kubernetes.Err = &snapshot.Error{Reason: snapshot.Failed, Request: "get /version", Message: "the reply holds no version"}
+	default:
+		l.Kubernetes = snapshot.ReadOf(info.GitVersion, nil)
+	}
+}
+
+// readAPIs keeps to the groups that profiles name, so an unrelated API that is
+// down costs nothing.
+func (o *Observer) readAPIs(ctx context.Context) snapshot.Read[snapshot.APIs] {
+	document, _, err := kube.Get[discovery](ctx, o.client, kube.Request{Path: "/apis", Accept: acceptAggregated})
+	if err == nil && !strings.HasPrefix(document.Kind, "APIGroup") {
+		err = &snapshot.Error{Reason: snapshot.Failed, Request: "get /apis", Message: "the reply is not a discovery document"}
+	}
+	if err != nil {
+		return snapshot.Read[snapshot.APIs]{Err: err}
+	}
+
+	apis := snapshot.APIs{}
+	for _, group := range document.Items {
+		if !isKnownGroup(group.Metadata.Name) {
+			continue
+		}
+		for _, v := range group.Versions {
+			for _, r := range v.Resources {
+				crd := r.Resource + "." + group.Metadata.Name
+				apis[crd] = append(apis[crd], v.Version)
+			}
+		}
+	}
+	return snapshot.ReadOf(apis, o.readGroups(ctx, document.Groups, apis))
+}
+
+// readGroups serves Kubernetes before 1.27, which needs a request for each group version.
+func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, into snapshot.APIs) *snapshot.Error {
+	var paths []string
+	for _, group := range groups {
+		for _, v := range group.Versions {
+			if isKnownGroup(group.Name) {
+				paths = append(paths, "/apis/"+v.GroupVersion)
+			}
+		}
+	}
+	for _, read := range parallel.Map(paths, func(path string) snapshot.Read[*metav1.APIResourceList] {
+		resources, _, err := kube.Get[metav1.APIResourceList](ctx, o.client, kube.Request{Path: path})
+		return snapshot.ReadOf(resources, err)
+	}) {
+		if read.Err.Is(snapshot.NotFound) {
+			continue
+		}
+		if read.Err != nil {
+			return read.Err
+		}
+		group, groupVersion, _ := strings.Cut(read.Value.GroupVersion, "/")
+		for _, r := range read.Value.APIResources {
+			if !strings.Contains(r.Name, "/") {
+				into[r.Name+"."+group] = append(into[r.Name+"."+group], groupVersion)
+			}
+		}
+	}
+	return nil
+}
+
+func isKnownGroup(group string) bool {
+	return profile.IsFluxGroup(group) || slices.ContainsFunc(profile.All(), func(p *profile.Profile) bool {
+		return slices.ContainsFunc(p.APIs, func(api profile.API) bool { return api.Group() == group })
+	})
+}
+
+// crd leaves out the schemas, which are most of a CRD.
+type crd struct {
+	Spec struct {
+		Versions []struct {
+			Name    string `json:"name"`
+			Storage bool   `json:"storage"`
+		} `json:"versions"`
+	} `json:"spec"`
+	Status struct {
+		StoredVersions []string `json:"storedVersions"`
+	} `json:"status"`
+}
+
+// readStoredVersions gets CRDs by name, because a list costs the API server as
+// much as all the cluster's CRDs.
+func (l *look) readStoredVersions(ctx context.Context) {
+	if l.want.Skips(cause.CRDs) || !l.APIs.OK {
+		return
+	}
+	preflight := l.want.Upgrade != nil
+	if !preflight {
+		var cancel context.CancelFunc
+		ctx, cancel = l.client.Briefly(ctx)
+		defer cancel()
+	}
+	var names []string
+	for name, served := range l.APIs.Value {
+		// With one version there is nothing older to migrate from.
+		if profile.IsFluxGroup(name) && (preflight || len(served) > 1) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+
+	stored := map[string]snapshot.Storage{}
+	for i, read := range parallel.Map(names, func(name string) snapshot.Read[*crd] {
+		object, _, err := kube.Get[crd](ctx, l.client, kube.Request{Rule: access.GetCRD, Name: name})
+		return snapshot.ReadOf(object, err)
+	}) {
+		if read.Err != nil {
+			l.StoredVersions.Err = read.Err
+			return
+		}
+		storage := snapshot.Storage{Stored: read.Value.Status.StoredVersions}
+		for _, v := range read.Value.Spec.Versions {
+			if v.Storage {
+				storage.Current = v.Name
+			}
+		}
+		stored[names[i]] = storage
+	}
+	l.StoredVersions = snapshot.ReadOf(stored, nil)
+}

@@ -1,0 +1,58 @@
+package observe
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// routineRenewal is the longest gap between renewals that is no news.
+const routineRenewal = 7 * time.Second
+
+// Changed makes one request, for the evidence that an unmet check most depends
+// on, and reports whether it differs from the snapshot's. It only decides when
+// to look again: nothing that it reads is judged.
+func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check, subject string) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+
+	switch check {
+	case cause.Lease:
+		now := o.listLeases(ctx)
+		return now.OK && !slices.EqualFunc(now.Value, last.Flux.Leases.Value, func(a, b snapshot.Lease) bool {
+			return a.Holder == b.Holder && (a.Renewed.Equal(b.Renewed) || b.ReadAt.Sub(b.Stamped).Abs() <= routineRenewal)
+		})
+	case cause.Probes:
+		now, _ := list(ctx, o.client, o.inFlux(access.ListPods), convert.Pod)
+		return differs(now, last.Flux.Pods)
+	case cause.Services:
+		return differs(o.listEndpoints(ctx, o.inFlux(access.ListEndpointSlices)), last.Flux.Endpoints)
+	case cause.CRDs:
+		return differs(o.readAPIs(ctx), last.APIs)
+	case cause.Sync:
+		parts := strings.SplitN(subject, "/", 3)
+		if len(parts) != 3 {
+			return false
+		}
+		before := last.Source
+		if parts[0] == "Kustomization" {
+			before = last.Root
+		}
+		return differs(o.getSyncObject(ctx, last.APIs, snapshot.Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}), before)
+	default:
+		now, _ := o.listDeployments(ctx)
+		return differs(now, last.Flux.Deployments)
+	}
+}
+
+func differs[T any](now, before snapshot.Read[T]) bool {
+	snapshot.Clean(&now)
+	return now.OK && !reflect.DeepEqual(now, before)
+}

@@ -1,0 +1,79 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// readLiveness calls the controllers' probes and reads their nodes.
+func (l *look) readLiveness(ctx context.Context, controllers []*install.Controller) {
+	probes := map[string]func() snapshot.Read[snapshot.Answer]{}
+	nodes := map[string]func() snapshot.Read[snapshot.Node]{}
+	for _, c := range controllers {
+		for _, p := range c.Current() {
+			if node := p.Pod.Node; node != "" && !l.want.Skips(cause.Readiness) {
+				nodes[node] = func() snapshot.Read[snapshot.Node] { return l.readNode(ctx, node) }
+			}
+			for _, probe := range c.ProbesToCall(p) {
+				if p.Container.Running() && probe.Port != 0 && !l.want.Skips(cause.Probes) {
+					probes[snapshot.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() snapshot.Read[snapshot.Answer] {
+						return l.client.Probe(ctx, p.Pod, probe)
+					}
+				}
+			}
+		}
+	}
+	parallel.Do(
+		func() { fill(l, &l.Answers, probes) },
+		func() { fill(l, &l.Nodes, nodes) },
+	)
+}
+
+// readNode reads the Lease too, which shows a dead kubelet well before the condition does.
+func (l *look) readNode(ctx context.Context, name string) snapshot.Read[snapshot.Node] {
+	var (
+		node              snapshot.Node
+		object            *corev1.Node
+		nodeErr, leaseErr *snapshot.Error
+	)
+	parallel.Do(
+		func() {
+			object, _, nodeErr = kube.Get[corev1.Node](ctx, l.client, kube.Request{Rule: access.GetNode, Name: name})
+		},
+		func() {
+			r := kube.Request{Rule: access.GetLease, Namespace: corev1.NamespaceNodeLease, Name: name}
+			node.Lease, leaseErr = getLease(ctx, l.client, r, convert.Lease)
+		},
+	)
+	switch {
+	case nodeErr.Is(snapshot.NotFound):
+		return snapshot.ReadOf(snapshot.Node{Problem: "it no longer exists"}, nil)
+	case nodeErr == nil:
+		for _, c := range object.Status.Conditions {
+			if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
+				node.Problem = "Ready is " + string(c.Status) + ": " + cmp.Or(c.Message, c.Reason)
+				return snapshot.ReadOf(node, nil)
+			}
+		}
+	}
+	// Either half is worth having to a caller who is denied the other.
+	if nodeErr.Is(snapshot.Forbidden) && (node.Lease != nil || leaseErr.Transient()) {
+		nodeErr = nil
+	}
+	return snapshot.ReadOf(node, cmp.Or(nodeErr, leaseErr))
+}
+
+func withSubjects(controllers []*install.Controller, subjects []string) []*install.Controller {
+	return slices.DeleteFunc(slices.Clone(controllers), func(c *install.Controller) bool { return !slices.Contains(subjects, c.Subject()) })
+}

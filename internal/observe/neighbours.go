@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+func labelled(selector string) url.Values { return url.Values{"labelSelector": {selector}} }
+
+// findAnywhere returns the controllers among the cluster's Deployments that match a query.
+func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *snapshot.Error) {
+	deployments, _ := list(ctx, o.client, kube.Request{Rule: access.ListDeployments, Query: query}, convert.Deployment)
+	return install.Find(&snapshot.Workloads{Deployments: deployments}), deployments.Err
+}
+
+// readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
+func (l *look) readElsewhere(ctx context.Context) {
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+	found, err := l.findAnywhere(ctx, labelled(install.LabelPartOf+"=flux"))
+	if err == nil && len(found) == 0 {
+		found, err = l.findAnywhere(ctx, url.Values{"fieldSelector": {"metadata.name=" + profile.SourceController}})
+	}
+	var namespaces []string
+	for _, c := range install.WithRole(found, profile.RoleFlux) {
+		if c.Deployment.Namespace != l.want.Namespace {
+			namespaces = append(namespaces, c.Deployment.Namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	l.Elsewhere = snapshot.ReadOf(slices.Compact(namespaces), err)
+}
+
+// readNeighbours reads the add-ons, and an operator outside Flux's namespace.
+func (l *look) readNeighbours(ctx context.Context) {
+	if len(l.want.Addons) == 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = l.client.Briefly(ctx)
+		defer cancel()
+	}
+	names := append(profile.Names(profile.RoleAddon), profile.Operator)
+	found, err := l.findAnywhere(ctx, labelled(install.LabelName+" in ("+strings.Join(names, ",")+")"))
+	if err == nil && slices.ContainsFunc(l.want.Addons, func(name string) bool { return len(install.Named(found, name)) == 0 }) {
+		// A chart can override the label. Before calling it missing, go by the images.
+		found, err = l.findAnywhere(ctx, nil)
+	}
+	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
+		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Deployment.Namespace == l.want.Namespace)
+	})
+	l.Neighbours = snapshot.ReadOf(parallel.Map(found, func(c *install.Controller) snapshot.Workloads { return l.readNeighbour(ctx, c) }), err)
+}
+
+func (l *look) readNeighbour(ctx context.Context, c *install.Controller) snapshot.Workloads {
+	namespace := c.Deployment.Namespace
+	w := snapshot.Workloads{Namespace: namespace, Deployments: snapshot.ReadOf([]snapshot.Deployment{*c.Deployment}, nil)}
+	own := func(rule access.Rule) kube.Request {
+		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Deployment.Selector)}
+	}
+	parallel.Do(
+		func() { w.ReplicaSets, _ = list(ctx, l.client, own(access.ListReplicaSets), convert.ReplicaSet) },
+		func() { w.Pods, _ = list(ctx, l.client, own(access.ListPods), convert.Pod) },
+		func() { w.Leases = l.readLock(ctx, c.Lock()) },
+		func() {
+			w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: namespace}, service)
+			w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s snapshot.Service) bool { return !c.SelectedBy(s) })
+		},
+	)
+	if !l.Brief {
+		l.readLiveness(ctx, install.Find(&w))
+	}
+	return w
+}
+
+func (l *look) readLock(ctx context.Context, lock install.Lock) snapshot.Read[[]snapshot.Lease] {
+	r := kube.Request{Rule: access.GetLease, Namespace: lock.Namespace, Name: lock.Name}
+	var (
+		lease *snapshot.Lease
+		err   *snapshot.Error
+	)
+	if lock.IsConfigMap {
+		r.Rule = access.GetConfigMapLock
+		lease, err = getLease(ctx, l.client, r, convert.ConfigMapLock)
+	} else {
+		lease, err = getLease(ctx, l.client, r, convert.Lease)
+	}
+	if lease == nil {
+		return snapshot.ReadOf[[]snapshot.Lease](nil, err)
+	}
+	return snapshot.ReadOf([]snapshot.Lease{*lease}, nil)
+}
+
+// getLease returns nil, and no error, if there is no such lock.
+func getLease[T any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*T) snapshot.Lease) (*snapshot.Lease, *snapshot.Error) {
+	object, serverTime, err := kube.Get[T](ctx, client, r)
+	if err.Is(snapshot.NotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	lease := convert(object)
+	lease.ReadAt = serverTime
+	return &lease, nil
+}

@@ -1,0 +1,133 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// installKinds are what Flux's own manifests create, directly or through a Deployment.
+var installKinds = []string{
+	"Namespace", "Service", "ServiceAccount", "ResourceQuota", "Pod", "Deployment.apps", "ReplicaSet.apps",
+	"NetworkPolicy.networking.k8s.io", "CustomResourceDefinition.apiextensions.k8s.io",
+	"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+	"Kustomization.kustomize.toolkit.fluxcd.io", "GitRepository.source.toolkit.fluxcd.io",
+}
+
+// webhookConfiguration is of either kind: a mutating webhook has every field of a validating one.
+type webhookConfiguration = admissionv1.ValidatingWebhookConfiguration
+
+type webhook struct {
+	snapshot.Webhook
+	spec admissionv1.ValidatingWebhook
+}
+
+// readWebhooks returns the webhooks that fail closed, and whether each can be reached.
+func (l *look) readWebhooks(ctx context.Context) []webhook {
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+
+	var mutating, validating snapshot.Read[[][]webhook]
+	parallel.Do(
+		func() {
+			mutating, _ = list(ctx, l.client, kube.Request{Rule: access.ListMutatingWebhooks}, failClosed("MutatingWebhookConfiguration"))
+		},
+		func() {
+			validating, _ = list(ctx, l.client, kube.Request{Rule: access.ListValidatingWebhooks}, failClosed("ValidatingWebhookConfiguration"))
+		},
+	)
+	if l.Webhooks = snapshot.ReadOf[[]snapshot.Webhook](nil, cmp.Or(mutating.Err, validating.Err)); !l.Webhooks.OK {
+		return nil
+	}
+
+	webhooks := slices.Concat(slices.Concat(mutating.Value, validating.Value)...)
+	var services []snapshot.Ref
+	for _, w := range webhooks {
+		if !slices.Contains(services, w.Service) {
+			services = append(services, w.Service)
+		}
+	}
+	reachable := parallel.Map(services, func(ref snapshot.Ref) snapshot.Read[bool] { return l.hasEndpoint(ctx, ref) })
+	for i := range webhooks {
+		webhooks[i].Reachable = reachable[slices.Index(services, webhooks[i].Service)]
+	}
+	return webhooks
+}
+
+func failClosed(kind string) func(*webhookConfiguration) []webhook {
+	return func(configuration *webhookConfiguration) []webhook {
+		var found []webhook
+		for _, spec := range configuration.Webhooks {
+			if target := spec.ClientConfig.Service; target != nil && ptr.Deref(spec.FailurePolicy, admissionv1.Fail) == admissionv1.Fail {
+				found = append(found, webhook{spec: spec, Webhook: snapshot.Webhook{
+					Name:          spec.Name,
+					Configuration: kind + "/" + configuration.Name,
+					Service:       snapshot.Ref{Kind: "Service", Namespace: target.Namespace, Name: target.Name},
+				}})
+			}
+		}
+		return found
+	}
+}
+
+func (l *look) hasEndpoint(ctx context.Context, ref snapshot.Ref) snapshot.Read[bool] {
+	endpoints := l.listEndpoints(ctx, kube.Request{
+		Rule: access.ListEndpointSlices, Namespace: ref.Namespace, Query: labelled(discoveryv1.LabelServiceName + "=" + ref.Name),
+	})
+	if !endpoints.OK || len(endpoints.Value) > 0 {
+		return snapshot.ReadOf(slices.ContainsFunc(endpoints.Value, func(e snapshot.Endpoint) bool { return e.Ready }), endpoints.Err)
+	}
+	// A Service that is only a DNS name needs no endpoints.
+	services, _ := list(ctx, l.client, kube.Request{
+		Rule: access.ListServices, Namespace: ref.Namespace, Query: url.Values{"fieldSelector": {"metadata.name=" + ref.Name}},
+	}, service)
+	return snapshot.ReadOf(slices.ContainsFunc(services.Value, func(s snapshot.Service) bool { return s.External }), services.Err)
+}
+
+// keepWebhooks runs once the root has been read, as its inventory is part of what Flux applies.
+func (l *look) keepWebhooks(webhooks []webhook) {
+	kinds := installKinds
+	if root := l.Root.Value; root != nil {
+		kinds = slices.Concat(kinds, root.Kinds)
+	}
+	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": l.want.Namespace}
+	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: l.want.Namespace})
+	for _, w := range webhooks {
+		w.CoversFlux = selects(w.spec.NamespaceSelector, namespaceLabels) && selects(w.spec.ObjectSelector, fluxLabels) &&
+			slices.ContainsFunc(w.spec.Rules, func(rule admissionv1.RuleWithOperations) bool { return coversAny(rule, kinds) })
+		l.Webhooks.Value = append(l.Webhooks.Value, w.Webhook)
+	}
+}
+
+func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return selector == nil || err != nil || parsed.Matches(set)
+}
+
+func coversAny(rule admissionv1.RuleWithOperations, kinds []string) bool {
+	return containsAny(rule.Operations, admissionv1.OperationAll, admissionv1.Create, admissionv1.Update) &&
+		slices.ContainsFunc(kinds, func(kind string) bool {
+			resource, _ := meta.UnsafeGuessKindToResource(schema.ParseGroupKind(kind).WithVersion(""))
+			return containsAny(rule.APIGroups, "*", resource.Group) && containsAny(rule.Resources, "*", "*/*", resource.Resource)
+		})
+}
+
+func containsAny[T comparable](list []T, wanted ...T) bool {
+	return slices.ContainsFunc(list, func(item T) bool { return slices.Contains(wanted, item) })
+}

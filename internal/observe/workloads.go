@@ -1,0 +1,93 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+func (l *look) readFluxWorkloads(ctx context.Context) {
+	w := &l.Flux
+	w.Namespace = l.want.Namespace
+	noServices := l.want.Skips(cause.Services)
+	parallel.Do(
+		func() { w.Deployments, l.ServerTime = l.listDeployments(ctx) },
+		func() {
+			w.ReplicaSets, _ = list(ctx, l.client, l.inFlux(access.ListReplicaSets), convert.ReplicaSet)
+		},
+		func() { w.Pods, _ = list(ctx, l.client, l.inFlux(access.ListPods), convert.Pod) },
+		func() { w.Leases = l.listLeases(ctx) },
+		unless(noServices, func() { w.Services, _ = list(ctx, l.client, l.inFlux(access.ListServices), service) }),
+		unless(noServices, func() { w.Endpoints = l.listEndpoints(ctx, l.inFlux(access.ListEndpointSlices)) }),
+	)
+}
+
+func (o *Observer) inFlux(rule access.Rule) kube.Request {
+	return kube.Request{Rule: rule, Namespace: o.want.Namespace}
+}
+
+func (o *Observer) listDeployments(ctx context.Context) (snapshot.Read[[]snapshot.Deployment], time.Time) {
+	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) snapshot.Deployment {
+		deployment := convert.Deployment(live)
+		if o.manifests != nil {
+			deployment.Drift = o.manifests.Drift(live)
+		}
+		return deployment
+	})
+}
+
+func (o *Observer) listLeases(ctx context.Context) snapshot.Read[[]snapshot.Lease] {
+	leases, serverTime := list(ctx, o.client, o.inFlux(access.ListLeases), convert.Lease)
+	for i := range leases.Value {
+		leases.Value[i].ReadAt = serverTime
+	}
+	return leases
+}
+
+func (o *Observer) listEndpoints(ctx context.Context, r kube.Request) snapshot.Read[[]snapshot.Endpoint] {
+	read, _ := list(ctx, o.client, r, endpoints)
+	if read.Err.Is(snapshot.NotFound) {
+		// Kubernetes before 1.21, where the fields read here have the same names.
+		r.Version = "v1beta1"
+		read, _ = list(ctx, o.client, r, endpoints)
+	}
+	return snapshot.ReadOf(slices.Concat(read.Value...), read.Err)
+}
+
+func service(s *corev1.Service) snapshot.Service {
+	return snapshot.Service{
+		Name:             s.Name,
+		Selector:         s.Spec.Selector,
+		External:         s.Spec.Type == corev1.ServiceTypeExternalName,
+		PublishesUnready: s.Spec.PublishNotReadyAddresses,
+	}
+}
+
+func endpoints(slice *discoveryv1.EndpointSlice) []snapshot.Endpoint {
+	var ports []int32
+	for _, port := range slice.Ports {
+		ports = append(ports, ptr.Deref(port.Port, 0))
+	}
+	var all []snapshot.Endpoint
+	for _, e := range slice.Endpoints {
+		all = append(all, snapshot.Endpoint{
+			Service: slice.Labels[discoveryv1.LabelServiceName],
+			Pod:     ptr.Deref(e.TargetRef, corev1.ObjectReference{}).Name,
+			Ready:   ptr.Deref(e.Conditions.Ready, true),
+			Ports:   ports,
+		})
+	}
+	return all
+}
