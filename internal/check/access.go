@@ -1,0 +1,85 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// noteUnlisted keeps a check from holding for no controllers when they could not be listed.
+func (j *judge) noteUnlisted(check string) {
+	j.unreadable(Finding{Check: check, Subject: j.namespace()}, j.s.Flux.Deployments.Err)
+	if !j.needsNeighbours() {
+		return
+	}
+	f := Finding{Check: check, Subject: j.namespace(), neighbour: true}
+	if !j.s.Neighbours.Tried() {
+		j.out.Needs.Neighbours = true
+		j.postpone(f)
+	}
+	// A sync that fails on a webhook is a failure whether or not its add-on can be read.
+	if j.mustFindNeighbours() {
+		j.unreadable(f, j.s.Neighbours.Err)
+	}
+}
+
+// checkAccess runs last, since the other checks say which evidence they lacked.
+func (j *judge) checkAccess() {
+	// A check stops at its first gap. A user wants every missing right at once.
+	w := &j.s.Flux
+	errs := slices.Concat(j.missing, []*snapshot.Error{
+		j.s.APIs.Err, w.Deployments.Err, w.ReplicaSets.Err, w.Pods.Err, w.Services.Err, w.Endpoints.Err, j.s.Root.Err, j.s.Source.Err,
+	})
+	if !j.want.Skips(cause.Lease) {
+		errs = append(errs, w.Leases.Err)
+	}
+	errs = slices.DeleteFunc(errs, func(e *snapshot.Error) bool { return e == nil })
+	slices.SortFunc(errs, func(a, b *snapshot.Error) int {
+		return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.Message, b.Message))
+	})
+	having := func(reason snapshot.Reason) []*snapshot.Error {
+		return slices.DeleteFunc(slices.Clone(errs), func(e *snapshot.Error) bool { return e.Reason != reason })
+	}
+
+	f := Finding{Check: cause.Access, Subject: j.namespace(), domain: cause.Access}
+	switch rejected, denied := having(snapshot.Unauthorized), having(snapshot.Forbidden); {
+	case len(errs) == 0:
+		f = f.holds("all required evidence was read")
+	case len(rejected) > 0:
+		f = f.has(cause.AccessDenied, "%s", rejected[0].Message).run("kubectl", "auth", "whoami")
+		f.Title, f.Advice = "the API server does not accept the credentials, which may have expired", "Log in again."
+	case len(denied) > 0:
+		f = j.denied(f, denied)
+	case !j.s.APIs.OK && !j.s.Kubernetes.OK && !w.Deployments.OK:
+		f = f.has(cause.ClusterUnreachable, "%s", errs[0].Message).run("kubectl", "cluster-info")
+	default:
+		f = f.has(cause.ReadFailed, "could not %s: %s", errs[0].Request, errs[0].Message)
+		for _, err := range errs[1:] {
+			f = f.withEvidence("could not " + err.Request + ": " + err.Message)
+		}
+	}
+	j.add(f)
+}
+
+func (j *judge) denied(f Finding, errs []*snapshot.Error) Finding {
+	var rules []string
+	command := []string{Self, "rbac", "-n", j.want.Namespace}
+	var flags []string
+	for _, err := range errs {
+		rules = append(rules, err.Request)
+		if strings.HasPrefix(err.Request, "patch ") {
+			flags = append(flags, "--reconcile")
+		} else if !strings.HasSuffix(err.Request, " in "+j.want.Namespace) {
+			flags = append(flags, "--cluster-reads")
+		}
+	}
+	f = f.has(cause.AccessDenied, "missing rights: %s", strings.Join(sortedSet(rules), ", ")).run(append(command, sortedSet(flags)...)...)
+	f.Advice = "Have these roles granted."
+	if j.s.Flux.Deployments.Err.Is(snapshot.Forbidden) {
+		f.Advice = "Check that Flux is in " + j.want.Namespace + ", and have these roles granted."
+	}
+	return f
+}

@@ -1,0 +1,71 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+func (j *judge) checkRevision(root *snapshot.SyncObject) {
+	wanted, err := profile.ParseRevision(j.want.Revision)
+	if err != nil {
+		return
+	}
+	applied := []string{root.Revision, root.OriginRevision}
+	if root.CheckingHealth || root.Ready.Reason == reasonHealthCheckFailed {
+		applied = append(applied, root.Attempted)
+	}
+	// A later commit may have overtaken it.
+	for _, entry := range root.History {
+		if entry.Status == reasonSucceeded || entry.Status == reasonHealthCheckFailed {
+			applied = append(applied, entry.Revision, entry.OriginRevision)
+		}
+	}
+	if j.state.sync.revisionSeen = j.state.sync.revisionSeen || slices.ContainsFunc(applied, wanted.Matches); j.state.sync.revisionSeen {
+		return
+	}
+	j.awaiting = true
+	f := Finding{Check: cause.Sync, Subject: root.String(), domain: "revision", explainedBy: append([]string{cause.Sync}, j.stoppedSyncControllers()...)}
+	j.add(f.has(cause.RevisionMismatch, "%s has applied %s, not %s", root.Ref, cmp.Or(root.Revision, "nothing"), j.want.Revision).
+		run(reconcileCommand(root)...))
+}
+
+// checkRequests asks the source and then the root to reconcile, and requires both answers.
+func (j *judge) checkRequests(root, source *snapshot.SyncObject) {
+	// A suspended object acknowledges a request without acting on it.
+	if !j.want.Reconcile || root.Suspended || source.Suspended {
+		return
+	}
+	memory := &j.state.sync
+	if access.SyncKinds[source.Kind].Patch.Verb != "" && !memory.sourceAnswered {
+		if memory.sourceAnswered = j.answered(source, j.s.Requests.Source, profile.SourceController); !memory.sourceAnswered {
+			return
+		}
+	}
+	memory.rootAnswered = memory.rootAnswered || j.answered(root, j.s.Requests.Root, profile.KustomizeController)
+}
+
+func (j *judge) answered(object *snapshot.SyncObject, request snapshot.Read[string], controller string) bool {
+	// A request that replaced ours is later than ours, so its answer is as good.
+	if request.OK && object.Handled != "" && (object.Handled == request.Value || object.Handled == object.Requested) {
+		return true
+	}
+	f, r := Finding{Check: cause.Sync, Subject: object.String(), domain: cause.Sync}, j.reconcilerOf(object, controller)
+	if !request.OK && !request.Err.Is(snapshot.Forbidden) {
+		j.out.Reconcile = &object.Ref
+	}
+	if j.unreadable(f, request.Err) {
+		return false
+	}
+	f = pending(f, r, "%s has not yet answered the request to reconcile %s", controller, object.Ref)
+	if r.leader != nil {
+		f = f.withEvidence("the workers of " + r.leader.Pod.Name + " may be busy").run(logsCommand(r.leader.Pod, r.leader.Container, false)...)
+	}
+	f.Advice = "Wait longer, or raise the controller's --concurrent."
+	j.add(f)
+	return false
+}
