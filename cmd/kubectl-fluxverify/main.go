@@ -1,0 +1,20 @@
+// Kubectl-fluxverify verifies that Flux is really working, and names the cause if
+// it is not. Under the name flux-verify it is a plugin for the flux command.
+package main
+
+import (
+	"os"
+
+	"github.com/go-logr/logr"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubectl's auth providers
+	"k8s.io/klog/v2"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli"
+)
+
+func main() {
+	// client-go logs failures that are retried here, and quotes the server unfiltered.
+	klog.SetLogger(logr.Discard())
+	os.Exit(cli.Main(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}

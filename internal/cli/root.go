@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const defaultTimeout = 5 * time.Minute
+
+const rootExamples = `  # Is Flux working, and if not, why?
+  %[1]s
+
+  # After pushing an upgrade: wait for the new version, and prove that it works
+  %[1]s --expect-version v2.9.4 --reconcile --stable-for 30s
+
+  # In a pipeline, keeping the evidence
+  %[1]s -o junit --output-file flux.xml --record flux.jsonl
+
+  # Several clusters at once
+  %[1]s --contexts staging,production`
+
+func (a *app) rootCommand() *cobra.Command {
+	v := newVerifyCommand(a)
+	root := &cobra.Command{
+		Use:   a.binary,
+		Short: "Verify that Flux is really working, and name the cause if it is not",
+		Long: "Verify that Flux is really working, and name the cause if it is not.\n" +
+			"Exits with 0 on a pass, 1 on a fail, 2 if inconclusive and 64 on bad input.",
+		Example:       fmt.Sprintf(rootExamples, a.program),
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          v.run,
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	root.SetUsageFunc(printUsage)
+
+	flags, o := root.Flags(), &v.options
+	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "deadline for the whole wait; 0 judges the present state")
+	flags.BoolVar(&v.failFast, "fail-fast", true, "end early on a settled cause")
+	flags.DurationVar(&o.StableFor, "stable-for", 0, "everything must hold this long, with no restart or change of leader")
+	flags.StringVar(&o.ExpectVersion, "expect-version", "", "the Flux release (v2.8.8) or range (2.8.x) that must run")
+	flags.StringVar(&o.ExpectRevision, "expect-revision", "", "the revision or commit that the root sync must have applied")
+	flags.BoolVar(&o.Reconcile, "reconcile", false, "ask the root sync to reconcile, and require its answer (the only write)")
+	v.addFlags(root, "the manifests that should be running, or - for standard input")
+
+	root.AddCommand(a.preflightCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
+	return root
+}
+
+func (a *app) preflightCommand() *cobra.Command {
+	v := newVerifyCommand(a)
+	command := &cobra.Command{
+		Use:   "preflight --to VERSION",
+		Short: "Say whether this cluster may be upgraded to a Flux release",
+		Example: fmt.Sprintf("  %[1]s preflight --to v2.9.4\n\n  # A release that is newer than this plugin\n"+
+			"  flux install --export | %[1]s preflight --to v2.10.0 -f -", a.program),
+		Args: cobra.NoArgs,
+		RunE: v.run,
+	}
+	command.Flags().StringVar(&v.options.UpgradeTo, "to", "", "the Flux release to upgrade to")
+	must(command.MarkFlagRequired("to"))
+	v.addFlags(command, "the target's manifests, or - for standard input")
+	return command
+}
+
+// printUsage leads with examples, and keeps kubectl's many flags apart from ours.
+func printUsage(command *cobra.Command) error {
+	out := command.OutOrStdout()
+	section := func(title, body string) {
+		if body = strings.TrimRight(body, "\n"); body != "" {
+			fmt.Fprintf(out, "%s:\n%s\n\n", title, body)
+		}
+	}
+	var commands strings.Builder
+	for _, sub := range command.Commands() {
+		if sub.IsAvailableCommand() {
+			fmt.Fprintf(&commands, "  %-11s %s\n", sub.Name(), sub.Short)
+		}
+	}
+	ours, kubectls := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, generic := flag.Annotations[annotationKubectl]; generic {
+			kubectls.AddFlag(flag)
+		} else {
+			ours.AddFlag(flag)
+		}
+	})
+	section("Examples", command.Example)
+	section("Usage", "  "+command.UseLine())
+	section("Commands", commands.String())
+	section("Flags", ours.FlagUsages())
+	section("Flags shared with kubectl", kubectls.FlagUsages())
+	return nil
+}
