@@ -1,0 +1,130 @@
+package convert
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+)
+
+func decode[T any](t *testing.T, document string) *T {
+	t.Helper()
+	object := new(T)
+	if err := yaml.Unmarshal([]byte(document), object); err != nil {
+		t.Fatal(err)
+	}
+	return object
+}
+
+func TestPod(t *testing.T) {
+	pod := Pod(decode[corev1.Pod](t, `
+metadata: {namespace: ns, annotations: {note: hunter2}}
+spec:
+  containers:
+  - {name: sidecar}
+  - name: manager
+    args: [--key=hunter2, "--storage-adv-addr=a.$(NS)", --storage-path=/data]
+    env: [{name: KEY, value: hunter2}, {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]
+    ports: [{name: healthz, containerPort: 9441}]
+    livenessProbe: {httpGet: {path: healthz, port: healthz, httpHeaders: [{name: a, value: hunter2}]}}
+    readinessProbe: {httpGet: {port: undeclared}}
+    volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, emptyDir: {}}]
+status:
+  containerStatuses:
+  - {name: manager, state: {terminated: {exitCode: 137, reason: OOMKilled, startedAt: "2026-01-01T00:00:00Z", finishedAt: "2026-01-01T00:00:01Z"}}}
+  - {name: sidecar, ready: true}
+`))
+	want := snapshot.PodContainer{
+		Container: snapshot.Container{
+			Name: "manager", ScratchStorage: true, Flags: map[string]string{"storage-adv-addr": "a.ns", "storage-path": "/data"},
+			Probes: []snapshot.Probe{{Kind: snapshot.Liveness, Path: "/healthz", Port: 9441}, {Kind: snapshot.Readiness, Path: "/"}},
+		},
+		LastExit: &snapshot.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},
+	}
+	if diff := cmp.Diff(want, pod.Containers[1]); diff != "" {
+		t.Error(diff)
+	}
+	if kept, _ := json.Marshal(pod); strings.Contains(string(kept), "hunter2") {
+		t.Errorf("a secret was kept: %s", kept)
+	}
+}
+
+func TestDeploymentFromAListGetsDeploymentRules(t *testing.T) {
+	d := Deployment(decode[appsv1.Deployment](t, "{metadata: {generation: 1}, spec: {replicas: 1}, status: {observedGeneration: 1}}"))
+	if d.Current {
+		t.Errorf("a Deployment without pods is Current: %s", d.StatusMessage)
+	}
+}
+
+func TestLeaseIsStampedByTheOwnerOfRenewTime(t *testing.T) {
+	lease := Lease(decode[coordinationv1.Lease](t, `
+metadata:
+  managedFields:
+  - {time: "2026-01-01T00:00:00Z", fieldsV1: {"f:spec": {"f:renewTime": {}}}}
+  - {time: "2026-01-01T00:09:00Z", fieldsV1: {"f:metadata": {"f:annotations": {}}}}
+`))
+	if want := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC); !lease.Stamped.Equal(want) {
+		t.Errorf("stamped %s, want %s", lease.Stamped, want)
+	}
+}
+
+func TestReadyGoesByTheConditionsGeneration(t *testing.T) {
+	for status, want := range map[string]bool{
+		"{observedGeneration: 1, conditions: [{type: Ready, observedGeneration: 2}]}": true,
+		"{observedGeneration: 2, conditions: [{type: Ready, observedGeneration: 1}]}": false,
+		"{observedGeneration: 2, conditions: [{type: Ready}]}":                        true,
+		"{observedGeneration: -1}": false,
+	} {
+		if got := SyncObject(decode[FluxObject](t, "metadata: {generation: 2}\nstatus: "+status)).Ready.Current; got != want {
+			t.Errorf("%s: got %v", status, got)
+		}
+	}
+}
+
+func TestLog(t *testing.T) {
+	const stamp = "2026-01-01T00:00:00.5Z "
+	at := time.Date(2026, 1, 1, 0, 0, 0, 5e8, time.UTC)
+	got := Log(stamp + `{"level":"info","msg":"Starting"}` + "\n" +
+		stamp + `{"level":"info","msg":"request failed","error":"EOF","namespace":"a","name":"b","url":"hunter2"}` + "\n" +
+		stamp + "      --feature-gates   an unknown flag is an error\n" +
+		stamp + "unknown flag: --x\n")
+	want := &snapshot.Log{Lines: []snapshot.LogLine{{At: at, Text: "request failed: EOF", Object: "a/b"}, {At: at, Text: "unknown flag: --x"}}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if log := Log("unable to retrieve container logs for containerd://1"); log != nil {
+		t.Errorf("the kubelet's excuse was taken for a log: %+v", log)
+	}
+	if !Log("").Empty || Log(`{"level":"info","msg":"Starting"}`).Empty {
+		t.Error("only a log without any line is empty")
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(strings.Repeat("line\n", 100) + strings.Repeat("x ", 1<<16))
+	f.Add(`2026-01-01T00:00:00Z {"msg":1,"error":{}}`)
+	f.Fuzz(func(t *testing.T, tail string) {
+		log := Log(tail)
+		if log == nil {
+			return
+		}
+		if len(log.Lines) > maxLogLines {
+			t.Errorf("kept %d lines", len(log.Lines))
+		}
+		for _, line := range log.Lines {
+			if len(line.Text) > text.MaxLength {
+				t.Errorf("kept a line of %d bytes", len(line.Text))
+			}
+		}
+	})
+}

@@ -1,0 +1,96 @@
+package kube
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+func TestURL(t *testing.T) {
+	base := &url.URL{Scheme: "https", Host: "gateway", Path: "/k8s/c-1/"}
+	for want, r := range map[string]Request{
+		"/version":                                   {Path: "/version"},
+		"/apis/apps/v1/deployments":                  {Rule: access.ListDeployments},
+		"/api/v1/namespaces/a/pods/b:1/proxy/":       {Rule: access.GetProxy, Namespace: "a", Name: "b:1", Path: "/"},
+		"/api/v1/namespaces/a/pods/b/proxy/secrets":  {Rule: access.GetProxy, Namespace: "a", Name: "b", Path: "/../../../secrets"},
+		"/api/v1/namespaces/a/pods/b%3Fwatch=1/log":  {Rule: access.GetLog, Namespace: "a", Name: "b?watch=1"},
+		"/api/v1/namespaces/a/pods/b/portforward?x=": {Rule: access.GetPortForward, Namespace: "a", Name: "b", Query: url.Values{"x": {""}}},
+	} {
+		if got := r.url(base); got != "https://gateway/k8s/c-1"+want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+// gateway stands for something between the plugin and the API server.
+func gateway(t *testing.T, handler http.HandlerFunc) *Client {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	client, err := NewClient(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func TestANameCannotSteerARequest(t *testing.T) {
+	client := gateway(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("sent %s", r.URL) })
+	for _, name := range []string{"../secrets/git", "..", ""} {
+		if _, _, err := Get[corev1.Node](t.Context(), client, Request{Rule: access.GetNode, Name: name}); err == nil {
+			t.Errorf("%q was read", name)
+		}
+	}
+}
+
+func TestOnlyAListIsAList(t *testing.T) {
+	for name, handler := range map[string]http.HandlerFunc{
+		"an empty object": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) },
+		"a login page":    func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>")) },
+		"a redirect": func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/elsewhere" {
+				_, _ = w.Write([]byte(`{"kind":"PodList"}`))
+				return
+			}
+			http.Redirect(w, r, "/elsewhere", http.StatusFound)
+		},
+	} {
+		if _, _, err := List[corev1.Pod](t.Context(), gateway(t, handler), Request{Rule: access.ListPods}); !err.Is(snapshot.Failed) {
+			t.Errorf("%s: got %+v", name, err)
+		}
+	}
+}
+
+func TestEndlessBodiesAreCutShort(t *testing.T) {
+	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
+		for chunk := []byte(strings.Repeat("x", 1<<10)); ; {
+			if _, err := w.Write(chunk); err != nil {
+				return
+			}
+		}
+	})
+	pod := &snapshot.Pod{Namespace: "a", Name: "b"}
+	if log, err := client.Text(t.Context(), Request{Rule: access.GetLog, Namespace: "a", Name: "b"}, 5000); err != nil || len(log) != 5000 {
+		t.Errorf("read %d bytes of a log, with the error %+v", len(log), err)
+	}
+	if answer := client.probeByProxy(t.Context(), pod, snapshot.Probe{Port: 1}); !answer.Value.Healthy() {
+		t.Errorf("got %+v", answer)
+	}
+}
+
+func TestAGatewaysErrorIsNotThePods(t *testing.T) {
+	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "bad gateway", http.StatusInternalServerError)
+	})
+	if answer := client.Probe(t.Context(), &snapshot.Pod{Namespace: "a", Name: "b"}, snapshot.Probe{Port: 1}); !answer.Err.Transient() {
+		t.Errorf("got %+v", answer)
+	}
+}

@@ -1,0 +1,45 @@
+package render
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+)
+
+func waitingOn(code, evidence string) *verify.Report {
+	return &verify.Report{Causes: []verify.Cause{{Code: code, Summary: "summary", Evidence: []string{evidence}}}}
+}
+
+func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
+	var out strings.Builder
+	p := NewProgress(&out, 0, false)
+	p.Update(time.Second, waitingOn("LeaseStale", "for 9s"))
+	p.Update(3*time.Second, waitingOn("LeaseStale", "for 11s"))
+	p.Tick(15 * time.Second)
+	p.Tick(16 * time.Second)
+	p.Update(17*time.Second, waitingOn("NoLeader", "empty"))
+	p.Clear()
+	want := "[   1s] waiting on LeaseStale: summary (for 9s)\n" +
+		"[  16s] still waiting on LeaseStale: summary (for 11s)\n" +
+		"[  17s] waiting on NoLeader: summary (empty)\n"
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestProgressOnATerminalIsRedrawnInPlace(t *testing.T) {
+	var out strings.Builder
+	p := NewProgress(&out, 20, false)
+	p.Update(time.Second, waitingOn("NoLeader", "empty"))
+	p.Tick(2 * time.Second)
+	p.Clear()
+	const erase = "\x1b[2A\x1b[J"
+	want := "Waiting for 1s on\n  NoLeader: summary\n" + erase + "Waiting for 2s on\n  NoLeader: summary\n" + erase
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
