@@ -1,0 +1,8 @@
+# A cluster verifies itself: kubectl apply -k deploy
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: flux-system
+resources:
+  - serviceaccount.yaml
+  - rbac.yaml
+  - job.yaml
