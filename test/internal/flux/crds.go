@@ -30,7 +30,16 @@ func NewCRDs(config *rest.Config) (CRDs, error) {
 
 // Create adds the CRDs of an install, and returns once discovery shows them.
 func (c CRDs) Create(ctx context.Context, options Options) error {
-	for _, crd := range options.withDefaults().crds() {
+	return c.create(ctx, options.withDefaults().crds()...)
+}
+
+// CreateForLoadBalancer is Create for the AWS Load Balancer Controller.
+func (c CRDs) CreateForLoadBalancer(ctx context.Context) error {
+	return c.create(ctx, targetGroupBindings.crd(Future, nil), ingressClassParams.crd(Future, nil))
+}
+
+func (c CRDs) create(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
+	for _, crd := range crds {
 		if _, err := c.client.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{}); err != nil {
 			return err
 		}
@@ -48,9 +57,16 @@ func (c CRDs) Delete(ctx context.Context, name string) error {
 
 // DeleteAll removes every CRD, and with them their objects.
 func (c CRDs) DeleteAll(ctx context.Context) error {
-	err := c.client.ApiextensionsV1().CustomResourceDefinitions().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+	crds := c.client.ApiextensionsV1().CustomResourceDefinitions()
+	list, err := crds.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
+	}
+	// DeleteCollection would leave the objects in etcd, to come back with the next CRD of that name.
+	for _, crd := range list.Items {
+		if err := crds.Delete(ctx, crd.Name, metav1.DeleteOptions{}); err != nil {
+			return err
+		}
 	}
 	return c.awaitDiscovery(ctx)
 }
@@ -112,8 +128,9 @@ func defined(crds []apiextensionsv1.CustomResourceDefinition) sets.Set[string] {
 func discovered(lists []*metav1.APIResourceList) sets.Set[string] {
 	resources := sets.New[string]()
 	for _, list := range lists {
+		custom := strings.Contains(list.GroupVersion, "fluxcd.") || strings.HasPrefix(list.GroupVersion, loadBalancerGroup)
 		for _, resource := range list.APIResources {
-			if strings.Contains(list.GroupVersion, "fluxcd") && !strings.Contains(resource.Name, "/") {
+			if custom && !strings.Contains(resource.Name, "/") {
 				resources.Insert(list.GroupVersion + "/" + resource.Name)
 			}
 		}

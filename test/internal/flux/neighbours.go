@@ -21,6 +21,13 @@ const (
 	LoadBalancerWebhook    = "mservice.elbv2.k8s.aws"
 )
 
+const loadBalancerGroup = "elbv2.k8s.aws"
+
+var (
+	targetGroupBindings = api{LoadBalancerController, loadBalancerGroup, "TargetGroupBinding", "targetgroupbindings", []apiVersion{{"v1beta1", "0.1", ""}}}
+	ingressClassParams  = api{LoadBalancerController, loadBalancerGroup, "IngressClassParams", "ingressclassparams", []apiVersion{{"v1beta1", "0.1", ""}}}
+)
+
 // LoadBalancer pairs an image of the AWS Load Balancer Controller with a version of its chart.
 type LoadBalancer struct {
 	Tag, Chart string
@@ -67,7 +74,7 @@ func (lb LoadBalancer) Install(t testing.TB, client kubernetes.Interface, on *no
 	on.Expose(newService(meta, selector, 443, "webhook-server"))
 	webhook := Webhook{Name: LoadBalancerWebhook, Resource: "services", FailurePolicy: admissionv1.Fail}
 	if !image.since("2.5") {
-		webhook = Webhook{Name: "mtargetgroupbinding.elbv2.k8s.aws", Group: "elbv2.k8s.aws", Resource: "targetgroupbindings", FailurePolicy: admissionv1.Fail}
+		webhook = Webhook{Name: "mtargetgroupbinding.elbv2.k8s.aws", Group: loadBalancerGroup, Resource: targetGroupBindings.plural, FailurePolicy: admissionv1.Fail}
 	}
 	webhook.register(t, client, "aws-load-balancer-webhook", meta)
 	return workload

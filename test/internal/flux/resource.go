@@ -6,18 +6,15 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
 )
 
-// manifest is a custom resource, with whichever half is being applied.
-type manifest[Spec, Status any] struct {
+type manifest[Spec any] struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta `json:"metadata"`
-	Spec            *Spec             `json:"spec,omitempty"`
-	Status          *Status           `json:"status,omitempty"`
+	Spec            Spec              `json:"spec"`
 }
 
 // resource is one custom resource, and what was last written to it.
@@ -44,23 +41,22 @@ func newResource[Spec, Status any](i *Installation, a api, meta metav1.ObjectMet
 	return r
 }
 
+// writeSpec also creates. A plain create would be held up for 2 s on a new CRD.
 func (r *resource[Spec, Status]) writeSpec() {
-	r.generation = r.apply("flux", manifest[Spec, Status]{TypeMeta: r.kind, Metadata: r.meta, Spec: &r.spec}).GetGeneration()
+	body, err := json.Marshal(manifest[Spec]{TypeMeta: r.kind, Metadata: r.meta, Spec: r.spec})
+	check(r.t, err)
+	applied, err := r.client.Patch(r.t.Context(), r.meta.Name, types.ApplyPatchType, body,
+		metav1.PatchOptions{FieldManager: "flux", Force: ptr.To(true)})
+	check(r.t, err)
+	r.generation = applied.GetGeneration()
 }
 
 func (r *resource[Spec, Status]) writeStatus() {
-	name := metav1.ObjectMeta{Name: r.meta.Name}
-	r.apply(r.controller, manifest[Spec, Status]{TypeMeta: r.kind, Metadata: name, Status: &r.status}, "status")
-}
-
-// apply also creates. A plain create would be held up for 2 s on a new CRD.
-func (r *resource[Spec, Status]) apply(manager string, m manifest[Spec, Status], subresource ...string) *unstructured.Unstructured {
-	body, err := json.Marshal(m)
+	body, err := json.Marshal(map[string]Status{"status": r.status})
 	check(r.t, err)
-	applied, err := r.client.Patch(r.t.Context(), r.meta.Name, types.ApplyPatchType, body,
-		metav1.PatchOptions{FieldManager: manager, Force: ptr.To(true)}, subresource...)
+	_, err = r.client.Patch(r.t.Context(), r.meta.Name, types.MergePatchType, body,
+		metav1.PatchOptions{FieldManager: r.controller}, "status")
 	check(r.t, err)
-	return applied
 }
 
 const requestAnnotation = "reconcile.fluxcd.io/requestedAt"

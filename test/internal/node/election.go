@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// renewPeriod is no longer than any real program's, and well below Flux's 5 s,
-// so that a lock still looks fresh when a busy machine renews it late.
-const renewPeriod = 2 * time.Second
+// renewalsPerDuration is above the seven of real programs, so that a lock still
+// looks fresh when a busy machine renews it late.
+const renewalsPerDuration = 10
 
 // election writes a lock as client-go's leader election does.
 type election struct {
@@ -64,7 +64,7 @@ func (e *election) acquire(holder string, at time.Time) {
 			select {
 			case <-stop:
 				return
-			case <-time.After(renewPeriod):
+			case <-time.After(e.lock.Duration / renewalsPerDuration):
 				_ = e.write(record) // like a real leader, try again: the API server may be restarting
 			}
 		}

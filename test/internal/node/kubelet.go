@@ -6,7 +6,9 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/streaming/pkg/httpstream"
@@ -36,8 +38,14 @@ func (n *Node) withPod(serve func(http.ResponseWriter, *http.Request, *pod)) htt
 }
 
 // serveLog ignores tailLines and limitBytes, which leaves the client to its own limits.
-func serveLog(w http.ResponseWriter, _ *http.Request, p *pod) {
-	_, _ = io.WriteString(w, p.program.Log)
+func serveLog(w http.ResponseWriter, r *http.Request, p *pod) {
+	var prefix string
+	if r.URL.Query().Get("timestamps") == "true" {
+		prefix = p.Status.StartTime.UTC().Format(time.RFC3339Nano) + " "
+	}
+	for line := range strings.Lines(p.program.Log) {
+		_, _ = io.WriteString(w, prefix+line)
+	}
 }
 
 func (n *Node) servePortForward(w http.ResponseWriter, r *http.Request, p *pod) {

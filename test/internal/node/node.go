@@ -9,6 +9,8 @@ package node
 
 import (
 	"context"
+	"io"
+	"log"
 	"net/http/httptest"
 	"strings"
 	"sync"
@@ -45,7 +47,9 @@ func Start(t testing.TB, client kubernetes.Interface, network *Network, clockOff
 		t: t, client: client, network: network, clockOffset: clockOffset,
 		ip: ip, name: "node-" + strings.ReplaceAll(ip, ".", "-"),
 	}
-	kubelet := httptest.NewTLSServer(n.kubeletAPI())
+	kubelet := httptest.NewUnstartedServer(n.kubeletAPI())
+	kubelet.Config.ErrorLog = log.New(io.Discard, "", 0) // clients abandon the port-forwards that they no longer need
+	kubelet.StartTLS()
 	t.Cleanup(network.route(ip, kubeletPort, kubelet))
 
 	n.register()

@@ -1,0 +1,139 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientauthenticationv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
+)
+
+// The benchmark has the long runs.
+const flakyRuns = 24
+
+func TestOneRequestInTenFails(t *testing.T) {
+	t.Parallel()
+	healthy, broken := healthyCluster(t), brokenCluster(t, leaderless)
+	for seed := range uint64(flakyRuns) {
+		t.Run(fmt.Sprint("healthy with seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			healthy.with(t, link.Flaky(0.1, seed)).verify().expectPass()
+		})
+		t.Run(fmt.Sprint("broken with seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			broken.with(t, link.Flaky(0.1, seed)).verify(briefly).expectNoPass()
+		})
+	}
+}
+
+func TestOneLookStillRetries(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	failed := false // the link calls matchers one at a time
+	firstTry := func(r link.Request) bool {
+		first := !failed && c.readOf(r) == "pods"
+		failed = failed || first
+		return first
+	}
+
+	c.with(t, link.Rule{Match: firstTry, Fault: link.Fail(http.StatusServiceUnavailable)}).verify(once).expectPass()
+}
+
+func TestFailureStandsWhileItsCheckCannotBeRead(t *testing.T) {
+	t.Parallel()
+	c := brokenCluster(t, leaderless)
+	running := c.startVerify("--timeout=25s")
+	running.awaitProgress(leaderless.code)
+
+	c.link.SetRules(link.Rule{Match: link.All, Fault: link.Drop})
+
+	v := running.verdict()
+	v.expectExit(exitFail)
+	expectEqual(t, "first cause", v.Causes[0].Code, leaderless.code)
+}
+
+func TestAPIServerRestartsDuringTheWait(t *testing.T) {
+	t.Parallel()
+	c := ownCluster(t, flux.Options{})
+	helm := c.flux.Workload(flux.Helm)
+	helm.Resign()
+	c.useConfig(c.server.Config()) // the link would soften the blow
+	// On a busy machine a restart can outlast the 30 s after which ClusterUnreachable settles.
+	running := c.startVerify("--fail-fast=false")
+	running.awaitProgress(leaderless.code)
+
+	c.server.KillAPIServer()
+	must(t, c.server.StartAPIServer())
+	helm.Lead()
+
+	running.verdict().expectPass()
+}
+
+func TestExecPluginRenewsAnExpiredToken(t *testing.T) {
+	t.Parallel()
+	c := brokenCluster(t, leaderless)
+	issue := func(token string) string {
+		credential, err := json.Marshal(clientauthenticationv1.ExecCredential{
+			TypeMeta: metav1.TypeMeta{APIVersion: "client.authentication.k8s.io/v1", Kind: "ExecCredential"},
+			Status:   &clientauthenticationv1.ExecCredentialStatus{Token: token},
+		})
+		must(t, err)
+		return c.writeFile("credential.json", credential)
+	}
+	first, second := c.link.Config().BearerToken, c.server.Config().BearerToken
+	c.useExecPlugin("cat", issue(first))
+	running := c.startVerify()
+	running.expectStillWaiting()
+
+	issue(second)
+	c.link.SetRules(link.Rule{Match: func(r link.Request) bool { return r.Token == first }, Fault: link.Expire})
+	running.await("the new token", func() bool {
+		return len(c.link.Requests(func(r link.Request) bool { return r.Token == second })) > 0
+	})
+	c.flux.Workload(flux.Helm).Lead()
+
+	running.verdict().expectPass()
+}
+
+func TestWaysToTheProbes(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	const prefix = "/k8s/clusters/c-1"
+	noWebSockets := link.Rule{
+		Match: func(r link.Request) bool { return r.Upgrade && r.Method == http.MethodGet },
+		Fault: link.Fail(http.StatusBadRequest),
+	}
+	for name, options := range map[string]link.Options{
+		"pods-proxy is shut out":           {Rules: []link.Rule{link.ShutOutPodProxy()}},
+		"only SPDY gets through":           {Rules: []link.Rule{link.ShutOutPodProxy(), noWebSockets}},
+		"upgrades are refused":             {Rules: []link.Rule{link.RefuseUpgrades()}},
+		"a path prefix":                    {PathPrefix: prefix},
+		"a port-forward behind a prefix":   {PathPrefix: prefix, Rules: []link.Rule{link.ShutOutPodProxy()}},
+		"a port-forward on a distant link": {RoundTrip: 200 * time.Millisecond, Rules: []link.Rule{link.ShutOutPodProxy()}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := c.through(t, options).verify().expectPass()
+
+			expectEqual(t, "omitted", v.Omitted, []string{})
+		})
+	}
+
+	t.Run("a timeout is no reason to take the kubelet's word", func(t *testing.T) {
+		t.Parallel()
+		v := c.with(t, link.ShutOutPodProxy(), link.Rule{Match: link.Upgrades, Fault: link.Hang}).verify(briefly)
+
+		v.expectExit(exitInconclusive)
+		v.expectEndedInTime()
+	})
+	t.Run("nor is a timeout with upgrades refused", func(t *testing.T) {
+		t.Parallel()
+		c.with(t, link.ShutOutPodProxy(), link.RefuseUpgrades()).verify(briefly).expectExit(exitInconclusive)
+	})
+}

@@ -1,0 +1,177 @@
+package integration
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
+)
+
+const account = "verifier"
+
+// becomeAccount makes the plugin run as a new ServiceAccount with no rights, and returns its user name.
+func (c *cluster) becomeAccount() string {
+	c.t.Helper()
+	accounts := c.server.client.CoreV1().ServiceAccounts(c.flux.Namespace)
+	_, err := accounts.Create(c.t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}, metav1.CreateOptions{})
+	must(c.t, err)
+	token, err := accounts.CreateToken(c.t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	must(c.t, err)
+
+	config := c.link.Config()
+	config.BearerToken = token.Status.Token
+	c.useConfig(config)
+	return "system:serviceaccount:" + c.flux.Namespace + ":" + account
+}
+
+// runAsAccountWith makes the plugin run with just the roles that `rbac` prints for flags.
+func (c *cluster) runAsAccountWith(flags ...string) {
+	c.t.Helper()
+	c.grant(c.becomeAccount(), slices.Concat(flags, []string{"--service-account", c.flux.Namespace + "/" + account})...)
+}
+
+// grant applies the output of `rbac`, and returns once the roles hold for user.
+func (c *cluster) grant(user string, flags ...string) {
+	c.t.Helper()
+	namespace := c.flux.Namespace
+	printed := newPlugin(c.t).run(slices.Concat([]string{"rbac", "-n", namespace, "--name", namespace}, flags)...).expectExit(exitPass)
+
+	rbac, ctx := c.server.client.RbacV1(), c.t.Context()
+	for _, document := range strings.Split(strings.TrimPrefix(printed.stdout, "---\n"), "\n---\n") {
+		decoded, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
+		must(c.t, err)
+		switch object := decoded.(type) {
+		case *rbacv1.Role:
+			_, err = rbac.Roles(namespace).Create(ctx, object, metav1.CreateOptions{})
+			defer c.awaitAllowed(user, namespace, object.Rules[0])
+		case *rbacv1.RoleBinding:
+			_, err = rbac.RoleBindings(namespace).Create(ctx, object, metav1.CreateOptions{})
+		case *rbacv1.ClusterRole:
+			_, err = rbac.ClusterRoles().Create(ctx, object, metav1.CreateOptions{})
+			defer c.awaitAllowed(user, metav1.NamespaceAll, object.Rules[0])
+		case *rbacv1.ClusterRoleBinding:
+			_, err = rbac.ClusterRoleBindings().Create(ctx, object, metav1.CreateOptions{})
+		default:
+			c.t.Fatalf("rbac printed a %T", object)
+		}
+		must(c.t, err)
+	}
+}
+
+// awaitAllowed waits for the authorizer, which learns of roles through a watch.
+func (c *cluster) awaitAllowed(user, namespace string, rule rbacv1.PolicyRule) {
+	attributes := &authorizationv1.ResourceAttributes{
+		Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: rule.Resources[0],
+	}
+	if len(rule.ResourceNames) > 0 {
+		attributes.Name = rule.ResourceNames[0]
+	}
+	question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: attributes}}
+	must(c.t, wait.PollUntilContextTimeout(c.t.Context(), 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		answer, err := c.server.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
+		return err == nil && answer.Status.Allowed, err
+	}))
+}
+
+func TestMissingRightsAreListedAtOnce(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.becomeAccount()
+
+	v := c.verify()
+
+	v.expectInconclusive("AccessDenied").mentions(requiredResources...)
+	expectEqual(t, "endedBy", v.EndedBy, "settled")
+}
+
+func TestEachRoleIsEnoughForAPass(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		flags                   []string
+		omitsProbes, omitsNodes bool
+	}{
+		{flags: nil, omitsProbes: true, omitsNodes: true},
+		{flags: []string{"--live-probes"}, omitsNodes: true},
+		{flags: []string{"--cluster-reads"}, omitsProbes: true},
+		{flags: []string{"--live-probes", "--cluster-reads"}},
+	} {
+		t.Run(strings.Join(append([]string{"rbac"}, test.flags...), " "), func(t *testing.T) {
+			t.Parallel()
+			c := healthyCluster(t)
+			c.runAsAccountWith(test.flags...)
+
+			omitted := strings.Join(c.verify("--strict").expectPass().Omitted, "\n")
+
+			expectEqual(t, "omits probes", strings.Contains(omitted, "pods/proxy"), test.omitsProbes)
+			expectEqual(t, "omits nodes", strings.Contains(omitted, "node"), test.omitsNodes)
+			expectEqual(t, "omits anything", omitted != "", test.omitsProbes || test.omitsNodes)
+		})
+	}
+}
+
+func TestDefaultRoleIsEnoughForADiagnosis(t *testing.T) {
+	t.Parallel()
+	c := brokenCluster(t, badArgument)
+	c.runAsAccountWith()
+
+	c.verify().expectFail(badArgument.code).mentions("--no-such-flag")
+}
+
+func TestLiveProbesRoleAllowsAPortForward(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.runAsAccountWith("--live-probes", "--cluster-reads")
+	c.link.SetRules(link.ShutOutPodProxy())
+
+	expectEqual(t, "omitted", c.verify().expectPass().Omitted, []string{})
+}
+
+func TestClusterReadsRoleIsEnoughForPreflight(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.runAsAccountWith("--cluster-reads")
+
+	c.preflight("--to=v2.9.4").expectPass()
+}
+
+func TestReconcileNeedsItsOwnRole(t *testing.T) {
+	t.Parallel()
+
+	t.Run("granted", func(t *testing.T) {
+		t.Parallel()
+		c := healthyCluster(t)
+		c.runAsAccountWith("--reconcile")
+		running := c.startVerify("--reconcile")
+
+		c.answerRequests(running)
+
+		running.verdict().expectPass()
+	})
+	t.Run("withheld", func(t *testing.T) {
+		t.Parallel()
+		c := healthyCluster(t)
+		c.runAsAccountWith()
+
+		c.verify("--reconcile").expectInconclusive("AccessDenied").mentions("patch")
+	})
+}
+
+func TestRoleForAnImpersonatedUser(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.grant("alice", "--user=alice")
+
+	c.verify("--as=alice").expectPass()
+	c.verify("--as=bob").expectInconclusive("AccessDenied")
+}
