@@ -28,14 +28,7 @@ func (j *judge) noteUnlisted(check string) {
 
 // checkAccess runs last, since the other checks say which evidence they lacked.
 func (j *judge) checkAccess() {
-	// A check stops at its first gap. A user wants every missing right at once.
-	w := &j.s.Flux
-	errs := slices.Concat(j.missing, []*snapshot.Error{
-		j.s.APIs.Err, w.Deployments.Err, w.ReplicaSets.Err, w.Pods.Err, w.Services.Err, w.Endpoints.Err, j.s.Root.Err, j.s.Source.Err,
-	})
-	if !j.want.Skips(cause.Lease) {
-		errs = append(errs, w.Leases.Err)
-	}
+	errs := slices.Concat(j.missing, j.requiredReads())
 	errs = slices.DeleteFunc(errs, func(e *snapshot.Error) bool { return e == nil })
 	slices.SortFunc(errs, func(a, b *snapshot.Error) int {
 		return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.Message, b.Message))
@@ -53,7 +46,7 @@ func (j *judge) checkAccess() {
 		f.Title, f.Advice = "the API server does not accept the credentials, which may have expired", "Log in again."
 	case len(denied) > 0:
 		f = j.denied(f, denied)
-	case !j.s.APIs.OK && !j.s.Kubernetes.OK && !w.Deployments.OK:
+	case !j.s.APIs.OK && !j.s.Kubernetes.OK && !j.s.Flux.Deployments.OK:
 		f = f.has(cause.ClusterUnreachable, "%s", errs[0].Message).run("kubectl", "cluster-info")
 	default:
 		f = f.has(cause.ReadFailed, "could not %s: %s", errs[0].Request, errs[0].Message)
@@ -62,6 +55,34 @@ func (j *judge) checkAccess() {
 		}
 	}
 	j.add(f)
+}
+
+// requiredReads returns the error of each required read. A check stops at its
+// first gap, but a user wants every missing right at once.
+func (j *judge) requiredReads() []*snapshot.Error {
+	w := &j.s.Flux
+	errs := []*snapshot.Error{gap(j.s.APIs), j.s.Source.Err}
+	if j.want.WantsFlux() {
+		errs = append(errs, gap(w.Deployments), gap(w.ReplicaSets), gap(w.Pods))
+		if !j.want.Skips(cause.Lease) {
+			errs = append(errs, gap(w.Leases))
+		}
+		if !j.want.Skips(cause.Services) {
+			errs = append(errs, gap(w.Services), gap(w.Endpoints))
+		}
+	}
+	if !j.want.Skips(cause.Sync) {
+		errs = append(errs, gap(j.s.Root))
+	}
+	return errs
+}
+
+// gap counts a read that was never made as one that failed.
+func gap[T any](read snapshot.Read[T]) *snapshot.Error {
+	if !read.Tried() {
+		return &snapshot.Error{Reason: snapshot.Failed, Request: "find required evidence", Message: "the look does not hold it"}
+	}
+	return read.Err
 }
 
 func (j *judge) denied(f Finding, errs []*snapshot.Error) Finding {

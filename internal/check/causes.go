@@ -64,7 +64,7 @@ func (j *judge) groupCauses() {
 // rootOf follows a finding to the failure that explains it. Domains explain one
 // another in one direction only: controllers, webhooks, the sync, then versions.
 func (j *judge) rootOf(f Finding) (root Finding, isRoot bool) {
-	if first, ok := j.firstFailure(f.domain); ok && f.Status != Warn && first.Code != f.Code {
+	if first, ok := j.firstFailure(f.domain); ok && f.Status != Warn && (first.Code != f.Code || first.symptom != f.symptom) {
 		root, _ = j.rootOf(first)
 		return root, false
 	}

@@ -83,6 +83,7 @@ func Step(state State, s *snapshot.Snapshot, want *snapshot.Expectations) (State
 			run()
 		}
 	}
+	j.checkFluxExists()
 	j.diagnoseRunning()
 	j.checkAccess()
 	j.keepStandingFailures()

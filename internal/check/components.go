@@ -119,13 +119,11 @@ func (j *judge) checkComponents() {
 	}
 	j.checkInstance()
 
-	whole := Finding{Check: cause.Components, Subject: j.namespace()}
 	if len(j.flux) == 0 {
-		j.add(j.noFlux(whole))
 		return
 	}
 	if len(j.want.Components) == 0 {
-		j.unreadable(whole, j.s.APIs.Err, j.s.Root.Err)
+		j.unreadable(Finding{Check: cause.Components, Subject: j.namespace()}, j.s.APIs.Err, j.s.Root.Err)
 	}
 	missing := j.expectedDeployments()
 	maps.DeleteFunc(missing, func(name, _ string) bool {
@@ -154,18 +152,24 @@ func (j *judge) judgeComponent(c *install.Controller) Finding {
 	}
 }
 
-func (j *judge) noFlux(f Finding) Finding {
+// checkFluxExists cannot be skipped: every other check holds for no controllers at all.
+func (j *judge) checkFluxExists() {
+	if !j.s.Flux.Deployments.OK || len(j.flux) > 0 {
+		return
+	}
+	f := Finding{Check: cause.Components, Subject: j.namespace()}
 	j.omit(j.s.Elsewhere.Err)
 	if elsewhere := j.s.Elsewhere.Value; len(elsewhere) > 0 && j.s.Instance.Value == nil {
 		f = f.has(cause.NamespaceNotFound, "%s holds no Flux controller", j.want.Namespace).run(Self, "-n", elsewhere[0])
 		f.Title = "Flux is not here but in " + strings.Join(elsewhere, " and ")
-		return f
+		j.add(f)
+		return
 	}
 	f = f.has(cause.FluxNotFound, "%s holds no Flux controller", j.want.Namespace).run("kubectl", "get", "deployments", "--all-namespaces")
 	if instance := j.s.Instance.Value; instance != nil {
 		f.explainedBy = []string{instance.String()}
 	}
-	return f
+	j.add(f)
 }
 
 func (j *judge) checkNeighboursExist() {

@@ -43,6 +43,9 @@ var (
 // crashing reports whether a container has exited and is not yet known to be stable.
 func (j *judge) crashing(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
 	switch {
+	case c.Running() && j.uptime(pod, c) < -renewalSlack && j.s.Flux.Leases.Err != nil && !j.want.Skips(cause.Lease):
+		// The node's clock is ahead, and only the Leases could say by how much.
+		return false
 	case c.LastExit == nil:
 		return c.Restarts > 0 && !c.Init && j.uptime(pod, c) < recentRestart
 	case !c.Running():
@@ -153,12 +156,13 @@ func (j *judge) readComplaints(f Finding, pod *snapshot.Pod, lines []snapshot.Lo
 func (j *judge) diagnoseRunning() {
 	for _, c := range j.controllers {
 		if !slices.ContainsFunc(j.out.Findings, func(f Finding) bool {
-			return f.Status == Fail && f.Subject == c.Subject() && f.Controller == c.Name() && (f.Check == cause.Lease || f.Check == cause.Probes)
+			return f.Status == Fail && (f.sameRow(j.about(cause.Lease, c)) || f.sameRow(j.about(cause.Probes, c)))
 		}) {
 			continue
 		}
 		for _, p := range c.Current() {
-			if !p.Container.Running() {
+			_, explained := j.state.diagnoses[containerID(p.Pod, p.Container.Name)]
+			if !p.Container.Running() || (explained && j.crashing(p.Pod, p.Container)) {
 				continue
 			}
 			f := j.about(cause.Readiness, c).run(logsCommand(p.Pod, p.Container, false)...)

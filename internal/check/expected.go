@@ -78,6 +78,9 @@ func expectedPin(wanted profile.Wanted, c *install.Controller) string {
 
 func (j *judge) explainMismatch(f Finding, wanted profile.Wanted, c *install.Controller, arrived bool) Finding {
 	f.Title = fmt.Sprintf("Flux %s runs, and %s is expected", cmp.Or(j.release(), "of an unknown version"), j.want.Version)
+	if running, _ := j.identify(); running != nil && wanted.Allows(running) {
+		f.Title = "not yet at the expected Flux " + j.want.Version
+	}
 	if root := j.s.Root.Value; root != nil && !arrived {
 		f = f.run(reconcileCommand(root)...)
 		if j.state.versionSeen && slices.ContainsFunc(c.Deployment.ImageWriters, isGit) {
@@ -105,44 +108,27 @@ func (j *judge) explainMismatch(f Finding, wanted profile.Wanted, c *install.Con
 // images, one that is not wanted.
 func (j *judge) labelRulesOut(wanted profile.Wanted) bool {
 	label := j.label()
-	return label != nil && !wanted.Allows(label) &&
-		slices.ContainsFunc(j.candidates(), func(r profile.Release) bool { return r.Version.Equal(label) })
+	return label != nil && !wanted.Allows(label) && profile.Includes(j.candidates(), label)
 }
 
 func (j *judge) matchWanted(wanted profile.Wanted, c *install.Controller, image string) match {
-	name, tag, minors := c.Profile.Name, tagOf(image), minorsOf(c, image)
-	if profile.ParseVersion(tag) == nil {
-		return unverifiable
-	}
-	if wanted.Exact != nil {
-		if release, known := profile.FindRelease(wanted.Exact); known {
-			if release.Ships(name, tag) {
-				return matches
-			}
-			return differs
-		}
-		if len(minors) > 0 && !slices.ContainsFunc(minors, profile.MinorOf(wanted.Exact).Equal) {
-			return differs
-		}
-		return unverifiable
-	}
-
-	var shipping, sameMinor []profile.Release
+	minors, shipping := minorsOf(c, image), profile.Shipping(c.Profile.Name, tagOf(image))
+	var sameMinor []profile.Release
 	for _, minor := range minors {
 		sameMinor = append(sameMinor, profile.ReleasesOf(minor)...)
 	}
-	for _, release := range sameMinor {
-		if release.Ships(name, tag) {
-			shipping = append(shipping, release)
-		}
-	}
 	allowed := func(r profile.Release) bool { return wanted.Allows(r.Version) }
 	switch label := j.label(); {
+	case profile.ParseVersion(tagOf(image)) == nil:
+		return unverifiable
 	case slices.ContainsFunc(shipping, allowed):
 		return matches
-	case len(shipping) > 0:
-		return differs
 	case len(minors) > 0 && !slices.ContainsFunc(minors, func(m *semver.Version) bool { return touches(wanted, m) }):
+		return differs
+	// A release past the catalog may have kept this image.
+	case wanted.Exact != nil && !profile.Includes(profile.Releases(), wanted.Exact):
+		return unverifiable
+	case wanted.Exact != nil || len(shipping) > 0:
 		return differs
 	// A vendor's own patch number is as good as any, if the range takes the whole minor.
 	case len(sameMinor) > 0 && !slices.ContainsFunc(sameMinor, func(r profile.Release) bool { return !allowed(r) }),

@@ -43,18 +43,15 @@ func minorsOf(c *install.Controller, image string) []*semver.Version {
 
 // candidates returns the releases that pin exactly the images that run.
 func (j *judge) candidates() []profile.Release {
-	tags := make([]string, len(j.flux))
+	var common []profile.Release
 	for i, c := range j.flux {
-		tags[i] = tagOf(runningImage(c))
-	}
-	return slices.DeleteFunc(slices.Clone(profile.Releases()), func(r profile.Release) bool {
-		for i, c := range j.flux {
-			if !r.Ships(c.Profile.Name, tags[i]) {
-				return true
-			}
+		shipping := profile.Shipping(c.Profile.Name, tagOf(runningImage(c)))
+		if i > 0 {
+			shipping = slices.DeleteFunc(shipping, func(r profile.Release) bool { return !profile.Includes(common, r.Version) })
 		}
-		return len(j.flux) == 0
-	})
+		common = shipping
+	}
+	return common
 }
 
 // minor returns the Flux minor that most controllers run, or nil. Of two, it takes the later.
@@ -85,7 +82,7 @@ func (j *judge) identify() (version *semver.Version, exact bool) {
 		// A label past the catalog can share its images with the last release in it.
 		if label != nil && profile.MinorOf(label).Equal(minor) {
 			_, known := profile.FindRelease(label)
-			if !known || slices.ContainsFunc(candidates, func(r profile.Release) bool { return r.Version.Equal(label) }) {
+			if !known || profile.Includes(candidates, label) {
 				return label, true
 			}
 		}

@@ -42,9 +42,6 @@ func (j *judge) checkSync() {
 	root := j.s.Root.Value
 	if len(j.flux) == 0 {
 		whole.Status, whole.Message = Skipped, "there is no Flux to sync"
-		if j.want.Skips(cause.Components) {
-			whole = j.noFlux(whole)
-		}
 		j.add(whole)
 		return
 	}

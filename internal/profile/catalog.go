@@ -69,10 +69,24 @@ func ReleasesOf(minor *semver.Version) []Release {
 	return slices.DeleteFunc(slices.Clone(Releases()), func(r Release) bool { return !sameMinor(r.Version, minor) })
 }
 
-// Ships reports whether the release pins this tag of a controller.
-func (r Release) Ships(controller, tag string) bool {
-	pin, version := r.Pins[controller], ParseVersion(tag)
-	return pin != nil && version != nil && pin.Equal(version) && !isPrerelease(tag)
+// Shipping returns the releases that pin this tag of a controller, vendor suffix aside.
+func Shipping(controller, tag string) []Release {
+	version := ParseVersion(tag)
+	if version == nil || isPrerelease(tag) {
+		return nil
+	}
+	var found []Release
+	for _, release := range Releases() {
+		if pin := release.Pins[controller]; pin != nil && pin.Equal(version) {
+			found = append(found, release)
+		}
+	}
+	return found
+}
+
+// Includes reports whether a version is among the releases.
+func Includes(releases []Release, version *semver.Version) bool {
+	return slices.ContainsFunc(releases, func(r Release) bool { return r.Version.Equal(version) })
 }
 
 // RunsOn reports whether a Kubernetes version meets the release's floor.

@@ -131,8 +131,10 @@ func allAmong(what string, names, known []string) error {
 
 func (o *Options) validateWait() error {
 	switch {
-	case o.Timeout < 0 || o.StableFor < 0:
-		return errors.New("a duration cannot be negative")
+	case o.Timeout < 0:
+		return errors.New("the timeout cannot be negative")
+	case o.StableFor < 0:
+		return errors.New("the stable-for period cannot be negative")
 	case o.StableFor > 0 && o.StableFor >= o.Timeout:
 		return fmt.Errorf("the stable-for period (%s) must be shorter than the timeout (%s)", o.StableFor, o.Timeout)
 	default:

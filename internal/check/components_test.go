@@ -1,0 +1,81 @@
+package check
+
+import (
+	"testing"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+var componentSituations = []situation{
+	{"healthy", "pass", func(_ *testing.T, _ *cluster) {}},
+	{"no Flux anywhere", "fail FluxNotFound @30s", func(_ *testing.T, c *cluster) { c.remove("") }},
+	{"no Flux, with the components check skipped", "fail FluxNotFound @30s", func(_ *testing.T, c *cluster) {
+		c.remove("")
+		c.want.Skip = []string{"components", "sync"}
+	}},
+	{"Flux is elsewhere", "fail NamespaceNotFound @2s", func(_ *testing.T, c *cluster) {
+		c.remove("")
+		c.Elsewhere = snapshot.ReadOf([]string{"gitops"}, nil)
+	}},
+	{"a controller is gone and its API is served", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(helm) }},
+	{"a controller and its API are gone, but the inventory lists it", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		delete(c.APIs.Value, "helmreleases.helm.toolkit.fluxcd.io")
+	}},
+	{"kustomize-controller is gone", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(kustomize) }},
+	{"a missing controller is not among --components", "pass", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		c.want.Components = []string{source, kustomize}
+	}},
+	{"an extra component is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.ExtraComponents = []string{"source-watcher"} }},
+	{"scaled to zero", "fail ScaledToZero @2s", func(_ *testing.T, c *cluster) {
+		c.deployment(source).Replicas = 0
+		c.removePod(source)
+	}},
+	{"scaled to zero, without fail-fast", "fail ScaledToZero", func(_ *testing.T, c *cluster) { c.deployment(helm).Replicas, c.want.NoFailFast = 0, true }},
+	{"scaled to zero, and not among --components", "pass ~ScaledToZero", func(_ *testing.T, c *cluster) {
+		c.deployment(helm).Replicas, c.want.Components = 0, []string{source, kustomize}
+	}},
+	{"a mirror renamed the image", "pass", func(_ *testing.T, c *cluster) {
+		c.spec(helm, func(s *snapshot.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
+	}},
+	{"a CRD is gone", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { delete(c.APIs.Value, "buckets.source.toolkit.fluxcd.io") }},
+	{"the root went with its CRD", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
+		delete(c.APIs.Value, "kustomizations.kustomize.toolkit.fluxcd.io")
+		c.Root.Value = nil
+	}},
+	{"a CRD is older than its controller", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
+		c.APIs.Value["helmreleases.helm.toolkit.fluxcd.io"] = []string{"v2beta2"}
+	}},
+	{"an old version is stored", "pass ~MigrationDue", func(_ *testing.T, c *cluster) {
+		c.StoredVersions.Value["alerts.notification.toolkit.fluxcd.io"] = snapshot.Storage{Current: "v1beta3", Stored: []string{"v1beta2", "v1beta3"}}
+	}},
+	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Deployments, snapshot.Forbidden) }},
+	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, snapshot.Unauthorized) }},
+	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, snapshot.Failed) }},
+	{"nothing answers", "unknown ClusterUnreachable @30s", func(_ *testing.T, c *cluster) {
+		spoil(&c.Kubernetes, snapshot.Unreachable)
+		spoil(&c.APIs, snapshot.Unreachable)
+		spoil(&c.Flux.Deployments, snapshot.Unreachable)
+	}},
+	{"a fault outranks a denial", "fail ScaledToZero AccessDenied @2s", func(_ *testing.T, c *cluster) {
+		c.deployment(helm).Replicas = 0
+		spoil(&c.Flux.Leases, snapshot.Forbidden)
+	}},
+	{"a denial does not end the run in the middle of a rollout", "fail RolloutIncomplete AccessDenied", func(_ *testing.T, c *cluster) {
+		c.unready(helm)
+		spoil(&c.Flux.Services, snapshot.Forbidden)
+	}},
+	{"a namespaced Role is enough, even with --strict", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Strict = true
+		spoil(&c.StoredVersions, snapshot.Forbidden)
+		spoil(&c.Webhooks, snapshot.Forbidden)
+		spoil(&c.Neighbours, snapshot.Forbidden)
+		c.Nodes["node-1"] = snapshot.Read[snapshot.Node]{Err: failure(snapshot.Forbidden)}
+		c.answer(helm, snapshot.Read[snapshot.Answer]{Err: failure(snapshot.Forbidden)})
+	}},
+	{"a skipped check needs no rights", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Skip = []string{"lease"}
+		spoil(&c.Flux.Leases, snapshot.Forbidden)
+	}},
+}
