@@ -73,7 +73,7 @@ var podSituations = []situation{
 	{"it needs an API that Kubernetes dropped", "fail KubernetesIncompatible @2s", func(_ *testing.T, c *cluster) {
 		c.crash(helm, 1, 0, `no matches for kind "Ingress" in version "networking.k8s.io/v1beta1"`)
 	}},
-	{"a recent restart", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.restart(helm, 10*time.Second, time.Hour) }},
+	{"a recent restart", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.restart(kustomize, 10*time.Second, time.Hour) }},
 	{"Ready between crashes two minutes apart", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.restart(helm, 90*time.Second, 2*time.Minute) }},
 	{"an old restart", "pass ~Restarted", func(_ *testing.T, c *cluster) { c.restart(helm, 10*time.Minute, 2*time.Minute) }},
 	{"an old restart, with --strict", "fail Restarted", func(_ *testing.T, c *cluster) {

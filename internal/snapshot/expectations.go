@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// None, as the components or the sync, leaves them out.
+// None is the value of Components or Sync that leaves them out.
 const None = "none"
 
 // Expectations is what the user asked of the cluster. With the snapshots, it is
