@@ -4,6 +4,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
@@ -87,8 +87,8 @@ func decode(r io.Reader) ([]byte, error) {
 	if bytes.IndexByte(content, 0) >= 0 {
 		return nil, errors.New("it is not text in UTF-8, nor in UTF-16 with a byte-order mark")
 	}
-	// Files that were joined keep the mark of each.
-	return bytes.ReplaceAll(content, []byte("\ufeff"), nil), nil
+	// Files that were joined keep the mark of each, and documents are split only at \n.
+	return []byte(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(content))), nil
 }
 
 func isKustomization(content []byte) bool {
@@ -97,6 +97,15 @@ func isKustomization(content []byte) bool {
 		Resources  []string `json:"resources"`
 	}
 	return yaml.Unmarshal(content, &file) == nil && (strings.HasPrefix(file.APIVersion, "kustomize.config.k8s.io/") || len(file.Resources) > 0)
+}
+
+// toTyped goes through JSON, whose errors name the field.
+func toTyped[T any](object *unstructured.Unstructured, into *T) error {
+	content, err := object.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(content, into)
 }
 
 func (f *File) addCRD(object *unstructured.Unstructured) error {
@@ -111,7 +120,7 @@ func (f *File) addCRD(object *unstructured.Unstructured) error {
 			} `json:"versions"`
 		} `json:"spec"`
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
+	if err := toTyped(object, &crd); err != nil {
 		return err
 	}
 	var served []string
@@ -125,11 +134,8 @@ func (f *File) addCRD(object *unstructured.Unstructured) error {
 }
 
 func (f *File) addDeployment(object *unstructured.Unstructured) error {
-	if err := normalize.Unstructured(object); err != nil {
-		return err
-	}
 	var deployment appsv1.Deployment
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment); err != nil {
+	if err := cmp.Or(toTyped(object, new(appsv1.Deployment)), normalize.Unstructured(object), toTyped(object, &deployment)); err != nil {
 		return err
 	}
 	workloads := snapshot.Workloads{Deployments: snapshot.ReadOf([]snapshot.Deployment{convert.Deployment(&deployment)}, nil)}

@@ -59,6 +59,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"plain":             plain,
 		"byte-order mark":   "\ufeff" + plain,
 		"joined with marks": "\ufeff" + crd + "---\n\ufeff" + deployment,
+		"CR":                strings.ReplaceAll(plain, "\n", "\r"),
 		"CRLF":              crlf,
 		"PowerShell":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
 		"UTF-16 big endian": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(plain)),
@@ -85,6 +86,7 @@ func TestReadSaysWhyItRefuses(t *testing.T) {
 		"no Flux controller among its 0": strings.NewReader(""),
 		"no Flux controller among its 1": strings.NewReader(crd),
 		"after its first 1 objects":      strings.NewReader(deployment + "---\nkind: [\n"),
+		"spec.replicas":                  strings.NewReader(deployment + `  replicas: "1"`),
 		"not text":                       strings.NewReader("\x1f\x8b\x08\x00"),
 		"larger than 64 MiB":             endless{},
 	} {
