@@ -7,7 +7,7 @@ export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
 export CGO_ENABLED := 0
 
 PLUGIN := bin/kubectl-fluxverify
-SCRIPTS = $(shell git ls-files '*.sh' .ci/run kubectl_complete-fluxverify)
+SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_complete-fluxverify)
 
 # e2e and bench start a throwaway node, unless E2E_KUBECONFIG or BENCH_KUBECONFIG names a cluster.
 # Neither reads KUBECONFIG, which many shells point at a cluster that matters.

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -63,6 +65,15 @@ func (f *install) manifests(release string) string {
 	f.t.Helper()
 	args := []string{"install", "--export", "--namespace", f.namespace, "--watch-all-namespaces=false"}
 	return command(f.t, "", "flux-"+release, append(args, f.exportFlags...)...)
+}
+
+func (f *install) manifestsFile(release string) string {
+	f.t.Helper()
+	file := filepath.Join(f.t.TempDir(), "gotk-components.yaml")
+	if err := os.WriteFile(file, []byte(f.manifests(release)), 0o600); err != nil {
+		f.t.Fatal(err)
+	}
+	return file
 }
 
 // bootstrap installs a release, with a root sync where there is a Git server. It does not wait.

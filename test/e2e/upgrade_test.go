@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -13,31 +11,18 @@ import (
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
 	f := healthyInstall(t, previousFlux)
-	manifests := f.manifests(currentFlux)
 	verifier := f.startVerify("--expect-version", currentFlux)
 	verifier.waitForProgress("VersionMismatch")
 
-	f.upgrade(manifests)
+	f.upgrade(f.manifests(currentFlux))
 	got := verifier.wait()
 
-	for _, controller := range defaultControllers {
-		leader, err := f.leader(controller)
-		if err != nil {
-			t.Errorf("at the verdict: %v", err)
-		} else if image := leader.Spec.Containers[0].Image; !strings.Contains(manifests, "image: "+image+"\n") {
-			t.Errorf("at the verdict, %s leads with the old image %s", leader.Name, image)
-		}
-	}
+	f.mustBeLedBy(currentFlux)
 	got.mustPass()
 	if got.Flux.Version != currentFlux {
 		t.Errorf("got version %q, want %q", got.Flux.Version, currentFlux)
 	}
-
-	file := filepath.Join(t.TempDir(), "gotk-components.yaml")
-	if err := os.WriteFile(file, []byte(manifests), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	f.verify("--filename", file).mustPass()
+	f.verify("--filename", f.manifestsFile(currentFlux)).mustPass()
 }
 
 func TestStuckUpgrade(t *testing.T) {
@@ -70,4 +55,24 @@ func TestRestartInsideStableFor(t *testing.T) {
 	f.signal(helmController, "SIGTERM")
 
 	verifier.wait().mustFail("CrashLooping")
+}
+
+// mustBeLedBy requires that every Lease is held by a live pod of the release. It looks once, at once.
+func (f *install) mustBeLedBy(release string) {
+	f.t.Helper()
+	var images []string
+	for _, controller := range defaultControllers {
+		leader, err := f.leader(controller)
+		if err != nil {
+			f.t.Errorf("at the verdict: %v", err)
+			continue
+		}
+		images = append(images, leader.Spec.Containers[0].Image)
+	}
+	manifests := f.manifests(release)
+	for _, image := range images {
+		if !strings.Contains(manifests, "image: "+image+"\n") {
+			f.t.Errorf("at the verdict, %s leads, which is not of %s", image, release)
+		}
+	}
 }
