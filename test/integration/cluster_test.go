@@ -12,7 +12,7 @@ import (
 )
 
 // cluster is what one test sees: a server, a node of its own with Flux on it,
-// and the plugin on a perfect link.
+// and the plugin on a link that refuses upgrades until it is given other rules.
 type cluster struct {
 	*plugin
 	server *server
@@ -58,7 +58,9 @@ func emptyCluster(t *testing.T) *cluster {
 func newCluster(t *testing.T, s *server, nodeClock time.Duration) *cluster {
 	t.Helper()
 	c := &cluster{server: s, node: node.Start(t, s.client, s.network, nodeClock)}
-	c.plugin = c.through(t, link.Options{})
+	// The plugin races a port-forward whenever pods/proxy is slow. On a busy
+	// machine, serving those would take most of the time of the tests.
+	c.plugin = c.with(t, link.RefuseUpgrades())
 	return c
 }
 

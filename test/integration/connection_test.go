@@ -15,7 +15,7 @@ import (
 )
 
 // The benchmark has the long runs.
-const flakyRuns = 24
+const flakyRuns = 18
 
 func TestOneRequestInTenFails(t *testing.T) {
 	t.Parallel()

@@ -18,7 +18,7 @@ import (
 )
 
 // parallelTests replaces the default of one test a core, as these mostly wait.
-const parallelTests = "16"
+const parallelTests = "14"
 
 var buildDir string
 

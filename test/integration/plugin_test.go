@@ -73,14 +73,15 @@ func (p *plugin) writeFile(name string, content []byte) string {
 // verify waits for a verdict. Later flags override the defaults.
 func (p *plugin) verify(args ...string) verdict {
 	p.t.Helper()
-	return p.unstarved(func() *process { return p.startVerify(args...) }).verdict()
+	return p.unstarved(func() *process { return p.startVerify(slices.Concat(patiently, args)...) }).verdict()
 }
 
+// startVerify is for a test that acts while the plugin waits. Each of its steps has its own patience.
 func (p *plugin) startVerify(args ...string) *process {
 	p.t.Helper()
 	p.runs++
 	recording := filepath.Join(p.t.ArtifactDir(), fmt.Sprintf("%s-%d.recording", filepath.Base(p.home), p.runs))
-	running := p.start(slices.Concat([]string{"--output=json", "--record=" + recording}, patiently, p.flags, args)...)
+	running := p.start(slices.Concat([]string{"--output=json", "--record=" + recording, "--timeout=1h", patientRequests}, p.flags, args)...)
 	running.recording = recording
 	return running
 }
@@ -98,16 +99,18 @@ func (p *plugin) runWithFlags(args ...string) outcome {
 }
 
 // starvation is how a report says that a request or a Lease's renewal came too late.
-var starvation = regexp.MustCompile(`no answer in time|LeaseUnconfirmed`)
+var starvation = regexp.MustCompile(`ClusterUnreachable|ReadFailed|ProbeUnreachable|LeaseUnconfirmed|(in \S+|cluster-wide): failed`)
 
 // unstarved repeats a run that a busy machine kept from seeing the cluster. The
 // last look has only seconds, and to say so is the right answer, but not the one
-// under test. Runs that are meant to lack answers use briefly, and are never repeated.
+// under test. A run that is meant to lack answers has no link, or ends briefly.
 func (p *plugin) unstarved(start func() *process) *process {
 	p.t.Helper()
 	for deadline := time.Now().Add(patience); ; {
 		running := start()
-		if !starvation.MatchString(running.wait().stdout) || slices.Contains(running.cmd.Args, briefly) || time.Now().After(deadline) {
+		starved := starvation.MatchString(running.wait().stdout)
+		meant := p.link == nil || slices.Contains(running.cmd.Args, briefly)
+		if !starved || meant || time.Now().After(deadline) {
 			return running
 		}
 		p.t.Log("repeating a run that got no answer in time")

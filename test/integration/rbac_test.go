@@ -29,6 +29,7 @@ func (c *cluster) becomeAccount() string {
 	token, err := accounts.CreateToken(c.t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	must(c.t, err)
 
+	c.link.SetRules() // only RBAC may refuse a port-forward
 	config := c.link.Config()
 	config.BearerToken = token.Status.Token
 	c.useConfig(config)
@@ -113,7 +114,7 @@ func TestEachRoleIsEnoughForAPass(t *testing.T) {
 
 			omitted := strings.Join(c.verify("--strict").expectPass().Omitted, "\n")
 
-			expectEqual(t, "omits probes", strings.Contains(omitted, "pods/proxy"), test.omitsProbes)
+			expectEqual(t, "omits probes", strings.Contains(omitted, "probe"), test.omitsProbes)
 			expectEqual(t, "omits nodes", strings.Contains(omitted, "node"), test.omitsNodes)
 			expectEqual(t, "omits anything", omitted != "", test.omitsProbes || test.omitsNodes)
 		})
@@ -170,6 +171,7 @@ func TestReconcileNeedsItsOwnRole(t *testing.T) {
 func TestRoleForAnImpersonatedUser(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
+	c.link.SetRules()
 	c.grant("alice", "--user=alice")
 
 	c.verify("--as=alice").expectPass()

@@ -22,7 +22,6 @@ var readFaults = map[string]link.Fault{
 	"hangs":        link.Hang,
 	"is forbidden": link.Forbid,
 	"is cut short": link.CutShort,
-	"is truncated": link.Truncate,
 }
 
 // expectEndedInTime is for a run with the deadline briefly. The promise is 5 s
@@ -68,7 +67,11 @@ func (c *cluster) forEachFault(reads []string, test func(t *testing.T, read stri
 		for name, fault := range readFaults {
 			c.t.Run(strings.ReplaceAll(read, "/", " ")+" "+name, func(t *testing.T) {
 				t.Parallel()
-				test(t, read, c.with(t, link.Rule{Match: c.readsOf(read), Fault: fault}))
+				rules := []link.Rule{{Match: c.readsOf(read), Fault: fault}}
+				if read != "pods/proxy" {
+					rules = append(rules, link.RefuseUpgrades()) // to save time, as in newCluster
+				}
+				test(t, read, c.with(t, rules...))
 			})
 		}
 	}
@@ -121,6 +124,14 @@ func TestFaultyReadCannotHideTheFaultThatOnlyItShows(t *testing.T) {
 				p.verify(briefly).expectNoPass()
 			})
 		})
+	}
+}
+
+func TestHalfAReplyIsNoEvidence(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	for _, read := range []string{"/apis", "leases", "kustomizations"} {
+		c.with(t, link.Rule{Match: c.readsOf(read), Fault: link.Truncate}).verify(briefly).expectExit(exitInconclusive)
 	}
 }
 

@@ -57,7 +57,10 @@ func Start(upstream *rest.Config, options Options) (*Link, error) {
 	l.server = httptest.NewUnstartedServer(http.StripPrefix(options.PathPrefix, http.HandlerFunc(l.serve)))
 	l.server.Config.ErrorLog = log.New(io.Discard, "", 0) // broken connections are the point
 	l.server.EnableHTTP2 = true
-	l.server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	l.server.TLS = &tls.Config{
+		NextProtos:       []string{"h2", "http/1.1"},
+		CurvePreferences: []tls.CurveID{tls.X25519}, // the default, ML-KEM, is slow under the race detector
+	}
 	l.server.StartTLS()
 
 	address := l.server.Listener.Addr().String()
