@@ -28,7 +28,7 @@ const (
 	retryInterval    = 2 * time.Second
 )
 
-var errNoArtifact = errors.New("Source artifact not found, retrying in 30s") //nolint:revive,staticcheck // Flux's own words
+var errNoArtifact = errors.New("Source artifact not found, retrying in 30s") //nolint:staticcheck // Flux's own words
 
 // kustomizeReconciler applies the artifact of the GitRepository that has the Kustomization's own name, as a
 // bootstrap's does. It builds nothing and prunes nothing.

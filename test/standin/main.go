@@ -6,7 +6,7 @@ package main
 
 import (
 	"bytes"
-	"fmt"
+	"log"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,24 +19,20 @@ const workingSet = 40 << 20
 
 func main() {
 	ballast := bytes.Repeat([]byte{1}, workingSet)
-	defer runtime.KeepAlive(ballast)
-
-	name := filepath.Base(os.Args[0])
-	if name == loadBalancerName {
-		exitOnError(runLoadBalancer(os.Getenv("IMAGE_TAG")))
-		return
-	}
-	role, ok := fluxRoles[name]
-	if !ok {
-		fmt.Fprintf(os.Stderr, "standin: no role named %q\n", name)
-		os.Exit(1)
-	}
-	exitOnError(runFlux(name, role))
-}
-
-func exitOnError(err error) {
-	if err != nil {
+	if err := play(filepath.Base(os.Args[0])); err != nil {
 		ctrl.Log.WithName("setup").Error(err, "problem running manager")
 		os.Exit(1)
 	}
+	runtime.KeepAlive(ballast)
+}
+
+func play(name string) error {
+	if name == loadBalancerName {
+		return runLoadBalancer(os.Getenv("IMAGE_TAG"))
+	}
+	role, ok := fluxRoles[name]
+	if !ok {
+		log.Fatalf("no role named %q", name) // no role has set up ctrl.Log
+	}
+	return runFlux(name, role)
 }
