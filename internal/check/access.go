@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -86,18 +87,22 @@ func gap[T any](read snapshot.Read[T]) *snapshot.Error {
 }
 
 func (j *judge) denied(f Finding, errs []*snapshot.Error) Finding {
-	var rules []string
-	command := []string{Self, "rbac", "-n", j.want.Namespace}
-	var flags []string
+	var rules, flags []string
+	namespace := j.want.Namespace
 	for _, err := range errs {
 		rules = append(rules, err.Request)
 		if strings.HasPrefix(err.Request, "patch ") {
 			flags = append(flags, "--reconcile")
-		} else if !strings.HasSuffix(err.Request, " in "+j.want.Namespace) {
+		}
+		switch rule, in, _ := strings.Cut(err.Request, " in "); {
+		case profile.IsFluxGroup(rule) && in != j.want.Namespace:
+			namespace = in // The root sync lives apart from Flux.
+		case in != j.want.Namespace:
 			flags = append(flags, "--cluster-reads")
 		}
 	}
-	f = f.has(cause.AccessDenied, "missing rights: %s", strings.Join(sortedSet(rules), ", ")).run(append(command, sortedSet(flags)...)...)
+	f = f.has(cause.AccessDenied, "missing rights: %s", strings.Join(sortedSet(rules), ", ")).
+		run(append([]string{Self, "rbac", "-n", namespace}, sortedSet(flags)...)...)
 	f.Advice = "Have these roles granted."
 	if j.s.Flux.Deployments.Err.Is(snapshot.Forbidden) {
 		f.Advice = "Check that Flux is in " + j.want.Namespace + ", and have these roles granted."

@@ -67,6 +67,11 @@ func (j *judge) expectedDeployments() map[string]string {
 			}
 		}
 	}
+	if instance := j.s.Instance.Value; instance != nil {
+		for _, name := range instance.Shards {
+			expected[name] = "the FluxInstance lists its shard"
+		}
+	}
 	if j.want.Manifests != nil {
 		for _, c := range j.want.Manifests.Controllers {
 			expected[c.Deployment] = "the manifests hold it"
@@ -130,7 +135,7 @@ func (j *judge) checkComponents() {
 		return slices.ContainsFunc(j.s.Flux.Deployments.Value, func(d snapshot.Deployment) bool { return d.Name == name })
 	})
 	for name, reason := range j.expectedProfiles() {
-		if len(install.Named(j.flux, name)) == 0 {
+		if len(slices.DeleteFunc(install.Named(j.flux, name), (*install.Controller).IsShard)) == 0 {
 			missing[name] = reason
 		}
 	}
@@ -182,6 +187,8 @@ func (j *judge) checkNeighboursExist() {
 	}
 	for _, name := range wanted {
 		if j.s.Neighbours.OK && len(install.Named(j.controllers, name)) == 0 {
+			// A chart or OLM can leave the label out. Before calling it missing, go by the images.
+			j.out.Needs.Neighbours = j.out.Needs.Neighbours || !j.s.NeighboursByImage
 			f := Finding{Check: cause.Components, Subject: "Deployment/" + name, neighbour: true}.
 				has(cause.ControllerMissing, "%s was not found in any namespace", name).run("kubectl", "get", "deployments", "--all-namespaces")
 			f.Advice = "Install it again."
@@ -211,8 +218,10 @@ func (j *judge) checkInstance() {
 		j.add(f.has(cause.InstanceNotReady, "the operator installed the controllers, but the FluxInstance is gone"))
 	case !instance.Ready.Current:
 		j.add(f.has(cause.InstanceNotReady, "the operator has not reconciled the present spec"))
-	case instance.Ready.Status != conditionTrue:
+	case instance.Ready.Status == conditionFalse:
 		j.add(f.has(cause.InstanceNotReady, "%s: %s", instance.Ready.Reason, instance.Ready.Message))
+	case instance.Ready.Status != conditionTrue:
+		j.add(f.has(cause.SyncPending, "the operator is reconciling: %s", instance.Ready.Message))
 	default:
 		j.add(f.holds("Ready at %s", instance.Applied))
 	}

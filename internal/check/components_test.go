@@ -27,6 +27,12 @@ var componentSituations = []situation{
 		c.remove(helm)
 		c.want.Components = []string{source, kustomize}
 	}},
+	{"a shard does not stand in for the main controller", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.flag(helm, "watch-label-selector", "sharding.fluxcd.io/key=shard2")
+		c.lease(helm).Name += "-b5f72efd"
+		c.deployment(helm).Name += "-shard2"
+		c.Root.Value.Deployments = nil
+	}},
 	{"an extra component is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.ExtraComponents = []string{"source-watcher"} }},
 	{"scaled to zero", "fail ScaledToZero @2s", func(_ *testing.T, c *cluster) {
 		c.deployment(source).Replicas = 0

@@ -50,18 +50,24 @@ func (j *judge) crashing(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
 		return c.Restarts > 0 && !c.Init && j.uptime(pod, c) < recentRestart
 	case !c.Running():
 		return !c.Init || c.LastExit.Code != 0
-	case c.LastExit.Lived < shortRun:
+	case c.LastExit.Lived < shortRun || j.restartsOften(pod, c):
 		return j.uptime(pod, c) < max(recentRestart, c.LastExit.Lived+outliveMargin)
 	default:
 		return j.uptime(pod, c) < recentRestart
 	}
 }
 
+// restartsOften reports a loop that is too slow for its last run alone to show it.
+func (j *judge) restartsOften(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
+	const repeated = 3
+	return c.Restarts >= repeated && c.LastExit.Lived < time.Hour && j.nodeNow(pod).Sub(pod.StartedAt)/time.Duration(c.Restarts) < time.Hour
+}
+
 func (j *judge) diagnoseCrash(c *install.Controller, pod *snapshot.Pod, container *snapshot.PodContainer) Finding {
 	exit := cmp.Or(container.LastExit, &snapshot.Exit{})
 	if outOfMemory.MatchString(exit.Reason + " " + exit.Message) {
-		// One kill, of a process that is back at work, may not happen again.
-		return j.outOfMemory(c, pod, container).asTentative(container.Ready && container.Restarts <= 1)
+		// One kill, of a process that runs again, may not happen again.
+		return j.outOfMemory(c, pod, container).asTentative(container.Running() && container.Restarts <= 1)
 	}
 
 	f := j.about(cause.Readiness, c).run(logsCommand(pod, container, container.Running())...)

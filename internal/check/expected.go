@@ -58,7 +58,7 @@ func (j *judge) checkExpectedVersion() {
 			f = f.has(cause.VersionMismatch, "%s runs %s%s", c.Name(), tagOf(image), expectedPin(wanted, c))
 			j.add(j.explainMismatch(j.notArrived(f, c, arrived), wanted, c, arrived))
 		case relabel:
-			f = f.has(cause.VersionMismatch, "%s is labelled %s, a release with the same images", c.Name(), install.VersionLabel(c))
+			f = f.has(cause.VersionMismatch, "%s is labelled %s, and runs that release's image", c.Name(), install.VersionLabel(c))
 			j.add(j.explainMismatch(j.notArrived(f, c, false), wanted, c, false))
 		case result == unverifiable && j.want.Manifests == nil:
 			j.add(f.has(cause.ExpectationUnverifiable, "cannot tell whether %s is part of Flux %s", image, j.want.Version).run())
@@ -126,7 +126,8 @@ func (j *judge) matchWanted(wanted profile.Wanted, c *install.Controller, image 
 	case len(minors) > 0 && !slices.ContainsFunc(minors, func(m *semver.Version) bool { return touches(wanted, m) }):
 		return differs
 	// A release past the catalog may have kept this image.
-	case wanted.Exact != nil && !profile.Includes(profile.Releases(), wanted.Exact):
+	case wanted.Exact != nil && !profile.Includes(profile.Releases(), wanted.Exact),
+		wanted.Exact == nil && !slices.ContainsFunc(sameMinor, allowed):
 		return unverifiable
 	case wanted.Exact != nil || len(shipping) > 0:
 		return differs

@@ -124,12 +124,13 @@ func (j *judge) unreadable(f Finding, errs ...*snapshot.Error) bool {
 	if first == nil {
 		return false
 	}
-	if f.advisory {
+	f.Status, f.unread, f.Message = Unknown, true, "could not "+first.Request
+	if f.advisory && (!j.want.Strict || !slices.ContainsFunc(errs, (*snapshot.Error).Transient)) {
+		f.Status = Skipped
 		j.omit(first)
 	} else {
 		j.missing = append(j.missing, errs...)
 	}
-	f.Status, f.unread, f.Message = Unknown, true, "could not "+first.Request
 	j.add(f)
 	return true
 }

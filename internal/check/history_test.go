@@ -47,6 +47,30 @@ func TestAFailureStandsUntilItsCheckCanBeReadAgain(t *testing.T) {
 	s.after(time.Second, "unknown ReadFailed")
 }
 
+func TestACuredFailureDoesNotStandBehindAnotherError(t *testing.T) {
+	s := newStory(t)
+	s.remove(helm)
+	s.after(0, "fail ControllerMissing")
+	s.cluster = healthy(t)
+	spoil(&s.Root, snapshot.Failed)
+	s.stop(helm, "ContainerCreating")
+	s.after(time.Second, "fail RolloutIncomplete ReadFailed")
+	s.cluster = healthy(t)
+	s.answer(helm, snapshot.Read[snapshot.Answer]{Err: failure(snapshot.Unreachable)})
+	s.after(2*time.Second, "unknown ProbeUnreachable")
+}
+
+func TestAMissingNeighbourIsSoughtByImageOnce(t *testing.T) {
+	s := newStory(t)
+	s.want.Addons = []string{balancer}
+	for _, searched := range []bool{false, true} {
+		s.NeighboursByImage = searched
+		if s.after(0, "fail ControllerMissing").Needs.Neighbours == searched {
+			t.Errorf("searched: %v", searched)
+		}
+	}
+}
+
 func TestACauseThatGoesAwayStartsSettlingAgain(t *testing.T) {
 	s := newStory(t)
 	s.Root.Value.Suspended = true
@@ -149,6 +173,10 @@ func TestReconcileAsksTheSourceAndThenTheRoot(t *testing.T) {
 	asks("unknown SyncPending", nil)
 	root.Handled = "a later one"
 	asks("pass", nil)
+
+	// Those answers say nothing about a new leader.
+	s.lease(kustomize).Acquired, root.Ready.Since = s.ServerTime, s.ServerTime
+	asks("unknown SyncPending", source)
 }
 
 const (

@@ -99,7 +99,7 @@ func (j *judge) finalStatus(f Finding) Status {
 		return Fail
 	case f.advisory && status == Fail:
 		return Warn
-	case f.advisory && status == Unknown:
+	case f.advisory && status == Unknown && !j.want.Strict:
 		return Skipped
 	default:
 		return status
@@ -126,9 +126,14 @@ func (j *judge) keepStandingFailures() {
 	for _, old := range j.state.failures {
 		unread := slices.ContainsFunc(fresh, func(f Finding) bool {
 			wholeCheck := f.Controller == "" && f.Check == old.Check && f.neighbour == old.neighbour
-			return f.unread && (wholeCheck || f.sameRow(old))
+			// A symptom follows from the pods, so it stands only while they cannot be read.
+			podsRead := f.deferred || f.Code != ""
+			return f.unread && (wholeCheck || f.sameRow(old)) && (!old.symptom || !podsRead)
 		})
-		judged := slices.ContainsFunc(fresh, func(f Finding) bool { return f.sameRow(old) && (f.Status == Pass || f.Status == Fail) })
+		judged := slices.ContainsFunc(fresh, func(f Finding) bool {
+			same := f.Check == old.Check && f.Subject == old.Subject && (old.Controller == "" || f.Controller == old.Controller)
+			return same && (f.Status == Pass || f.Status == Fail)
+		})
 		if unread && !judged && old.Code != cause.Unstable {
 			j.add(old.asTentative(true))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
@@ -15,8 +16,12 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
-// failureThreshold is the kubelet's default. Fewer timeouts can be a slow start.
-const failureThreshold = 3
+const (
+	// failureThreshold is the kubelet's default. Fewer timeouts can be a slow start.
+	failureThreshold = 3
+	// eventWindow allows for a kubelet that, after a burst, reports once in five minutes.
+	eventWindow = 11 * time.Minute
+)
 
 var lostPackets = regexp.MustCompile(`(?i)deadline exceeded|Client\.Timeout|i/o timeout|no route to host|unreachable|not permitted|permission denied`)
 
@@ -133,7 +138,8 @@ func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe,
 		return f, false
 	}
 
-	all := j.probeEvents(p.Pod, container.Name)
+	now := j.nodeNow(p.Pod)
+	all := slices.DeleteFunc(j.probeEvents(p.Pod, container.Name), func(e snapshot.Event) bool { return now.Sub(e.Last) > eventWindow })
 	events := slices.DeleteFunc(slices.Clone(all), func(e snapshot.Event) bool {
 		return !isOfProbe(e, probe.Kind) || strings.Contains(e.Message, "statuscode")
 	})
@@ -149,7 +155,7 @@ func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe,
 	}
 	longFailing := container.Restarts > 0 || j.uptime(p.Pod, container) > recentRestart
 	stillFailing := !container.Ready && slices.ContainsFunc(all, func(e snapshot.Event) bool {
-		return lostPackets.MatchString(e.Message) && !e.Last.Before(container.RunningSince)
+		return lostPackets.MatchString(e.Message) && !e.Last.Before(container.RunningSince) && now.Sub(e.Last) <= 2*probe.Delay
 	})
 
 	how := "times out"

@@ -56,5 +56,10 @@ var probeSituations = []situation{
 		c.unready(source)
 		c.probeEvent(source, refused, 5)
 	}},
+	{"a new leader had timeouts long ago", "fail RolloutIncomplete", func(_ *testing.T, c *cluster) {
+		c.probeEvent(source, timedOut, 3)
+		c.pass(30 * time.Minute)
+		c.unready(source)
+	}},
 	{"a healthy pod has old warnings", "pass", func(_ *testing.T, c *cluster) { c.probeEvent(helm, timedOut, 9) }},
 }

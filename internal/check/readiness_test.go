@@ -75,6 +75,10 @@ var podSituations = []situation{
 	}},
 	{"a recent restart", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.restart(kustomize, 10*time.Second, time.Hour) }},
 	{"Ready between crashes two minutes apart", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.restart(helm, 90*time.Second, 2*time.Minute) }},
+	{"a slow loop", "fail CrashLooping", func(_ *testing.T, c *cluster) {
+		c.restart(helm, 2*time.Minute, 10*time.Minute)
+		c.manager(helm).Restarts = 6
+	}},
 	{"an old restart", "pass ~Restarted", func(_ *testing.T, c *cluster) { c.restart(helm, 10*time.Minute, 2*time.Minute) }},
 	{"an old restart, with --strict", "fail Restarted", func(_ *testing.T, c *cluster) {
 		c.restart(helm, 10*time.Minute, time.Hour)

@@ -15,10 +15,14 @@ func (j *judge) checkRevision(root *snapshot.SyncObject) {
 	if err != nil {
 		return
 	}
-	applied := []string{root.Revision, root.OriginRevision}
+	applied := []string{root.Revision}
 	if root.CheckingHealth || root.Ready.Reason == reasonHealthCheckFailed {
 		applied = append(applied, root.Attempted)
 	}
+	if source := j.s.Source.Value; source != nil && slices.Contains(applied, source.Revision) {
+		applied = append(applied, source.OriginRevision)
+	}
+	applied = append(applied, root.OriginRevision)
 	// A later commit may have overtaken it.
 	for _, entry := range root.History {
 		if entry.Status == reasonSucceeded || entry.Status == reasonHealthCheckFailed {
@@ -28,7 +32,6 @@ func (j *judge) checkRevision(root *snapshot.SyncObject) {
 	if j.state.sync.revisionSeen = j.state.sync.revisionSeen || slices.ContainsFunc(applied, wanted.Matches); j.state.sync.revisionSeen {
 		return
 	}
-	j.awaiting = true
 	f := Finding{Check: cause.Sync, Subject: root.String(), domain: "revision", explainedBy: append([]string{cause.Sync}, j.stoppedSyncControllers()...)}
 	j.add(f.has(cause.RevisionMismatch, "%s has applied %s, not %s", root.Ref, cmp.Or(root.Revision, "nothing"), j.want.Revision).
 		run(reconcileCommand(root)...))
@@ -41,12 +44,23 @@ func (j *judge) checkRequests(root, source *snapshot.SyncObject) {
 		return
 	}
 	memory := &j.state.sync
+	// An upgrade replaces the controllers that answered, and it is the new ones that must work.
+	if leaders := j.reconcilerOf(source, profile.SourceController).id() + " " + j.reconcilerOf(root, profile.KustomizeController).id(); leaders != memory.askedOf {
+		memory.askedOf, memory.spent, memory.sourceAnswered, memory.rootAnswered = leaders, j.s.Requests, false, false
+	}
 	if access.SyncKinds[source.Kind].Patch.Verb != "" && !memory.sourceAnswered {
-		if memory.sourceAnswered = j.answered(source, j.s.Requests.Source, profile.SourceController); !memory.sourceAnswered {
+		if memory.sourceAnswered = j.answered(source, unspent(j.s.Requests.Source, memory.spent.Source), profile.SourceController); !memory.sourceAnswered {
 			return
 		}
 	}
-	memory.rootAnswered = memory.rootAnswered || j.answered(root, j.s.Requests.Root, profile.KustomizeController)
+	memory.rootAnswered = memory.rootAnswered || j.answered(root, unspent(j.s.Requests.Root, memory.spent.Root), profile.KustomizeController)
+}
+
+func unspent(request, spent snapshot.Read[string]) snapshot.Read[string] {
+	if request.OK && request.Value == spent.Value {
+		return snapshot.Read[string]{}
+	}
+	return request
 }
 
 func (j *judge) answered(object *snapshot.SyncObject, request snapshot.Read[string], controller string) bool {
@@ -55,7 +69,7 @@ func (j *judge) answered(object *snapshot.SyncObject, request snapshot.Read[stri
 		return true
 	}
 	f, r := Finding{Check: cause.Sync, Subject: object.String(), domain: cause.Sync}, j.reconcilerOf(object, controller)
-	if !request.OK && !request.Err.Is(snapshot.Forbidden) {
+	if r.leader != nil && !request.OK && !request.Err.Is(snapshot.Forbidden) {
 		j.out.Reconcile = &object.Ref
 	}
 	if j.unreadable(f, request.Err) {

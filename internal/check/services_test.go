@@ -28,6 +28,9 @@ var serviceSituations = []situation{
 	{"no endpoint", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(source).Ready = false }},
 	{"the events Service has no endpoint", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(notification).Ready = false }},
 	{"the wrong port", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(source).Ports = []int32{8080} }},
+	{"artifacts are advertised at the address of the pod", "pass", func(_ *testing.T, c *cluster) {
+		c.flag(source, "storage-adv-addr", "$(POD_IP):9090")
+	}},
 	{"a moved port", "pass", func(_ *testing.T, c *cluster) {
 		c.flag(source, "storage-addr", ":9790")
 		c.endpoint(source).Ports = []int32{9790}
@@ -58,6 +61,11 @@ var neighbourSituations = []situation{
 		c.want.Addons = []string{balancer}
 	}},
 	{"a broken add-on is merely found", "pass ~ProbePathMissing", func(t *testing.T, c *cluster) { c.breakBalancer(t) }},
+	{"a found add-on cannot be read, with --strict", "unknown ReadFailed", func(t *testing.T, c *cluster) {
+		c.addBalancer(t, "v2.7.0", true)
+		c.want.Strict = true
+		spoil(&c.Neighbours.Value[0].Leases, snapshot.Failed)
+	}},
 	{"a broken add-on is required", "fail ProbePathMissing @2s", func(t *testing.T, c *cluster) {
 		c.breakBalancer(t)
 		c.want.Addons = []string{balancer}
@@ -78,6 +86,12 @@ var neighbourSituations = []situation{
 		c.addOperator(t).Ready.Current = false
 		c.crash("flux-operator", 137, 0)
 		c.manager("flux-operator").LastExit.Reason = "OOMKilled"
+	}},
+	{"a shard of the FluxInstance is gone", "fail ControllerMissing @30s", func(t *testing.T, c *cluster) {
+		c.addOperator(t).Shards = []string{"helm-controller-shard1"}
+	}},
+	{"the operator is in a routine reconcile", "unknown SyncPending", func(t *testing.T, c *cluster) {
+		c.addOperator(t).Ready.Status = "Unknown"
 	}},
 	{"the operator is gone", "fail ControllerMissing @30s", func(t *testing.T, c *cluster) {
 		c.addOperator(t)

@@ -30,9 +30,18 @@ type syncMemory struct {
 	rootCondition                snapshot.Condition
 	revisionSeen                 bool
 	sourceAnswered, rootAnswered bool
+	// askedOf identifies the processes that the requests are for, and spent holds
+	// the requests that went to earlier ones.
+	askedOf string
+	spent   snapshot.Requests
 }
 
 func (j *judge) checkSync() {
+	j.checkRootSync()
+	j.awaiting = j.awaiting || (j.want.Revision != "" && !j.state.sync.revisionSeen)
+}
+
+func (j *judge) checkRootSync() {
 	ref, implied := install.Root(j.want, j.flux, j.s.Instance.Value)
 	whole := Finding{Check: cause.Sync, Subject: ref.String(), domain: cause.Sync}
 	w := &j.s.Flux
@@ -118,6 +127,13 @@ type reconciler struct {
 	domain string
 }
 
+func (r reconciler) id() string {
+	if r.leader == nil {
+		return ""
+	}
+	return r.leader.Pod.UID + " " + r.since.String()
+}
+
 func (j *judge) reconcilerOf(object *snapshot.SyncObject, name string) reconciler {
 	r := reconciler{domain: j.deploymentSubject(name)}
 	for _, c := range install.Named(j.flux, name) {
@@ -176,19 +192,29 @@ func (j *judge) judgeSource(source *snapshot.SyncObject) Finding {
 			return f
 		}
 	}
-	// A source's Ready time stands still while nothing changes. But a new pod with
-	// scratch storage has to build the artifact again.
-	lost := r.leader != nil && r.leader.Container.ScratchStorage && !source.ArtifactBuilt.IsZero() && source.ArtifactBuilt.Before(r.leader.Pod.StartedAt)
 	switch ready := source.Ready; {
 	case ready.Current && ready.Status == conditionFalse:
 		return sourceFailure(f, source)
 	case !ready.Current || ready.Status != conditionTrue || source.Revision == "":
 		return pending(f, r, "%s is being fetched", source.Ref)
-	case lost:
+	case r.lacksArtifact(source):
 		return pending(f, r, "%s has not yet rebuilt the artifact of %s", r.leader.Pod.Name, source.Ref)
 	default:
 		return f.holds("Ready at %s", source.Revision)
 	}
+}
+
+// lacksArtifact reports whether the artifact predates the leader's scratch storage.
+// A source's Ready time cannot show that, as it stands still while nothing changes.
+func (r reconciler) lacksArtifact(source *snapshot.SyncObject) bool {
+	if r.leader == nil || !r.leader.Container.ScratchStorage || source.ArtifactBuilt.IsZero() {
+		return false
+	}
+	emptyUntil := r.leader.Pod.StartedAt
+	if r.controller.Deployment.Replicas > 1 && r.leader.Container.Restarts == 0 {
+		emptyUntil = r.since // A standby stores nothing.
+	}
+	return source.ArtifactBuilt.Before(emptyUntil)
 }
 
 func (j *judge) judgeRoot(root, source *snapshot.SyncObject) Finding {

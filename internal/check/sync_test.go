@@ -41,6 +41,10 @@ var syncSituations = []situation{
 	}},
 	{"an earlier controller left the status", "unknown SyncPending", func(_ *testing.T, c *cluster) { c.lease(kustomize).Acquired = c.ServerTime }},
 	{"the artifact went with an earlier pod", "unknown SyncPending", func(_ *testing.T, c *cluster) { c.pod(source).StartedAt = c.ServerTime }},
+	{"a standby has just taken over the artifacts", "unknown SyncPending", func(_ *testing.T, c *cluster) {
+		c.deployment(source).Replicas, c.lease(source).Acquired = 2, c.ServerTime
+		c.addPod(source)
+	}},
 	{"the status is for an earlier spec", "unknown SyncPending", func(_ *testing.T, c *cluster) { c.Root.Value.Ready.Current = false }},
 	{"the root is behind its source", "unknown SyncPending", func(_ *testing.T, c *cluster) { c.Source.Value.Revision = "main@sha1:ffff" }},
 	{"the root waits for a first artifact", "unknown SyncPending", func(_ *testing.T, c *cluster) {
@@ -81,6 +85,9 @@ var syncSituations = []situation{
 	{"the branch does not exist", "fail SyncFailed", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Source.Value, "GitOperationFailed", `couldn't find remote ref`)
 	}},
+	{"the decryption key is missing", "fail SyncFailed", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Root.Value, "BuildFailed", `secrets "sops-age" not found`)
+	}},
 	{"a manifest is invalid", "fail SyncFailed", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Root.Value, "ReconciliationFailed", `Service/a/b dry-run failed (Invalid)`)
 	}},
@@ -112,6 +119,13 @@ var syncSituations = []situation{
 		c.failSync(c.Root.Value, "ReconciliationFailed", `no matches for kind "HelmRelease" in version "helm.toolkit.fluxcd.io/v2beta2"`)
 	}},
 	{"the expected revision", "pass", func(_ *testing.T, c *cluster) { c.want.Revision = c.Root.Value.Revision }},
+	{"the commit behind an OCI artifact", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Revision, c.Source.Value.OriginRevision = "0123456", "main@sha1:01234567"
+	}},
+	{"the fix may be on its way while the root cannot be read", "fail ScaledToZero ReadFailed", func(_ *testing.T, c *cluster) {
+		c.want.Revision, c.deployment(helm).Replicas = "0123456", 0
+		spoil(&c.Root, snapshot.Failed)
+	}},
 	{"another revision", "fail RevisionMismatch", func(_ *testing.T, c *cluster) { c.want.Revision = "0123456" }},
 	{"the expected revision was overtaken", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Revision = "0123456"

@@ -21,7 +21,7 @@ var (
 		`InvalidAccessKeyId|SignatureDoesNotMatch`)
 	connectFailed = regexp.MustCompile(`(?i)dial tcp|i/o timeout|deadline exceeded|connection (?:refused|reset|timed out)|no route to host|` +
 		`network is unreachable|proxyconnect|x509:|tls:|handshake timeout|\bEOF\b|status(?: ?code)?:? 50[234]\b`)
-	awaitsSource   = regexp.MustCompile(`(?i)artifact not found|source is not ready|^\S+ "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
+	awaitsSource   = regexp.MustCompile(`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
 	downloadFailed = regexp.MustCompile(`(?i)failed to download|giving up after`)
 	storedVersion  = regexp.MustCompile(`CustomResourceDefinition\S*?([a-z]+\.[a-z.]+\.fluxcd\.io)\b.*storedVersions\[\d+\]: Invalid value: \\?"(\w+)`)
 )

@@ -31,6 +31,10 @@ var versionSituations = []situation{
 		c.want.Version = "2.8.x"
 		c.tag(helm, ":v1.5.99")
 	}},
+	{"a range that starts past the catalog", "unknown ExpectationUnverifiable @30s", func(_ *testing.T, c *cluster) {
+		c.want.Version = ">=2.8.90"
+		c.label("app.kubernetes.io/version", "v2.8.90")
+	}},
 	{"below the expected range", "fail VersionMismatch", func(_ *testing.T, c *cluster) { c.want.Version = ">=2.9" }},
 	{"another patch than the expected", "fail VersionMismatch", func(_ *testing.T, c *cluster) { c.want.Version = "v2.8.7" }},
 	{"the label says so, and the images do not", "fail VersionMismatch", func(_ *testing.T, c *cluster) {

@@ -66,6 +66,7 @@ func (a *app) preflightCommand() *cobra.Command {
 		RunE: v.run,
 	}
 	command.Flags().StringVar(&v.options.UpgradeTo, "to", "", "the Flux release to upgrade to")
+	command.Flags().DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 takes one look")
 	must(command.MarkFlagRequired("to"))
 	v.addFlags(command, "the target's manifests, or - for standard input")
 	return command

@@ -112,6 +112,11 @@ func (v *verifyCommand) complete(ctx context.Context, flags *pflag.FlagSet) erro
 	if err := cmp.Or(v.output.validate(), distinctFiles(v.manifestsPath, v.recordingPath, v.output.file)); err != nil {
 		return err
 	}
+	for _, kubeconfig := range v.clusters.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence() {
+		if err := distinctFiles(kubeconfig, v.recordingPath, v.output.file); err != nil {
+			return err
+		}
+	}
 	if v.manifestsPath != "" {
 		var err error
 		if v.options.Manifests, err = v.readManifests(ctx, v.manifestsPath); err != nil {

@@ -91,6 +91,13 @@ func TestReadyGoesByTheConditionsGeneration(t *testing.T) {
 	}
 }
 
+func TestInstanceShards(t *testing.T) {
+	instance := Instance(decode[FluxInstance](t, "spec: {sharding: {shards: [a]}}"))
+	if diff := cmp.Diff([]string{"helm-controller-a", "kustomize-controller-a", "source-controller-a"}, instance.Shards); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestLog(t *testing.T) {
 	const stamp = "2026-01-01T00:00:00.5Z "
 	at := time.Date(2026, 1, 1, 0, 0, 0, 5e8, time.UTC)
@@ -104,6 +111,10 @@ func TestLog(t *testing.T) {
 	}
 	if log := Log("unable to retrieve container logs for containerd://1"); log != nil {
 		t.Errorf("the kubelet's excuse was taken for a log: %+v", log)
+	}
+	const posted = `POST https://chat.example/api/webhooks/1/hunter2 failed; Get "https://10.96.0.1:443/api": EOF`
+	if got, want := Log(posted).Lines[0].Text, `POST https://chat.example/*** failed; Get "https://10.96.0.1:443/api": EOF`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 	if !Log("").Empty || Log(`{"level":"info","msg":"Starting"}`).Empty {
 		t.Error("only a log without any line is empty")

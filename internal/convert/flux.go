@@ -54,7 +54,10 @@ type FluxInstance struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Components []string `json:"components"`
-		Sync       *struct {
+		Sharding   struct {
+			Shards []string `json:"shards"`
+		} `json:"sharding"`
+		Sync *struct {
 			Name string `json:"name"`
 		} `json:"sync"`
 		Kustomize struct {
@@ -144,10 +147,18 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 	if len(out.Components) == 0 {
 		out.Components = profile.Defaults()
 	}
-	out.Applied, _, _ = strings.Cut(o.Status.LastAppliedRevision, "@")
 	for _, c := range o.Status.Components {
 		out.Tags[c.Name] = c.Tag
 	}
+	for _, name := range out.Components {
+		for _, shard := range o.Spec.Sharding.Shards {
+			// The operator shards each controller whose version can be.
+			if p := profile.Named(name); p != nil && p.At(profile.ParseVersion(out.Tags[name])).ShardsLock {
+				out.Shards = append(out.Shards, name+"-"+shard)
+			}
+		}
+	}
+	out.Applied, _, _ = strings.Cut(o.Status.LastAppliedRevision, "@")
 	for _, p := range o.Spec.Kustomize.Patches {
 		out.PatchesImages = out.PatchesImages || strings.Contains(p.Patch, "image:") || strings.Contains(p.Patch, "/image")
 	}

@@ -17,8 +17,22 @@ const (
 	maxParsedLine = 64 << 10
 )
 
-// usageLine matches a flag's help, which would crowd out the error and could be taken for one.
-var usageLine = regexp.MustCompile(`^\s+(?:-|\w)`)
+var (
+	// usageLine matches a flag's help, which would crowd out the error and could be taken for one.
+	usageLine  = regexp.MustCompile(`^\s+(?:-|\w)`)
+	webAddress = regexp.MustCompile(`(https?://[^\s/"']+)(/[^\s"']{3,})`)
+	judgedPath = regexp.MustCompile(`^/(?:api|apis|version)(?:$|\?)|^/api/v1/|^/apis/|\.tar\.gz:?$`)
+)
+
+// maskPath keeps only the paths of the API server and of artifacts. The path of a
+// chat webhook, which notification-controller logs, is its secret.
+func maskPath(address string) string {
+	parts := webAddress.FindStringSubmatch(address)
+	if judgedPath.MatchString(parts[2]) {
+		return address
+	}
+	return parts[1] + "/***"
+}
 
 // Log keeps the lines of a timestamped tail that could explain a failure. It
 // returns nil if the kubelet had no log to give.
@@ -34,7 +48,7 @@ func Log(tail string) *snapshot.Log {
 	}
 	log.Lines = log.Lines[max(len(log.Lines)-maxLogLines, 0):]
 	for i := range log.Lines {
-		log.Lines[i].Text = text.Clean(log.Lines[i].Text)
+		log.Lines[i].Text = webAddress.ReplaceAllStringFunc(text.Clean(log.Lines[i].Text), maskPath)
 	}
 	return log
 }

@@ -114,6 +114,12 @@ func (c *Controller) Watches(object *snapshot.SyncObject) bool {
 	return err != nil || selector.Matches(labels.Set(object.Labels))
 }
 
+// IsShard reports whether the controller serves only the objects labelled for it.
+func (c *Controller) IsShard() bool {
+	return c.Name() != c.Profile.Name && strings.Contains(c.Spec.Flags[flagSelector], "shard") &&
+		!c.Watches(&snapshot.SyncObject{Ref: snapshot.Ref{Namespace: c.Deployment.Namespace}})
+}
+
 // WatchScope describes the arguments that Watches goes by.
 func (c *Controller) WatchScope() string {
 	scope := "all namespaces"
@@ -152,7 +158,7 @@ func (c *Controller) serviceAt(address string) string {
 		address = "//" + address
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Hostname() == "localhost" {
+	if err != nil || parsed.Hostname() == "localhost" || unexpanded(address) {
 		return ""
 	}
 	name, domain, _ := strings.Cut(parsed.Hostname(), ".")

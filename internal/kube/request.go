@@ -100,6 +100,9 @@ func (r Request) classify(answer reply, err error) *snapshot.Error {
 	message := fmt.Sprintf("HTTP %d %s", answer.code, strings.TrimSpace(string(answer.body)))
 	if status, ok := answer.status(); ok {
 		message = status.Message
+	} else if answer.code == http.StatusNotFound && r.Name != "" {
+		// Only the API server can say that an object does not exist.
+		return r.fail(snapshot.Failed, message)
 	}
 	switch answer.code {
 	case http.StatusUnauthorized:

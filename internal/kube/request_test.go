@@ -86,6 +86,12 @@ func TestEndlessBodiesAreCutShort(t *testing.T) {
 	}
 }
 
+func TestAGatewaysNotFoundIsNotTheObjects(t *testing.T) {
+	if _, _, err := Get[corev1.Node](t.Context(), gateway(t, http.NotFound), Request{Rule: access.GetNode, Name: "a"}); !err.Transient() {
+		t.Errorf("got %+v", err)
+	}
+}
+
 func TestAGatewaysErrorIsNotThePods(t *testing.T) {
 	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "bad gateway", http.StatusInternalServerError)

@@ -42,18 +42,18 @@ func (l *look) readElsewhere(ctx context.Context) {
 }
 
 // readNeighbours reads the add-ons, and an operator outside Flux's namespace.
+// Asked again in one look, it searches all Deployments.
 func (l *look) readNeighbours(ctx context.Context) {
-	if len(l.want.Addons) == 0 {
+	if len(l.want.Addons) == 0 && !l.Neighbours.Tried() {
 		var cancel context.CancelFunc
 		ctx, cancel = l.client.Briefly(ctx)
 		defer cancel()
 	}
-	names := append(profile.Names(profile.RoleAddon), profile.Operator)
-	found, err := l.findAnywhere(ctx, labelled(install.LabelName+" in ("+strings.Join(names, ",")+")"))
-	if err == nil && slices.ContainsFunc(l.want.Addons, func(name string) bool { return len(install.Named(found, name)) == 0 }) {
-		// A chart can override the label. Before calling it missing, go by the images.
-		found, err = l.findAnywhere(ctx, nil)
+	query := labelled(install.LabelName + " in (" + strings.Join(append(profile.Names(profile.RoleAddon), profile.Operator), ",") + ")")
+	if l.NeighboursByImage = l.Neighbours.Tried(); l.NeighboursByImage {
+		query = nil
 	}
+	found, err := l.findAnywhere(ctx, query)
 	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
 		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Deployment.Namespace == l.want.Namespace)
 	})

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Flux       Workloads    `json:"flux,omitzero"`
 	// Neighbours are the namespaces of add-ons, and of an operator that runs apart from Flux.
 	Neighbours Read[[]Workloads] `json:"neighbours,omitzero"`
+	// NeighboursByImage is set when all Deployments were searched, not only labelled ones.
+	NeighboursByImage bool `json:"neighboursByImage,omitempty"`
 	// Elsewhere names the other namespaces that hold Flux.
 	Elsewhere Read[[]string] `json:"elsewhere,omitzero"`
 

@@ -64,6 +64,8 @@ type Instance struct {
 	Ref
 	Ready      Condition `json:"ready,omitzero"`
 	Components []string  `json:"components,omitempty"`
+	// Shards are the names of the shards' Deployments.
+	Shards []string `json:"shards,omitempty"`
 	// Applied is the Flux release that the operator last applied.
 	Applied string `json:"applied,omitempty"`
 	// Tags maps each controller to the tag of that release.
