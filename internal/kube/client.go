@@ -20,6 +20,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -44,6 +45,8 @@ type Client struct {
 	connected    chan struct{}
 	markDialed   func()
 	proxyIsLossy atomic.Bool
+	// latency is a moving average of the time that a read takes on an open connection.
+	latency atomic.Int64
 }
 
 // NewClient makes no request. config.Timeout, if set, is the deadline of each call.
@@ -121,14 +124,18 @@ func (c *Client) send(ctx context.Context, r Request, timeout time.Duration) (re
 	return await(ctx, func() (reply, error) {
 		// The first request dials alone, so that the rest share its connection
 		// instead of each paying for a TLS handshake.
-		traced := ctx
 		if c.dialing.CompareAndSwap(false, true) {
 			defer c.markDialed()
-			traced = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { c.markDialed() }})
-		} else {
-			<-c.connected
+			traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { c.markDialed() }})
+			return c.roundTrip(traced, r)
 		}
-		return c.roundTrip(traced, r)
+		<-c.connected
+		began := time.Now()
+		answer, err := c.roundTrip(ctx, r)
+		if err == nil && r.Rule != access.GetProxy {
+			c.latency.Store((c.latency.Load() + int64(time.Since(began))) / 2)
+		}
+		return answer, err
 	})
 }
 

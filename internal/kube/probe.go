@@ -16,8 +16,10 @@ const (
 	viaProxy       = "pods/proxy"
 	viaPortForward = "port-forward"
 
-	// raceDelay is the head start of the path that is expected to work.
-	raceDelay = 200 * time.Millisecond
+	// The path that is expected to work gets a head start of a few ordinary reads. A
+	// tunnel costs far more than a request, so racing a busy API server only slows it.
+	headStartReads = 3
+	minHeadStart   = 200 * time.Millisecond
 	// secondOpinion is how long a bad answer waits for a good one from the other
 	// path. A listener bound to the pod's address refuses a port-forward.
 	secondOpinion  = time.Second
@@ -49,7 +51,7 @@ func (c *Client) Probe(ctx context.Context, pod *snapshot.Pod, probe snapshot.Pr
 		results  []probeResult
 		first    = start(paths[0])
 		second   <-chan func() probeResult
-		race     = time.After(raceDelay)
+		race     = time.After(max(minHeadStart, headStartReads*time.Duration(c.latency.Load())))
 		patience <-chan time.Time
 	)
 	for len(results) < len(paths) {
