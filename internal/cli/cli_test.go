@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/testing/golden"
+)
+
+//go:generate go test . -update
+
+const testdata = "../../testdata"
+
+func run(args ...string) (code int, stdout, stderr string) {
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+	code = Main(args, streams)
+	return code, out.String(), errOut.String()
+}
+
+// The recordings are of format version 1, so this also proves that it still opens.
+func TestReplayOfEachRecording(t *testing.T) {
+	recordings, err := filepath.Glob(testdata + "/recordings/*.jsonl")
+	if err != nil || len(recordings) == 0 {
+		t.Fatalf("found no recordings: %v", err)
+	}
+	for _, path := range recordings {
+		name := strings.TrimSuffix(filepath.Base(path), ".jsonl")
+		t.Run(name, func(t *testing.T) {
+			code, stdout, stderr := run("kubectl-fluxverify", "replay", path)
+			if passed := code == exitPass; passed != strings.HasPrefix(name, "healthy") {
+				t.Errorf("exit code %d: %s", code, stderr)
+			}
+			golden.Compare(t, testdata+"/golden/"+name+".txt", fmt.Sprintf("%sexit code %d\n", stdout, code))
+		})
+	}
+}
+
+func TestReplayInEachFormat(t *testing.T) {
+	for format, extension := range map[string]string{"json": "json", "yaml": "yaml", "junit": "xml"} {
+		_, stdout, _ := run("kubectl-fluxverify", "replay", testdata+"/recordings/bad-flag.jsonl", "-o", format)
+		golden.Compare(t, testdata+"/golden/bad-flag."+extension, stdout)
+	}
+}
+
+func TestHelp(t *testing.T) {
+	t.Setenv("FLUX_SYSTEM_NAMESPACE", "")
+	_, stdout, _ := run("/usr/local/bin/flux-verify.exe", "--help")
+	golden.Compare(t, testdata+"/golden/help.txt", stdout)
+}
+
+func TestAnOutputCannotOverwriteTheKubeconfig(t *testing.T) {
+	kubeconfig := filepath.Join(t.TempDir(), "config")
+	for _, flag := range []string{"--record", "--output-file"} {
+		if code, _, stderr := run("kubectl-fluxverify", "--kubeconfig", kubeconfig, flag, kubeconfig); code != exitUsage || !strings.Contains(stderr, "overwrite") {
+			t.Errorf("%s: exit code %d: %s", flag, code, stderr)
+		}
+	}
+}
+
+type brokenWriter struct{}
+
+func (brokenWriter) Write([]byte) (int, error) { panic("a bug") }
+
+func TestAPanicIsNoVerdict(t *testing.T) {
+	streams, _, _, errOut := genericiooptions.NewTestIOStreams()
+	streams.Out = brokenWriter{}
+	if code := Main([]string{"kubectl-fluxverify", "version"}, streams); code != exitBug || !strings.Contains(errOut.String(), "a bug") {
+		t.Errorf("exit code %d: %s", code, errOut)
+	}
+}
