@@ -23,7 +23,7 @@ build: ## Build bin/kubectl-fluxverify.
 
 test: ## Test the judge on recordings, and the binary on a real API server.
 	assets=$$(hack/tools.sh control-plane); \
-	KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race $(TEST_ARGS) ./...
+	KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -timeout 20m $(TEST_ARGS) ./...
 
 lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -52,6 +54,8 @@ type judge struct {
 	// controllers are all that are judged, and flux those of Flux itself.
 	controllers, flux []*install.Controller
 	method            install.Method
+	// minor is the Flux minor that most controllers run, or nil.
+	minor *semver.Version
 	// required names the profiles whose faults fail the run. Others only warn.
 	required map[string]bool
 	// missing is the required evidence that could not be read.
@@ -95,7 +99,7 @@ func Step(state State, s *snapshot.Snapshot, want *snapshot.Expectations) (State
 func (j *judge) findControllers() {
 	all := install.FindAll(j.s)
 	j.flux = install.WithRole(all, profile.RoleFlux)
-	j.method = install.MethodOf(j.flux)
+	j.method, j.minor = install.MethodOf(j.flux), j.commonMinor()
 	if j.s.Instance.Value != nil {
 		j.method = install.Operator
 	}

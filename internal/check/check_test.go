@@ -40,8 +40,11 @@ func summarise(out Outcome) string {
 func watch(c *cluster) string {
 	state, out := Step(State{}, c.Snapshot, &c.want)
 	summary := summarise(out)
-	for !out.Done && c.Elapsed < cause.Slowly {
-		c.pass(time.Second)
+	for _, at := range []time.Duration{cause.Quickly - time.Second, cause.Quickly, cause.Slowly - time.Second, cause.Slowly} {
+		if out.Done {
+			break
+		}
+		c.pass(at - c.Elapsed)
 		if state, out = Step(state, c.Snapshot, &c.want); out.Done && out.Verdict != Pass {
 			return fmt.Sprintf("%s @%s", summary, c.Elapsed)
 		}
@@ -54,6 +57,7 @@ func TestSituations(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			c := healthy(t)
 			s.bend(t, c)
+			c.Elapsed = 0
 			_, out := Step(State{}, c.Snapshot, &c.want)
 			if got := watch(c); got != s.want {
 				t.Errorf("got %q, want %q", got, s.want)

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,26 +30,25 @@ type cluster struct {
 	silent []string
 }
 
-func firstLook(t *testing.T, name string) *cluster {
-	file, err := os.Open("../../testdata/recordings/" + name + ".jsonl")
+var healthyLook = sync.OnceValues(func() ([]byte, error) {
+	content, err := os.ReadFile("../../testdata/recordings/healthy.jsonl")
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	defer file.Close()
-	reader, err := recording.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	entry, err := reader.Read()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &cluster{Snapshot: entry.Look, want: reader.Header.Expectations}
-}
+	return bytes.Split(content, []byte("\n"))[1], nil
+})
 
 // healthy has been up for an hour.
 func healthy(t *testing.T) *cluster {
-	c := firstLook(t, "healthy")
+	var entry recording.Entry
+	line, err := healthyLook()
+	if err == nil {
+		err = json.Unmarshal(line, &entry)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &cluster{Snapshot: entry.Look, want: snapshot.Expectations{Namespace: "flux-system"}}
 	c.Logs, c.Events = map[string]snapshot.Read[snapshot.Logs]{}, map[string]snapshot.Read[[]snapshot.Event]{}
 	c.pass(time.Hour)
 	c.Elapsed = 0

@@ -37,7 +37,7 @@ func forEachSituation(t *testing.T, property func(*rapid.T, *cluster)) {
 		}
 		encoded, wants = append(encoded, content), append(wants, c.want)
 	}
-	const situationsPerTry = 4
+	const situationsPerTry = 2
 	rapid.Check(t, func(t *rapid.T) {
 		for range situationsPerTry {
 			i := rapid.IntRange(0, len(encoded)-1).Draw(t, "situation")

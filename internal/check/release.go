@@ -54,8 +54,8 @@ func (j *judge) candidates() []profile.Release {
 	return common
 }
 
-// minor returns the Flux minor that most controllers run, or nil. Of two, it takes the later.
-func (j *judge) minor() *semver.Version {
+// commonMinor returns the Flux minor that most controllers run, or nil. Of two, it takes the later.
+func (j *judge) commonMinor() *semver.Version {
 	var votes []*semver.Version
 	for _, c := range j.flux {
 		votes = append(votes, minorsOf(c, runningImage(c))...)
@@ -77,7 +77,7 @@ func (j *judge) label() *semver.Version { return profile.ParseVersion(install.Ve
 // identify returns the release that runs. The images give a set of releases and
 // the label picks among them. Failing that, it returns only the minor, or nil.
 func (j *judge) identify() (version *semver.Version, exact bool) {
-	label, minor := j.label(), j.minor()
+	label, minor := j.label(), j.minor
 	if candidates := j.candidates(); len(candidates) > 0 {
 		// A label past the catalog can share its images with the last release in it.
 		if label != nil && profile.MinorOf(label).Equal(minor) {

@@ -77,7 +77,7 @@ func (j *judge) rootFailure(f Finding, r reconciler, root, source *snapshot.Sync
 
 // removed reports whether a group version is one that the running Flux has dropped.
 func (j *judge) removed(group, groupVersion string) bool {
-	minor := j.minor()
+	minor := j.minor
 	return minor != nil && slices.ContainsFunc(profile.FluxAPIs(), func(api profile.API) bool {
 		return api.Group() == group && slices.ContainsFunc(api.Versions, func(v profile.APIVersion) bool {
 			return group+"/"+v.Name == groupVersion && v.RemovedIn != nil && !minor.LessThan(v.RemovedIn)

@@ -52,7 +52,7 @@ func (j *judge) judgeSkew(c *install.Controller) Finding {
 	}
 
 	// The controllers that agree with most others are not the ones at fault.
-	common, widest := j.minor(), 0
+	common, widest := j.minor, 0
 	if apart(minors, []*semver.Version{common}) > 0 {
 		for _, other := range j.flux {
 			if theirs := minorsOf(other, runningImage(other)); len(theirs) > 0 {

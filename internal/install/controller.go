@@ -27,6 +27,8 @@ type Controller struct {
 	Deployment *snapshot.Deployment
 	// Spec is the container in the Deployment's template.
 	Spec *snapshot.Container
+	// Version is the template's, or nil if its tag states none.
+	Version *semver.Version
 	// SharesPod is set when other controllers run in the same pod.
 	SharesPod bool
 
@@ -57,11 +59,8 @@ func (c *Controller) Subject() string {
 	return snapshot.Ref{Kind: "Deployment", Namespace: c.Deployment.Namespace, Name: c.Deployment.Name}.String()
 }
 
-// Version is the template's version, or nil if its tag states none.
-func (c *Controller) Version() *semver.Version { return profile.ParseImage(c.Spec.Image).Version() }
-
 // Traits is how the template's version behaves.
-func (c *Controller) Traits() profile.Traits { return c.Profile.At(c.Version()) }
+func (c *Controller) Traits() profile.Traits { return c.Profile.At(c.Version) }
 
 // Current returns the processes that the Deployment wants to keep.
 func (c *Controller) Current() []Process {

@@ -22,7 +22,7 @@ func Find(w *snapshot.Workloads) []*Controller {
 			}
 		}
 		for _, c := range found {
-			c.SharesPod = len(found) > 1
+			c.Version, c.SharesPod = profile.ParseImage(c.Spec.Image).Version(), len(found) > 1
 			c.findProcesses()
 		}
 		all = append(all, found...)
