@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 // renewalsPerDuration is above the seven of real programs, so that a lock still
@@ -112,15 +113,18 @@ type upserter[T metav1.Object] interface {
 
 // upsert avoids server-side apply, so that managedFields show an Update, as they do for real locks.
 func upsert[T metav1.Object](client upserter[T], object T) error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
 	patch, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	_, err = client.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-	if apierrors.IsNotFound(err) {
-		_, err = client.Create(ctx, object, metav1.CreateOptions{})
-	}
-	return err
+	timedOut := func(err error) bool { return errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) }
+	return retry.OnError(retry.DefaultRetry, timedOut, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+		defer cancel()
+		_, err := client.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = client.Create(ctx, object, metav1.CreateOptions{})
+		}
+		return err
+	})
 }
