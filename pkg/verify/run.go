@@ -29,7 +29,7 @@ const (
 	retryPause = 200 * time.Millisecond
 
 	// Looks and glances together stay under ten requests a second.
-	lookRequestsPerSecond = 7
+	lookRequestsPerSecond = 6
 	glancePause           = 500 * time.Millisecond
 	minLookPause          = 2 * time.Second
 	maxLookPause          = 4 * time.Second
