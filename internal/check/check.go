@@ -32,9 +32,9 @@ type State struct {
 	window      window
 }
 
+// clone copies the maps that a Step writes into. It replaces the others whole.
 func (s State) clone() State {
-	s.firstSeen, s.renewals = cloneMap(s.firstSeen), cloneMap(s.renewals)
-	s.answeredAt, s.diagnoses = cloneMap(s.answeredAt), cloneMap(s.diagnoses)
+	s.renewals, s.answeredAt, s.diagnoses = cloneMap(s.renewals), cloneMap(s.answeredAt), cloneMap(s.diagnoses)
 	return s
 }
 
@@ -54,6 +54,8 @@ type judge struct {
 	// controllers are all that are judged, and flux those of Flux itself.
 	controllers, flux []*install.Controller
 	method            install.Method
+	// wantsFarOperator is set when the operator installed Flux and was not seen beside it.
+	wantsFarOperator bool
 	// minor is the Flux minor that most controllers run, or nil.
 	minor *semver.Version
 	// required names the profiles whose faults fail the run. Others only warn.
@@ -105,9 +107,9 @@ func (j *judge) findControllers() {
 	}
 	// An operator elsewhere is ours only if it installed Flux and none runs beside it.
 	besideFlux := func(c *install.Controller) bool { return c.Workloads == &j.s.Flux }
-	wantsFarOperator := j.method == install.Operator && !slices.ContainsFunc(install.Named(all, profile.Operator), besideFlux)
+	j.wantsFarOperator = j.method == install.Operator && !slices.ContainsFunc(install.Named(all, profile.Operator), besideFlux)
 	j.controllers = slices.DeleteFunc(all, func(c *install.Controller) bool {
-		return c.Profile.Role == profile.RoleOperator && !besideFlux(c) && !wantsFarOperator
+		return c.Profile.Role == profile.RoleOperator && !besideFlux(c) && !j.wantsFarOperator
 	})
 	j.required = j.requiredProfiles()
 }

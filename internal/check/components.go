@@ -101,9 +101,7 @@ func (j *judge) requiredProfiles() map[string]bool {
 	return required
 }
 
-func (j *judge) lacksLocalOperator() bool {
-	return j.method == install.Operator && j.s.Flux.Deployments.OK && len(install.Named(install.Find(&j.s.Flux), profile.Operator)) == 0
-}
+func (j *judge) lacksLocalOperator() bool { return j.wantsFarOperator && j.s.Flux.Deployments.OK }
 
 func (j *judge) mustFindNeighbours() bool { return len(j.want.Addons) > 0 || j.lacksLocalOperator() }
 

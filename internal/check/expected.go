@@ -132,8 +132,8 @@ func (j *judge) matchWanted(wanted profile.Wanted, c *install.Controller, image 
 	case wanted.Exact != nil || len(shipping) > 0:
 		return differs
 	// A vendor's own patch number is as good as any, if the range takes the whole minor.
-	case len(sameMinor) > 0 && !slices.ContainsFunc(sameMinor, func(r profile.Release) bool { return !allowed(r) }),
-		len(sameMinor) > 0 && label != nil && slices.ContainsFunc(minors, profile.MinorOf(label).Equal) && wanted.Allows(label):
+	case !slices.ContainsFunc(sameMinor, func(r profile.Release) bool { return !allowed(r) }),
+		label != nil && slices.ContainsFunc(minors, profile.MinorOf(label).Equal) && wanted.Allows(label):
 		return matches
 	default:
 		return unverifiable

@@ -34,7 +34,7 @@ func (j *judge) judgeLease(f Finding, c *install.Controller) Finding {
 	}
 
 	holder, host := c.Holder(lease), install.HolderHost(lease)
-	guessed := holder == nil && guessHolder(c, lease) != nil
+	guessed := holder == nil
 	if guessed {
 		holder = guessHolder(c, lease)
 	}
