@@ -48,7 +48,7 @@ func policyRules(grants Grant) []rbacv1.PolicyRule {
 		next := rbacv1.PolicyRule{APIGroups: []string{r.Group}, Resources: []string{r.Resource}, Verbs: []string{r.Verb}}
 		if r == GetConfigMapLock {
 			// Other ConfigMaps can hold anything.
-			next.ResourceNames = profile.ConfigMapLocks()
+			next.ResourceNames = profile.Embedded().ConfigMapLocks()
 		} else if n := len(rules) - 1; n >= 0 && rules[n].APIGroups[0] == r.Group && rules[n].Verbs[0] == r.Verb && rules[n].ResourceNames == nil {
 			rules[n].Resources = append(rules[n].Resources, r.Resource)
 			continue

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // noteUnlisted keeps a check from holding for no controllers when they could not be listed.
@@ -30,16 +30,16 @@ func (j *judge) noteUnlisted(check string) {
 // checkAccess runs last, since the other checks say which evidence they lacked.
 func (j *judge) checkAccess() {
 	errs := slices.Concat(j.missing, j.requiredReads())
-	errs = slices.DeleteFunc(errs, func(e *snapshot.Error) bool { return e == nil })
-	slices.SortFunc(errs, func(a, b *snapshot.Error) int {
+	errs = slices.DeleteFunc(errs, func(e *evidence.Error) bool { return e == nil })
+	slices.SortFunc(errs, func(a, b *evidence.Error) int {
 		return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.Message, b.Message))
 	})
-	having := func(reason snapshot.Reason) []*snapshot.Error {
-		return slices.DeleteFunc(slices.Clone(errs), func(e *snapshot.Error) bool { return e.Reason != reason })
+	having := func(reason evidence.Reason) []*evidence.Error {
+		return slices.DeleteFunc(slices.Clone(errs), func(e *evidence.Error) bool { return e.Reason != reason })
 	}
 
 	f := Finding{Check: cause.Access, Subject: j.namespace(), domain: cause.Access}
-	switch rejected, denied := having(snapshot.Unauthorized), having(snapshot.Forbidden); {
+	switch rejected, denied := having(evidence.Unauthorized), having(evidence.Forbidden); {
 	case len(errs) == 0:
 		f = f.holds("all required evidence was read")
 	case len(rejected) > 0:
@@ -60,9 +60,9 @@ func (j *judge) checkAccess() {
 
 // requiredReads returns the error of each required read. A check stops at its
 // first gap, but a user wants every missing right at once.
-func (j *judge) requiredReads() []*snapshot.Error {
+func (j *judge) requiredReads() []*evidence.Error {
 	w := &j.s.Flux
-	errs := []*snapshot.Error{gap(j.s.APIs), j.s.Source.Err}
+	errs := []*evidence.Error{gap(j.s.APIs), j.s.Source.Err}
 	if j.want.WantsFlux() {
 		errs = append(errs, gap(w.Deployments), gap(w.ReplicaSets), gap(w.Pods))
 		if !j.want.Skips(cause.Lease) {
@@ -79,14 +79,14 @@ func (j *judge) requiredReads() []*snapshot.Error {
 }
 
 // gap counts a read that was never made as one that failed.
-func gap[T any](read snapshot.Read[T]) *snapshot.Error {
+func gap[T any](read evidence.Read[T]) *evidence.Error {
 	if !read.Tried() {
-		return &snapshot.Error{Reason: snapshot.Failed, Request: "find required evidence", Message: "the look does not hold it"}
+		return &evidence.Error{Reason: evidence.Failed, Request: "find required evidence", Message: "the look does not hold it"}
 	}
 	return read.Err
 }
 
-func (j *judge) denied(f Finding, errs []*snapshot.Error) Finding {
+func (j *judge) denied(f Finding, errs []*evidence.Error) Finding {
 	var rules, flags []string
 	namespace := j.want.Namespace
 	for _, err := range errs {
@@ -104,7 +104,7 @@ func (j *judge) denied(f Finding, errs []*snapshot.Error) Finding {
 	f = f.has(cause.AccessDenied, "missing rights: %s", strings.Join(sortedSet(rules), ", ")).
 		run(append([]string{Self, "rbac", "-n", namespace}, sortedSet(flags)...)...)
 	f.Advice = "Have these roles granted."
-	if j.s.Flux.Deployments.Err.Is(snapshot.Forbidden) {
+	if j.s.Flux.Deployments.Err.Is(evidence.Forbidden) {
 		f.Advice = "Check that Flux is in " + j.want.Namespace + ", and have these roles granted."
 	}
 	return f

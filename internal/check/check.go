@@ -10,6 +10,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
@@ -61,7 +62,7 @@ type judge struct {
 	// required names the profiles whose faults fail the run. Others only warn.
 	required map[string]bool
 	// missing is the required evidence that could not be read.
-	missing []*snapshot.Error
+	missing []*evidence.Error
 	// awaiting is set while an expected version or revision has yet to arrive.
 	awaiting bool
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -49,7 +50,7 @@ func healthy(t *testing.T) *cluster {
 		t.Fatal(err)
 	}
 	c := &cluster{Snapshot: entry.Look, want: snapshot.Expectations{Namespace: "flux-system"}}
-	c.Logs, c.Events = map[string]snapshot.Read[snapshot.Logs]{}, map[string]snapshot.Read[[]snapshot.Event]{}
+	c.Logs, c.Events = map[string]evidence.Read[evidence.Logs]{}, map[string]evidence.Read[[]evidence.Event]{}
 	c.pass(time.Hour)
 	c.Elapsed = 0
 	return c
@@ -65,15 +66,15 @@ func (c *cluster) pass(d time.Duration) {
 	}
 }
 
-func (c *cluster) workloads() []*snapshot.Workloads {
-	all := []*snapshot.Workloads{&c.Flux}
+func (c *cluster) workloads() []*evidence.Workloads {
+	all := []*evidence.Workloads{&c.Flux}
 	for i := range c.Neighbours.Value {
 		all = append(all, &c.Neighbours.Value[i])
 	}
 	return all
 }
 
-func collect[T any](c *cluster, list func(*snapshot.Workloads) []T) (all []*T) {
+func collect[T any](c *cluster, list func(*evidence.Workloads) []T) (all []*T) {
 	for _, w := range c.workloads() {
 		for i := range list(w) {
 			all = append(all, &list(w)[i])
@@ -82,8 +83,8 @@ func collect[T any](c *cluster, list func(*snapshot.Workloads) []T) (all []*T) {
 	return all
 }
 
-func (c *cluster) leases() []*snapshot.Lease {
-	all := collect(c, func(w *snapshot.Workloads) []snapshot.Lease { return w.Leases.Value })
+func (c *cluster) leases() []*evidence.Lease {
+	all := collect(c, func(w *evidence.Workloads) []evidence.Lease { return w.Leases.Value })
 	for _, node := range c.Nodes {
 		if node.Value.Lease != nil {
 			all = append(all, node.Value.Lease)
@@ -92,44 +93,44 @@ func (c *cluster) leases() []*snapshot.Lease {
 	return all
 }
 
-func (c *cluster) pods() []*snapshot.Pod {
-	return collect(c, func(w *snapshot.Workloads) []snapshot.Pod { return w.Pods.Value })
+func (c *cluster) pods() []*evidence.Pod {
+	return collect(c, func(w *evidence.Workloads) []evidence.Pod { return w.Pods.Value })
 }
 
-func (c *cluster) deployments() []*snapshot.Deployment {
-	return collect(c, func(w *snapshot.Workloads) []snapshot.Deployment { return w.Deployments.Value })
+func (c *cluster) deployments() []*evidence.Deployment {
+	return collect(c, func(w *evidence.Workloads) []evidence.Deployment { return w.Deployments.Value })
 }
 
 func named[T any](items []*T, prefix string, name func(*T) string) *T {
 	return items[slices.IndexFunc(items, func(item *T) bool { return strings.HasPrefix(name(item), prefix) })]
 }
 
-func (c *cluster) deployment(name string) *snapshot.Deployment {
-	return named(c.deployments(), name, func(d *snapshot.Deployment) string { return d.Name })
+func (c *cluster) deployment(name string) *evidence.Deployment {
+	return named(c.deployments(), name, func(d *evidence.Deployment) string { return d.Name })
 }
 
-func (c *cluster) pod(name string) *snapshot.Pod {
-	return named(c.pods(), name, func(p *snapshot.Pod) string { return p.Name })
+func (c *cluster) pod(name string) *evidence.Pod {
+	return named(c.pods(), name, func(p *evidence.Pod) string { return p.Name })
 }
 
-func (c *cluster) lease(name string) *snapshot.Lease {
-	return named(c.leases(), name, func(l *snapshot.Lease) string { return l.Name })
+func (c *cluster) lease(name string) *evidence.Lease {
+	return named(c.leases(), name, func(l *evidence.Lease) string { return l.Name })
 }
 
-func (c *cluster) manager(name string) *snapshot.PodContainer { return &c.pod(name).Containers[0] }
+func (c *cluster) manager(name string) *evidence.PodContainer { return &c.pod(name).Containers[0] }
 
 // spec changes a controller's container in both its template and its pod.
-func (c *cluster) spec(name string, change func(*snapshot.Container)) {
+func (c *cluster) spec(name string, change func(*evidence.Container)) {
 	change(&c.deployment(name).Containers[0])
 	change(&c.manager(name).Container)
 }
 
 func (c *cluster) flag(name, flag, value string) {
-	c.spec(name, func(s *snapshot.Container) { s.Flags[flag] = value })
+	c.spec(name, func(s *evidence.Container) { s.Flags[flag] = value })
 }
 
 func (c *cluster) tag(name, tag string) {
-	c.spec(name, func(s *snapshot.Container) { s.Image = "ghcr.io/fluxcd/" + name + tag })
+	c.spec(name, func(s *evidence.Container) { s.Image = "ghcr.io/fluxcd/" + name + tag })
 }
 
 func (c *cluster) label(key, value string) {
@@ -148,17 +149,17 @@ func (c *cluster) release(label string, tags ...string) {
 
 func (c *cluster) remove(name string) {
 	w := &c.Flux
-	w.Deployments.Value = slices.DeleteFunc(w.Deployments.Value, func(d snapshot.Deployment) bool { return strings.HasPrefix(d.Name, name) })
+	w.Deployments.Value = slices.DeleteFunc(w.Deployments.Value, func(d evidence.Deployment) bool { return strings.HasPrefix(d.Name, name) })
 	c.removePod(name)
 }
 
 func (c *cluster) removePod(name string) {
-	c.Flux.Pods.Value = slices.DeleteFunc(c.Flux.Pods.Value, func(p snapshot.Pod) bool { return strings.HasPrefix(p.Name, name) })
+	c.Flux.Pods.Value = slices.DeleteFunc(c.Flux.Pods.Value, func(p evidence.Pod) bool { return strings.HasPrefix(p.Name, name) })
 	c.removeEndpoints(name)
 }
 
 func (c *cluster) removeEndpoints(name string) {
-	c.Flux.Endpoints.Value = slices.DeleteFunc(c.Flux.Endpoints.Value, func(e snapshot.Endpoint) bool { return strings.HasPrefix(e.Pod, name) })
+	c.Flux.Endpoints.Value = slices.DeleteFunc(c.Flux.Endpoints.Value, func(e evidence.Endpoint) bool { return strings.HasPrefix(e.Pod, name) })
 }
 
 func (c *cluster) unready(name string) {
@@ -177,43 +178,43 @@ func (c *cluster) stop(name, waitingReason string) {
 // crash leaves a controller in back-off after a run that logged these lines.
 func (c *cluster) crash(name string, code int32, lived time.Duration, lines ...string) {
 	c.stop(name, "CrashLoopBackOff")
-	c.manager(name).Restarts, c.manager(name).LastExit = 3, &snapshot.Exit{Code: code, Reason: "Error", Lived: lived}
+	c.manager(name).Restarts, c.manager(name).LastExit = 3, &evidence.Exit{Code: code, Reason: "Error", Lived: lived}
 	c.log(name, lines...)
 }
 
 // restart gives a controller a new process, which leads and has reconciled.
 func (c *cluster) restart(name string, ago, lived time.Duration) {
 	m := c.manager(name)
-	m.Restarts, m.RunningSince, m.LastExit = m.Restarts+1, c.ServerTime.Add(-ago), &snapshot.Exit{Code: 1, Lived: lived}
+	m.Restarts, m.RunningSince, m.LastExit = m.Restarts+1, c.ServerTime.Add(-ago), &evidence.Exit{Code: 1, Lived: lived}
 	c.lease(name).Acquired, c.Root.Value.Ready.Since = m.RunningSince, c.ServerTime
 }
 
 func (c *cluster) log(name string, lines ...string) {
-	log := &snapshot.Log{Empty: len(lines) == 0}
+	log := &evidence.Log{Empty: len(lines) == 0}
 	for _, line := range lines {
-		log.Lines = append(log.Lines, snapshot.LogLine{At: c.ServerTime, Text: line})
+		log.Lines = append(log.Lines, evidence.LogLine{At: c.ServerTime, Text: line})
 	}
-	c.Logs[snapshot.ContainerKey(c.pod(name), c.manager(name).Name)] = snapshot.ReadOf(snapshot.Logs{Current: log}, nil)
+	c.Logs[evidence.ContainerKey(c.pod(name), c.manager(name).Name)] = evidence.ReadOf(evidence.Logs{Current: log}, nil)
 }
 
 func (c *cluster) probeEvent(name, message string, count int32) {
 	pod := c.pod(name)
-	event := snapshot.Event{PodUID: pod.UID, Reason: "Unhealthy", Message: message, Count: count, Last: c.ServerTime}
-	c.Events[pod.Namespace] = snapshot.ReadOf(append(c.Events[pod.Namespace].Value, event), nil)
+	event := evidence.Event{PodUID: pod.UID, Reason: "Unhealthy", Message: message, Count: count, Last: c.ServerTime}
+	c.Events[pod.Namespace] = evidence.ReadOf(append(c.Events[pod.Namespace].Value, event), nil)
 }
 
-func (c *cluster) probeKey(name string, kind snapshot.ProbeKind) string {
-	return snapshot.ProbeKey(c.pod(name), c.manager(name).Name, kind)
+func (c *cluster) probeKey(name string, kind evidence.ProbeKind) string {
+	return evidence.ProbeKey(c.pod(name), c.manager(name).Name, kind)
 }
 
-func (c *cluster) answer(name string, read snapshot.Read[snapshot.Answer]) {
+func (c *cluster) answer(name string, read evidence.Read[evidence.Answer]) {
 	for _, probe := range c.manager(name).Probes {
 		c.Answers[c.probeKey(name, probe.Kind)] = read
 	}
 }
 
-func answered(code int, problem string) snapshot.Read[snapshot.Answer] {
-	return snapshot.ReadOf(snapshot.Answer{Code: code, Problem: problem}, nil)
+func answered(code int, problem string) evidence.Read[evidence.Answer] {
+	return evidence.ReadOf(evidence.Answer{Code: code, Problem: problem}, nil)
 }
 
 // addPod adds a replica that does not lead, and returns its name.
@@ -228,7 +229,7 @@ func (c *cluster) addPod(name string) string {
 // outdate moves a controller's pod to an earlier ReplicaSet, beside a new pod whose name it returns.
 func (c *cluster) outdate(name string) string {
 	added := c.addPod(name)
-	c.Flux.ReplicaSets.Value = append(c.Flux.ReplicaSets.Value, snapshot.ReplicaSet{UID: "old", OwnerUID: c.deployment(name).UID, Revision: "0"})
+	c.Flux.ReplicaSets.Value = append(c.Flux.ReplicaSets.Value, evidence.ReplicaSet{UID: "old", OwnerUID: c.deployment(name).UID, Revision: "0"})
 	c.pod(name).OwnerUID = "old"
 	return added
 }
@@ -238,32 +239,32 @@ func (c *cluster) failSync(object *snapshot.SyncObject, reason, message string) 
 }
 
 // copyOf returns the workloads of a healthy controller, made from helm-controller's.
-func (c *cluster) copyOf(t *testing.T, name, namespace, image, lock string) snapshot.Workloads {
+func (c *cluster) copyOf(t *testing.T, name, namespace, image, lock string) evidence.Workloads {
 	model := healthy(t)
-	model.spec(helm, func(s *snapshot.Container) { s.Image, s.Flags = image, map[string]string{} })
+	model.spec(helm, func(s *evidence.Container) { s.Image, s.Flags = image, map[string]string{} })
 	d, pod, lease := *model.deployment(helm), *model.pod(helm), *model.lease(helm)
 	d.Namespace, d.Name, d.UID, d.Labels = namespace, name, name, nil
 	pod.Namespace, pod.Name, pod.UID, pod.OwnerUID = namespace, name+"-5d8f7c9b6-abcde", name, name+"-rs"
 	lease.Namespace, lease.Name, lease.Holder, lease.Stamped = namespace, lock, pod.Name+"_1", lease.ReadAt
 	for _, probe := range pod.Containers[0].Probes {
-		c.Answers[snapshot.ProbeKey(&pod, "manager", probe.Kind)] = answered(200, "")
+		c.Answers[evidence.ProbeKey(&pod, "manager", probe.Kind)] = answered(200, "")
 	}
-	return snapshot.Workloads{
+	return evidence.Workloads{
 		Namespace:   namespace,
-		Deployments: snapshot.ReadOf([]snapshot.Deployment{d}, nil),
-		ReplicaSets: snapshot.ReadOf([]snapshot.ReplicaSet{{UID: pod.OwnerUID, OwnerUID: d.UID, Revision: d.Revision}}, nil),
-		Pods:        snapshot.ReadOf([]snapshot.Pod{pod}, nil),
-		Leases:      snapshot.ReadOf([]snapshot.Lease{lease}, nil),
-		Services:    snapshot.ReadOf([]snapshot.Service{{Name: "hooks", Selector: d.PodLabels}}, nil),
+		Deployments: evidence.ReadOf([]evidence.Deployment{d}, nil),
+		ReplicaSets: evidence.ReadOf([]evidence.ReplicaSet{{UID: pod.OwnerUID, OwnerUID: d.UID, Revision: d.Revision}}, nil),
+		Pods:        evidence.ReadOf([]evidence.Pod{pod}, nil),
+		Leases:      evidence.ReadOf([]evidence.Lease{lease}, nil),
+		Services:    evidence.ReadOf([]evidence.Service{{Name: "hooks", Selector: d.PodLabels}}, nil),
 	}
 }
 
 func (c *cluster) addBalancer(t *testing.T, tag string, reachable bool) {
 	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, balancer, "kube-system", "eks/"+balancer+":"+tag, balancer+"-leader"))
 	c.APIs.Value["targetgroupbindings.elbv2.k8s.aws"] = []string{"v1beta1"}
-	c.Webhooks.Value = append(c.Webhooks.Value, snapshot.Webhook{
+	c.Webhooks.Value = append(c.Webhooks.Value, evidence.Webhook{
 		Name: "mservice.elbv2.k8s.aws", Configuration: "MutatingWebhookConfiguration/aws", CoversFlux: true,
-		Service: snapshot.Ref{Kind: "Service", Namespace: "kube-system", Name: "hooks"}, Reachable: snapshot.ReadOf(reachable, nil),
+		Service: evidence.Ref{Kind: "Service", Namespace: "kube-system", Name: "hooks"}, Reachable: evidence.ReadOf(reachable, nil),
 	})
 }
 
@@ -271,16 +272,16 @@ func (c *cluster) addOperator(t *testing.T) *snapshot.Instance {
 	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, "flux-operator", "operators", "flux-operator:v0.58.1", "flux-operator"))
 	c.APIs.Value["fluxinstances.fluxcd.controlplane.io"] = []string{"v1"}
 	c.Instance.Value = &snapshot.Instance{
-		Ref:   snapshot.Ref{Kind: "FluxInstance", Namespace: "flux-system", Name: "flux"},
+		Ref:   evidence.Ref{Kind: "FluxInstance", Namespace: "flux-system", Name: "flux"},
 		Ready: snapshot.Condition{Status: "True", Current: true}, Applied: "v2.8.8", Components: []string{source, kustomize, helm, notification},
 	}
 	return c.Instance.Value
 }
 
-func failure(reason snapshot.Reason) *snapshot.Error {
-	return &snapshot.Error{Reason: reason, Request: "list things in flux-system", Message: "no"}
+func failure(reason evidence.Reason) *evidence.Error {
+	return &evidence.Error{Reason: reason, Request: "list things in flux-system", Message: "no"}
 }
 
-func spoil[T any](read *snapshot.Read[T], reason snapshot.Reason) {
-	*read = snapshot.Read[T]{Err: failure(reason)}
+func spoil[T any](read *evidence.Read[T], reason evidence.Reason) {
+	*read = evidence.Read[T]{Err: failure(reason)}
 }

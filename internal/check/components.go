@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // expectedProfiles maps each Flux controller that must exist to the reason.
@@ -27,7 +27,7 @@ func (j *judge) expectedProfiles() map[string]string {
 	case j.s.Instance.Value != nil:
 		because("the FluxInstance lists it", j.s.Instance.Value.Components...)
 	default:
-		for _, p := range profile.All() {
+		for _, p := range profile.Embedded().All() {
 			if crd := j.impliedBy(p); crd != "" {
 				because("its API "+crd+" is served", p.Name)
 			}
@@ -62,7 +62,7 @@ func (j *judge) expectedDeployments() map[string]string {
 		for _, entry := range root.Deployments {
 			name, inFlux := strings.CutPrefix(entry, j.want.Namespace+"/")
 			isController := func(p string) bool { return name == p || strings.HasPrefix(name, p+"-shard") }
-			if inFlux && slices.ContainsFunc(profile.Names(profile.RoleFlux), isController) {
+			if inFlux && slices.ContainsFunc(profile.Embedded().Names(profile.RoleFlux), isController) {
 				expected[name] = "the root's inventory lists it"
 			}
 		}
@@ -108,7 +108,7 @@ func (j *judge) mustFindNeighbours() bool { return len(j.want.Addons) > 0 || j.l
 func (j *judge) needsNeighbours() bool { return j.mustFindNeighbours() || j.blockingWebhook() != "" }
 
 func (j *judge) deploymentSubject(name string) string {
-	return snapshot.Ref{Kind: "Deployment", Namespace: j.want.Namespace, Name: name}.String()
+	return evidence.Ref{Kind: "Deployment", Namespace: j.want.Namespace, Name: name}.String()
 }
 
 func (j *judge) checkComponents() {
@@ -130,7 +130,7 @@ func (j *judge) checkComponents() {
 	}
 	missing := j.expectedDeployments()
 	maps.DeleteFunc(missing, func(name, _ string) bool {
-		return slices.ContainsFunc(j.s.Flux.Deployments.Value, func(d snapshot.Deployment) bool { return d.Name == name })
+		return slices.ContainsFunc(j.s.Flux.Deployments.Value, func(d evidence.Deployment) bool { return d.Name == name })
 	})
 	for name, reason := range j.expectedProfiles() {
 		if len(slices.DeleteFunc(install.Named(j.flux, name), (*install.Controller).IsShard)) == 0 {
@@ -196,7 +196,7 @@ func (j *judge) checkNeighboursExist() {
 }
 
 func (j *judge) checkInstance() {
-	f := Finding{Check: cause.Components, Subject: snapshot.Ref{Kind: "FluxInstance", Namespace: j.want.Namespace, Name: "flux"}.String()}
+	f := Finding{Check: cause.Components, Subject: evidence.Ref{Kind: "FluxInstance", Namespace: j.want.Namespace, Name: "flux"}.String()}
 	if j.method != install.Operator {
 		// The labels would have shown an operator's install, so a denial hides nothing.
 		if j.s.Instance.Err.Transient() {

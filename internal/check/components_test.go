@@ -3,6 +3,7 @@ package check
 import (
 	"testing"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -15,7 +16,7 @@ var componentSituations = []situation{
 	}},
 	{"Flux is elsewhere", "fail NamespaceNotFound @2s", func(_ *testing.T, c *cluster) {
 		c.remove("")
-		c.Elsewhere = snapshot.ReadOf([]string{"gitops"}, nil)
+		c.Elsewhere = evidence.ReadOf([]string{"gitops"}, nil)
 	}},
 	{"a controller is gone and its API is served", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(helm) }},
 	{"a controller and its API are gone, but the inventory lists it", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
@@ -43,7 +44,7 @@ var componentSituations = []situation{
 		c.deployment(helm).Replicas, c.want.Components = 0, []string{source, kustomize}
 	}},
 	{"a mirror renamed the image", "pass", func(_ *testing.T, c *cluster) {
-		c.spec(helm, func(s *snapshot.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
+		c.spec(helm, func(s *evidence.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
 	}},
 	{"a CRD is gone", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { delete(c.APIs.Value, "buckets.source.toolkit.fluxcd.io") }},
 	{"the root went with its CRD", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
@@ -56,32 +57,32 @@ var componentSituations = []situation{
 	{"an old version is stored", "pass ~MigrationDue", func(_ *testing.T, c *cluster) {
 		c.StoredVersions.Value["alerts.notification.toolkit.fluxcd.io"] = snapshot.Storage{Current: "v1beta3", Stored: []string{"v1beta2", "v1beta3"}}
 	}},
-	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Deployments, snapshot.Forbidden) }},
-	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, snapshot.Unauthorized) }},
-	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, snapshot.Failed) }},
+	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Deployments, evidence.Forbidden) }},
+	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, evidence.Unauthorized) }},
+	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, evidence.Failed) }},
 	{"nothing answers", "unknown ClusterUnreachable @30s", func(_ *testing.T, c *cluster) {
-		spoil(&c.Kubernetes, snapshot.Unreachable)
-		spoil(&c.APIs, snapshot.Unreachable)
-		spoil(&c.Flux.Deployments, snapshot.Unreachable)
+		spoil(&c.Kubernetes, evidence.Unreachable)
+		spoil(&c.APIs, evidence.Unreachable)
+		spoil(&c.Flux.Deployments, evidence.Unreachable)
 	}},
 	{"a fault outranks a denial", "fail ScaledToZero AccessDenied @2s", func(_ *testing.T, c *cluster) {
 		c.deployment(helm).Replicas = 0
-		spoil(&c.Flux.Leases, snapshot.Forbidden)
+		spoil(&c.Flux.Leases, evidence.Forbidden)
 	}},
 	{"a denial does not end the run in the middle of a rollout", "fail RolloutIncomplete AccessDenied", func(_ *testing.T, c *cluster) {
 		c.unready(helm)
-		spoil(&c.Flux.Services, snapshot.Forbidden)
+		spoil(&c.Flux.Services, evidence.Forbidden)
 	}},
 	{"a namespaced Role is enough, even with --strict", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Strict = true
-		spoil(&c.StoredVersions, snapshot.Forbidden)
-		spoil(&c.Webhooks, snapshot.Forbidden)
-		spoil(&c.Neighbours, snapshot.Forbidden)
-		c.Nodes["node-1"] = snapshot.Read[snapshot.Node]{Err: failure(snapshot.Forbidden)}
-		c.answer(helm, snapshot.Read[snapshot.Answer]{Err: failure(snapshot.Forbidden)})
+		spoil(&c.StoredVersions, evidence.Forbidden)
+		spoil(&c.Webhooks, evidence.Forbidden)
+		spoil(&c.Neighbours, evidence.Forbidden)
+		c.Nodes["node-1"] = evidence.Read[evidence.Node]{Err: failure(evidence.Forbidden)}
+		c.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Forbidden)})
 	}},
 	{"a skipped check needs no rights", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Skip = []string{"lease"}
-		spoil(&c.Flux.Leases, snapshot.Forbidden)
+		spoil(&c.Flux.Leases, evidence.Forbidden)
 	}},
 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -41,7 +41,7 @@ var (
 )
 
 // crashing reports whether a container has exited and is not yet known to be stable.
-func (j *judge) crashing(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
+func (j *judge) crashing(pod *evidence.Pod, c *evidence.PodContainer) bool {
 	switch {
 	case c.Running() && j.uptime(pod, c) < -renewalSlack && j.s.Flux.Leases.Err != nil && !j.want.Skips(cause.Lease):
 		// The node's clock is ahead, and only the Leases could say by how much.
@@ -58,13 +58,13 @@ func (j *judge) crashing(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
 }
 
 // restartsOften reports a loop that is too slow for its last run alone to show it.
-func (j *judge) restartsOften(pod *snapshot.Pod, c *snapshot.PodContainer) bool {
+func (j *judge) restartsOften(pod *evidence.Pod, c *evidence.PodContainer) bool {
 	const repeated = 3
 	return c.Restarts >= repeated && c.LastExit.Lived < time.Hour && j.nodeNow(pod).Sub(pod.StartedAt)/time.Duration(c.Restarts) < time.Hour
 }
 
-func (j *judge) diagnoseCrash(c *install.Controller, pod *snapshot.Pod, container *snapshot.PodContainer) Finding {
-	exit := cmp.Or(container.LastExit, &snapshot.Exit{})
+func (j *judge) diagnoseCrash(c *install.Controller, pod *evidence.Pod, container *evidence.PodContainer) Finding {
+	exit := cmp.Or(container.LastExit, &evidence.Exit{})
 	if outOfMemory.MatchString(exit.Reason + " " + exit.Message) {
 		// One kill, of a process that runs again, may not happen again.
 		return j.outOfMemory(c, pod, container).asTentative(container.Running() && container.Restarts <= 1)
@@ -80,7 +80,7 @@ func (j *judge) diagnoseCrash(c *install.Controller, pod *snapshot.Pod, containe
 	if known, ok := j.state.diagnoses[key]; ok && log == nil {
 		return known
 	}
-	var lines []snapshot.LogLine
+	var lines []evidence.LogLine
 	if log != nil && len(log.Lines) > 0 {
 		lines = since(log.Lines, log.Lines[len(log.Lines)-1].At.Add(-logWindow))
 	}
@@ -91,8 +91,8 @@ func (j *judge) diagnoseCrash(c *install.Controller, pod *snapshot.Pod, containe
 	delete(j.state.diagnoses, key)
 
 	events := j.probeEvents(pod, container.Name)
-	liveness := slices.DeleteFunc(events, func(e snapshot.Event) bool { return isOfProbe(e, snapshot.Readiness) })
-	neverListened := slices.ContainsFunc(liveness, func(e snapshot.Event) bool { return strings.Contains(e.Message, "connection refused") })
+	liveness := slices.DeleteFunc(events, func(e evidence.Event) bool { return isOfProbe(e, evidence.Readiness) })
+	neverListened := slices.ContainsFunc(liveness, func(e evidence.Event) bool { return strings.Contains(e.Message, "connection refused") })
 	// A Go process that has not yet set up its signal handler dies of SIGTERM with one of these.
 	diedOfSignal := exit.Code == 2 || exit.Code == 143
 	if exit.Lived >= silentStart && exit.Code != 0 && ((log != nil && log.Empty && (diedOfSignal || neverListened)) || (log == nil && diedOfSignal && neverListened)) {
@@ -112,7 +112,7 @@ func (j *judge) diagnoseCrash(c *install.Controller, pod *snapshot.Pod, containe
 }
 
 // readLastWords looks for a known end in the log of a run that exited.
-func (j *judge) readLastWords(f Finding, c *install.Controller, pod *snapshot.Pod, lines []snapshot.LogLine) (Finding, bool) {
+func (j *judge) readLastWords(f Finding, c *install.Controller, pod *evidence.Pod, lines []evidence.LogLine) (Finding, bool) {
 	for _, line := range slices.Backward(lines) {
 		if line.Object != "" {
 			continue
@@ -132,7 +132,7 @@ func (j *judge) readLastWords(f Finding, c *install.Controller, pod *snapshot.Po
 }
 
 // readComplaints looks for the faults that a process logs whether or not they end it.
-func (j *judge) readComplaints(f Finding, pod *snapshot.Pod, lines []snapshot.LogLine) (Finding, bool) {
+func (j *judge) readComplaints(f Finding, pod *evidence.Pod, lines []evidence.LogLine) (Finding, bool) {
 	// kustomize-controller also logs what is forbidden to the tenants that it impersonates.
 	account := fmt.Sprintf("system:serviceaccount:%s:%s", pod.Namespace, cmp.Or(pod.ServiceAccount, "default"))
 	var forbidden, unreachable []string
@@ -185,12 +185,12 @@ func (j *judge) diagnoseRunning() {
 	}
 }
 
-func (j *judge) hangsAtStart(f Finding, pod *snapshot.Pod, lived time.Duration) Finding {
+func (j *judge) hangsAtStart(f Finding, pod *evidence.Pod, lived time.Duration) Finding {
 	f = f.has(cause.APIServerUnreachable, "%s ran for %s without a log line or an open probe port, as it does when its first request hangs", pod.Name, roughly(lived))
 	return j.withEgressPolicies(f.asLikely(), pod)
 }
 
-func (j *judge) withEgressPolicies(f Finding, pod *snapshot.Pod) Finding {
+func (j *judge) withEgressPolicies(f Finding, pod *evidence.Pod) Finding {
 	var names []string
 	for _, policy := range j.policies(pod) {
 		if policy.Egress {
@@ -203,7 +203,7 @@ func (j *judge) withEgressPolicies(f Finding, pod *snapshot.Pod) Finding {
 	return f.kubectl(pod.Namespace, "describe", "networkpolicies")
 }
 
-func (j *judge) outOfMemory(c *install.Controller, pod *snapshot.Pod, container *snapshot.PodContainer) Finding {
+func (j *judge) outOfMemory(c *install.Controller, pod *evidence.Pod, container *evidence.PodContainer) Finding {
 	return j.about(cause.Readiness, c).
 		has(cause.OutOfMemory, "%s in %s was killed, with a memory limit of %s", container.Name, pod.Name, cmp.Or(container.MemoryLimit, "none")).
 		kubectl(pod.Namespace, "set", "resources", "deployment/"+c.Deployment.Name, "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
@@ -216,11 +216,11 @@ func raisedLimit(limit string) string {
 	return resource.NewQuantity(max(2*present.Value(), upstreamDefault), resource.BinarySI).String()
 }
 
-func since(lines []snapshot.LogLine, start time.Time) []snapshot.LogLine {
-	return slices.DeleteFunc(slices.Clone(lines), func(l snapshot.LogLine) bool { return !l.At.IsZero() && l.At.Before(start) })
+func since(lines []evidence.LogLine, start time.Time) []evidence.LogLine {
+	return slices.DeleteFunc(slices.Clone(lines), func(l evidence.LogLine) bool { return !l.At.IsZero() && l.At.Before(start) })
 }
 
-func logsCommand(pod *snapshot.Pod, container *snapshot.PodContainer, previous bool) []string {
+func logsCommand(pod *evidence.Pod, container *evidence.PodContainer, previous bool) []string {
 	command := []string{"kubectl", "-n", pod.Namespace, "logs", pod.Name, "-c", container.Name}
 	if previous {
 		command = append(command, "--previous")

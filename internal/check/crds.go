@@ -7,6 +7,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 func crdSubject(name string) string { return "CustomResourceDefinition/" + name }
@@ -24,7 +25,7 @@ func (j *judge) checkCRDs() {
 			minor = minors[0]
 		}
 		for _, api := range c.Profile.APIs {
-			if version, needed := api.NeededBy(minor); needed && !j.serves(api.CRD, version) {
+			if version, needed := profile.Embedded().NeededVersion(api, minor); needed && !j.serves(api.CRD, version) {
 				reported = append(reported, api.CRD)
 				j.add(f.has(cause.APINotServed, "%s needs %s", c.Name(), strings.TrimSpace(api.CRD+" "+version)).run("kubectl", "get", "crd", api.CRD))
 			}

@@ -69,7 +69,7 @@ func (j *judge) checkExpectedVersion() {
 
 func expectedPin(wanted profile.Wanted, c *install.Controller) string {
 	if wanted.Exact != nil {
-		if release, known := profile.FindRelease(wanted.Exact); known && release.Pins[c.Profile.Name] != nil {
+		if release, known := profile.Embedded().FindRelease(wanted.Exact); known && release.Pins[c.Profile.Name] != nil {
 			return ", not " + profile.Tag(release.Pins[c.Profile.Name])
 		}
 	}
@@ -112,10 +112,10 @@ func (j *judge) labelRulesOut(wanted profile.Wanted) bool {
 }
 
 func (j *judge) matchWanted(wanted profile.Wanted, c *install.Controller, image string) match {
-	minors, shipping := minorsOf(c, image), profile.Shipping(c.Profile.Name, tagOf(image))
+	minors, shipping := minorsOf(c, image), profile.Embedded().Shipping(c.Profile.Name, tagOf(image))
 	var sameMinor []profile.Release
 	for _, minor := range minors {
-		sameMinor = append(sameMinor, profile.ReleasesOf(minor)...)
+		sameMinor = append(sameMinor, profile.Embedded().ReleasesOf(minor)...)
 	}
 	allowed := func(r profile.Release) bool { return wanted.Allows(r.Version) }
 	switch label := j.label(); {
@@ -126,7 +126,7 @@ func (j *judge) matchWanted(wanted profile.Wanted, c *install.Controller, image 
 	case len(minors) > 0 && !slices.ContainsFunc(minors, func(m *semver.Version) bool { return touches(wanted, m) }):
 		return differs
 	// A release past the catalog may have kept this image.
-	case wanted.Exact != nil && !profile.Includes(profile.Releases(), wanted.Exact),
+	case wanted.Exact != nil && !profile.Includes(profile.Embedded().Releases(), wanted.Exact),
 		wanted.Exact == nil && !slices.ContainsFunc(sameMinor, allowed):
 		return unverifiable
 	case wanted.Exact != nil || len(shipping) > 0:

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // Status is the result of one check on one subject.
@@ -119,13 +119,13 @@ func (j *judge) add(f Finding) {
 }
 
 // unreadable adds f as Unknown if any of the reads that it rests on failed.
-func (j *judge) unreadable(f Finding, errs ...*snapshot.Error) bool {
+func (j *judge) unreadable(f Finding, errs ...*evidence.Error) bool {
 	first := cmp.Or(errs...)
 	if first == nil {
 		return false
 	}
 	f.Status, f.unread, f.Message = Unknown, true, "could not "+first.Request
-	if f.advisory && (!j.want.Strict || !slices.ContainsFunc(errs, (*snapshot.Error).Transient)) {
+	if f.advisory && (!j.want.Strict || !slices.ContainsFunc(errs, (*evidence.Error).Transient)) {
 		f.Status = Skipped
 		j.omit(first)
 	} else {
@@ -142,12 +142,12 @@ func (j *judge) postpone(f Finding) {
 }
 
 // omit notes optional evidence that could not be read.
-func (j *judge) omit(err *snapshot.Error) {
+func (j *judge) omit(err *evidence.Error) {
 	if err == nil {
 		return
 	}
 	why := "denied"
-	if !err.Is(snapshot.Forbidden) {
+	if !err.Is(evidence.Forbidden) {
 		why = "failed"
 	}
 	j.out.Omitted = append(j.out.Omitted, err.Request+": "+why)
@@ -155,7 +155,7 @@ func (j *judge) omit(err *snapshot.Error) {
 
 // optional handles the error of a read that can only warn. Under --strict a
 // warning would fail, so there a read that may yet succeed has to.
-func (j *judge) optional(f Finding, err *snapshot.Error) {
+func (j *judge) optional(f Finding, err *evidence.Error) {
 	if j.want.Strict && err.Transient() {
 		j.unreadable(f, err)
 	} else {
@@ -164,8 +164,8 @@ func (j *judge) optional(f Finding, err *snapshot.Error) {
 }
 
 // podErrors are the errors of the reads that find the pods of a controller.
-func podErrors(c *install.Controller) []*snapshot.Error {
-	return []*snapshot.Error{c.Workloads.ReplicaSets.Err, c.Workloads.Pods.Err}
+func podErrors(c *install.Controller) []*evidence.Error {
+	return []*evidence.Error{c.Workloads.ReplicaSets.Err, c.Workloads.Pods.Err}
 }
 
 func roughly(d time.Duration) time.Duration { return max(d, 0).Round(time.Second) }

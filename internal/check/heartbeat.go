@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 // renewalSlack covers a renewal's own latency and the whole seconds of the stamps.
@@ -27,7 +27,7 @@ type renewal struct {
 
 // heartbeat says whether a Lease is renewed every period, and for how long it has
 // not been. It never uses the clock of this machine or of the holder.
-func (j *judge) heartbeat(lease *snapshot.Lease, period time.Duration) (beat, time.Duration) {
+func (j *judge) heartbeat(lease *evidence.Lease, period time.Duration) (beat, time.Duration) {
 	limit := period + renewalSlack
 	now := lease.ReadAt
 	if now.IsZero() {
@@ -55,7 +55,7 @@ func (j *judge) heartbeat(lease *snapshot.Lease, period time.Duration) (beat, ti
 	}
 }
 
-func stampAge(lease *snapshot.Lease) (time.Duration, bool) {
+func stampAge(lease *evidence.Lease) (time.Duration, bool) {
 	return lease.ReadAt.Sub(lease.Stamped), !lease.Stamped.IsZero() && !lease.ReadAt.IsZero()
 }
 
@@ -69,7 +69,7 @@ func (j *judge) clocksAgree() bool {
 			leases = append(leases, *node.Value.Lease)
 		}
 	}
-	return slices.ContainsFunc(leases, func(lease snapshot.Lease) bool {
+	return slices.ContainsFunc(leases, func(lease evidence.Lease) bool {
 		age, stamped := stampAge(&lease)
 		return stamped && age.Abs() <= nodePeriod+renewalSlack
 	})

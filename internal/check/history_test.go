@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -35,7 +36,7 @@ func TestAFailureStandsUntilItsCheckCanBeReadAgain(t *testing.T) {
 	s.after(0, "fail ScaledToZero")
 
 	deployments := s.Flux.Deployments
-	spoil(&s.Flux.Deployments, snapshot.Failed)
+	spoil(&s.Flux.Deployments, evidence.Failed)
 	if s.after(time.Minute, "fail ScaledToZero ReadFailed").Done {
 		t.Error("a cause settled without being seen again")
 	}
@@ -43,7 +44,7 @@ func TestAFailureStandsUntilItsCheckCanBeReadAgain(t *testing.T) {
 	s.deployment(helm).Replicas = 1
 	s.after(time.Second, "pass")
 
-	spoil(&s.Flux.Pods, snapshot.Failed)
+	spoil(&s.Flux.Pods, evidence.Failed)
 	s.after(time.Second, "unknown ReadFailed")
 }
 
@@ -52,11 +53,11 @@ func TestACuredFailureDoesNotStandBehindAnotherError(t *testing.T) {
 	s.remove(helm)
 	s.after(0, "fail ControllerMissing")
 	s.cluster = healthy(t)
-	spoil(&s.Root, snapshot.Failed)
+	spoil(&s.Root, evidence.Failed)
 	s.stop(helm, "ContainerCreating")
 	s.after(time.Second, "fail RolloutIncomplete ReadFailed")
 	s.cluster = healthy(t)
-	s.answer(helm, snapshot.Read[snapshot.Answer]{Err: failure(snapshot.Unreachable)})
+	s.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Unreachable)})
 	s.after(2*time.Second, "unknown ProbeUnreachable")
 }
 
@@ -150,7 +151,7 @@ func TestGitRevertsTheExpectedVersion(t *testing.T) {
 	s.after(0, "fail NoLeader")
 	s.lease(helm).Holder = s.pod(helm).Name + "_1"
 	s.tag(helm, ":v1.5.3")
-	s.deployment(helm).ImageWriters = []snapshot.Writer{{Manager: kustomize}}
+	s.deployment(helm).ImageWriters = []evidence.Writer{{Manager: kustomize}}
 	s.after(time.Second, "fail GitBehindCluster")
 }
 
@@ -165,11 +166,11 @@ func TestReconcileAsksTheSourceAndThenTheRoot(t *testing.T) {
 		}
 	}
 	asks("unknown SyncPending", source)
-	s.Requests.Source, source.Requested, source.Handled = snapshot.ReadOf("ours", nil), "ours", "an earlier one"
+	s.Requests.Source, source.Requested, source.Handled = evidence.ReadOf("ours", nil), "ours", "an earlier one"
 	asks("unknown SyncPending", nil)
 	source.Handled = "ours"
 	asks("unknown SyncPending", root)
-	s.Requests.Root, root.Requested, root.Handled = snapshot.ReadOf("ours", nil), "a later one", "an earlier one"
+	s.Requests.Root, root.Requested, root.Handled = evidence.ReadOf("ours", nil), "a later one", "an earlier one"
 	asks("unknown SyncPending", nil)
 	root.Handled = "a later one"
 	asks("pass", nil)
@@ -198,7 +199,7 @@ func TestARoutineReconcileOrAFailedReadDoesNotBreakTheWindow(t *testing.T) {
 	s.after(time.Second, "unknown SyncPending")
 	s.Root.Value.Ready.Status = conditionTrue
 	pods := s.Flux.Pods
-	spoil(&s.Flux.Pods, snapshot.Failed)
+	spoil(&s.Flux.Pods, evidence.Failed)
 	s.after(time.Second, "unknown ReadFailed")
 	s.Flux.Pods = pods
 	s.after(27*time.Second, unproven)

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 func (j *judge) checkLease(c *install.Controller) {
@@ -78,7 +78,7 @@ func (j *judge) judgeLease(f Finding, c *install.Controller) Finding {
 
 // guessHolder serves pods on the host network, whose machine may go by another
 // name than its node. It takes the last one to have started before the Lease was taken.
-func guessHolder(c *install.Controller, lease *snapshot.Lease) *install.Process {
+func guessHolder(c *install.Controller, lease *evidence.Lease) *install.Process {
 	var guess *install.Process
 	for i := range c.Processes {
 		p := &c.Processes[i]

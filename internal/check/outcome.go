@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -33,7 +34,7 @@ type Outcome struct {
 	// Needs is evidence that would sharpen this outcome.
 	Needs snapshot.Needs
 	// Reconcile is the object to ask for a reconcile now, or nil.
-	Reconcile *snapshot.Ref
+	Reconcile *evidence.Ref
 }
 
 // Flux describes the install.

@@ -28,8 +28,8 @@ func (j *judge) checkUpgradeTarget() {
 	if j.unreadable(f, j.s.Kubernetes.Err) {
 		return
 	}
-	if _, known := profile.FindRelease(target); !known && j.want.Upgrade.Manifests == nil {
-		j.add(f.has(cause.ExpectationUnverifiable, "%s is not in the catalog, which ends at %s", tag, profile.Tag(profile.Newest().Version)))
+	if _, known := profile.Embedded().FindRelease(target); !known && j.want.Upgrade.Manifests == nil {
+		j.add(f.has(cause.ExpectationUnverifiable, "%s is not in the catalog, which ends at %s", tag, profile.Tag(profile.Embedded().Newest().Version)))
 	}
 	// A floor never drops, so an unknown release needs at least that of the one before.
 	if release, ok := nearestRelease(target); ok && j.kubernetes() != nil && !release.RunsOn(j.kubernetes()) {
@@ -40,7 +40,7 @@ func (j *judge) checkUpgradeTarget() {
 	if running, _ := j.identify(); running != nil && target.LessThan(running) {
 		j.add(f.has(cause.Downgrade, "Flux %s runs", j.release()))
 	}
-	if profile.EndOfLife(target) {
+	if profile.Embedded().EndOfLife(target) {
 		j.add(f.has(cause.EndOfLife, "Flux %s has reached its end of life", profile.Minor(target)))
 	}
 	j.add(f.holds("suits this Kubernetes"))
@@ -71,7 +71,7 @@ func (j *judge) checkStoredForUpgrade() {
 
 // whyGone says why the target will not take a stored version, or is empty.
 func (j *judge) whyGone(crd, stored string, target *semver.Version) string {
-	for _, api := range profile.FluxAPIs() {
+	for _, api := range profile.Embedded().FluxAPIs() {
 		for _, v := range api.Versions {
 			switch {
 			case api.CRD != crd || v.Name != stored || v.ServedBy(target):

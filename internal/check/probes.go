@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -57,8 +57,8 @@ func (j *judge) checkProbes(c *install.Controller) {
 	}
 }
 
-func (j *judge) judgeProbe(f Finding, c *install.Controller, p install.Process, probe snapshot.Probe) Finding {
-	read := j.s.Answers[snapshot.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
+func (j *judge) judgeProbe(f Finding, c *install.Controller, p install.Process, probe evidence.Probe) Finding {
+	read := j.s.Answers[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
 	answer, unwell := read.Value, !p.Container.Ready || j.crashing(p.Pod, p.Container)
 	switch {
 	case probe.Port == 0:
@@ -88,7 +88,7 @@ func (j *judge) judgeProbe(f Finding, c *install.Controller, p install.Process, 
 	case !read.Tried():
 		f.Status, f.deferred = Unknown, true
 		return f
-	case read.Err.Is(snapshot.Forbidden):
+	case read.Err.Is(evidence.Forbidden):
 		j.out.Omitted = append(j.out.Omitted, "live probes in "+p.Pod.Namespace+": denied")
 		if p.Container.Ready || (c.HasStandbys() && probe.Port != c.ArtifactPort()) {
 			return f.holds("by the kubelet's word, as live probes are denied")
@@ -102,11 +102,11 @@ func (j *judge) judgeProbe(f Finding, c *install.Controller, p install.Process, 
 }
 
 // judgeByEvents goes by the profile and the kubelet's reports when there is no live answer.
-func (j *judge) judgeByEvents(f Finding, c *install.Controller, p install.Process, probe snapshot.Probe) (Finding, bool) {
+func (j *judge) judgeByEvents(f Finding, c *install.Controller, p install.Process, probe evidence.Probe) (Finding, bool) {
 	if _, tooEarly := laterPath(c, p, probe); tooEarly {
 		return pathMissing(f, c, p, probe), true
 	}
-	events := slices.DeleteFunc(j.probeEvents(p.Pod, p.Container.Name), func(e snapshot.Event) bool { return !isOfProbe(e, probe.Kind) })
+	events := slices.DeleteFunc(j.probeEvents(p.Pod, p.Container.Name), func(e evidence.Event) bool { return !isOfProbe(e, probe.Kind) })
 	if len(events) == 0 {
 		return f, false
 	}
@@ -118,7 +118,7 @@ func (j *judge) judgeByEvents(f Finding, c *install.Controller, p install.Proces
 	case countLost(events) >= failureThreshold && exit != nil && exit.Code == 0:
 		f = f.has(cause.ProbesBlocked, "the kubelet's probes of %s time out, yet the process shuts down cleanly when it is restarted", p.Pod.Name)
 		return j.withIngressPolicies(f, p, probe).asLikely().asTentative(true), true
-	case probe.Kind != snapshot.Readiness && exit != nil && countOf(events) >= failureThreshold && exit.Code == 0:
+	case probe.Kind != evidence.Readiness && exit != nil && countOf(events) >= failureThreshold && exit.Code == 0:
 		return f.has(cause.ProbeFailing, "the kubelet restarts %s: %s", p.Pod.Name, last.Message), true
 	default:
 		return f, false
@@ -126,7 +126,7 @@ func (j *judge) judgeByEvents(f Finding, c *install.Controller, p install.Proces
 }
 
 // judgeBlocked covers a probe that answers us and not the kubelet.
-func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe, unwell bool) (Finding, bool) {
+func (j *judge) judgeBlocked(f Finding, p install.Process, probe evidence.Probe, unwell bool) (Finding, bool) {
 	container := p.Container
 	key := fmt.Sprintf("%s/%s/%d/%s", p.Pod.UID, container.Name, container.Restarts, probe.Kind)
 	answeredAt, known := j.state.answeredAt[key]
@@ -139,8 +139,8 @@ func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe,
 	}
 
 	now := j.nodeNow(p.Pod)
-	all := slices.DeleteFunc(j.probeEvents(p.Pod, container.Name), func(e snapshot.Event) bool { return now.Sub(e.Last) > eventWindow })
-	events := slices.DeleteFunc(slices.Clone(all), func(e snapshot.Event) bool {
+	all := slices.DeleteFunc(j.probeEvents(p.Pod, container.Name), func(e evidence.Event) bool { return now.Sub(e.Last) > eventWindow })
+	events := slices.DeleteFunc(slices.Clone(all), func(e evidence.Event) bool {
 		return !isOfProbe(e, probe.Kind) || strings.Contains(e.Message, "statuscode")
 	})
 	if len(events) == 0 {
@@ -154,7 +154,7 @@ func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe,
 		return f, false
 	}
 	longFailing := container.Restarts > 0 || j.uptime(p.Pod, container) > recentRestart
-	stillFailing := !container.Ready && slices.ContainsFunc(all, func(e snapshot.Event) bool {
+	stillFailing := !container.Ready && slices.ContainsFunc(all, func(e evidence.Event) bool {
 		return lostPackets.MatchString(e.Message) && !e.Last.Before(container.RunningSince) && now.Sub(e.Last) <= 2*probe.Delay
 	})
 
@@ -167,7 +167,7 @@ func (j *judge) judgeBlocked(f Finding, p install.Process, probe snapshot.Probe,
 	return j.withIngressPolicies(f, p, probe).asTentative(!certain), true
 }
 
-func (j *judge) withIngressPolicies(f Finding, p install.Process, probe snapshot.Probe) Finding {
+func (j *judge) withIngressPolicies(f Finding, p install.Process, probe evidence.Probe) Finding {
 	var names []string
 	port, admitted := strconv.Itoa(int(probe.Port)), false
 	for _, policy := range j.policies(p.Pod) {
@@ -182,7 +182,7 @@ func (j *judge) withIngressPolicies(f Finding, p install.Process, probe snapshot
 	return f.kubectl(p.Pod.Namespace, "describe", "networkpolicies")
 }
 
-func pathMissing(f Finding, c *install.Controller, p install.Process, probe snapshot.Probe) Finding {
+func pathMissing(f Finding, c *install.Controller, p install.Process, probe evidence.Probe) Finding {
 	d := c.Deployment
 	f = f.has(cause.ProbePathMissing, "the %s probe of %s asks for %s on port %d, which is not served", kindOf(probe), p.Pod.Name, probe.Path, probe.Port).
 		kubectl(d.Namespace, "edit", "deployment/"+d.Name)
@@ -198,7 +198,7 @@ func pathMissing(f Finding, c *install.Controller, p install.Process, probe snap
 }
 
 // laterPath finds a probe's path among those that came after the running version.
-func laterPath(c *install.Controller, p install.Process, probe snapshot.Probe) (profile.ProbePath, bool) {
+func laterPath(c *install.Controller, p install.Process, probe evidence.Probe) (profile.ProbePath, bool) {
 	version := profile.ParseImage(p.Container.Image).Version()
 	for _, path := range c.Profile.ProbePaths {
 		if path.Path == probe.Path && version != nil && version.LessThan(path.Since) {
@@ -210,21 +210,21 @@ func laterPath(c *install.Controller, p install.Process, probe snapshot.Probe) (
 
 // refusesAllProbes reports whether a process has opened none of its probe ports, as far as can be told.
 func (j *judge) refusesAllProbes(c *install.Controller, p install.Process) bool {
-	return !slices.ContainsFunc(c.ProbesToCall(p), func(probe snapshot.Probe) bool {
-		read := j.s.Answers[snapshot.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
+	return !slices.ContainsFunc(c.ProbesToCall(p), func(probe evidence.Probe) bool {
+		read := j.s.Answers[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
 		return read.OK && read.Value.Problem != "connection refused"
 	})
 }
 
-func countLost(events []snapshot.Event) int {
-	return countOf(slices.DeleteFunc(slices.Clone(events), func(e snapshot.Event) bool { return !lostPackets.MatchString(e.Message) }))
+func countLost(events []evidence.Event) int {
+	return countOf(slices.DeleteFunc(slices.Clone(events), func(e evidence.Event) bool { return !lostPackets.MatchString(e.Message) }))
 }
 
-func countOf(events []snapshot.Event) (count int) {
+func countOf(events []evidence.Event) (count int) {
 	for _, e := range events {
 		count += int(e.Count)
 	}
 	return count
 }
 
-func kindOf(probe snapshot.Probe) string { return strings.ToLower(string(probe.Kind)) }
+func kindOf(probe evidence.Probe) string { return strings.ToLower(string(probe.Kind)) }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -59,8 +60,8 @@ func (c *cluster) judge() Outcome {
 // spoilers has a function for each read, which turns it into an error. A denial
 // is left to the reads that are required: a caller may be denied the others.
 func (c *cluster) spoilers(t *rapid.T) []func() {
-	transient := rapid.SampledFrom([]snapshot.Reason{snapshot.Failed, snapshot.Unreachable}).Draw(t, "transient")
-	anyReason := rapid.SampledFrom([]snapshot.Reason{transient, snapshot.Forbidden, snapshot.Unauthorized}).Draw(t, "reason")
+	transient := rapid.SampledFrom([]evidence.Reason{evidence.Failed, evidence.Unreachable}).Draw(t, "transient")
+	anyReason := rapid.SampledFrom([]evidence.Reason{transient, evidence.Forbidden, evidence.Unauthorized}).Draw(t, "reason")
 	all := []func(){
 		spoiler(&c.APIs, anyReason), spoiler(&c.Root, anyReason), spoiler(&c.Source, anyReason), spoiler(&c.Flux.Deployments, anyReason),
 		spoiler(&c.Flux.Endpoints, anyReason), spoiler(&c.Kubernetes, transient), spoiler(&c.Instance, transient),
@@ -72,13 +73,13 @@ func (c *cluster) spoilers(t *rapid.T) []func() {
 	return slices.Concat(all, keySpoilers(c.Nodes, transient), keySpoilers(c.Answers, transient), keySpoilers(c.Logs, anyReason), keySpoilers(c.Events, anyReason))
 }
 
-func spoiler[T any](read *snapshot.Read[T], reason snapshot.Reason) func() {
+func spoiler[T any](read *evidence.Read[T], reason evidence.Reason) func() {
 	return func() { spoil(read, reason) }
 }
 
-func keySpoilers[T any](reads map[string]snapshot.Read[T], reason snapshot.Reason) (all []func()) {
+func keySpoilers[T any](reads map[string]evidence.Read[T], reason evidence.Reason) (all []func()) {
 	for _, key := range slices.Sorted(maps.Keys(reads)) {
-		all = append(all, func() { reads[key] = snapshot.Read[T]{Err: failure(reason)} })
+		all = append(all, func() { reads[key] = evidence.Read[T]{Err: failure(reason)} })
 	}
 	return all
 }

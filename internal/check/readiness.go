@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // A kubelet renews its node's Lease four times in each lease duration.
@@ -84,7 +84,7 @@ func whyIncomplete(c *install.Controller) string {
 
 // canStandBy reports whether only the election could be keeping a pod unready.
 func canStandBy(p install.Process) bool {
-	return p.Container.Running() && !slices.ContainsFunc(p.Pod.Containers, func(c snapshot.PodContainer) bool {
+	return p.Container.Running() && !slices.ContainsFunc(p.Pod.Containers, func(c evidence.PodContainer) bool {
 		return c.Name != p.Container.Name && !c.Init && !c.Ready
 	})
 }
@@ -147,7 +147,7 @@ func (j *judge) podFaults(c *install.Controller) []Finding {
 	return faults
 }
 
-func (j *judge) isController(d *snapshot.Deployment, container string) bool {
+func (j *judge) isController(d *evidence.Deployment, container string) bool {
 	return slices.ContainsFunc(j.controllers, func(c *install.Controller) bool { return c.Deployment == d && c.Spec.Name == container })
 }
 

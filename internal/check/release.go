@@ -38,14 +38,14 @@ func retagged(c *install.Controller, version *semver.Version) string {
 }
 
 func minorsOf(c *install.Controller, image string) []*semver.Version {
-	return profile.FluxMinors(c.Profile.Name, profile.ParseImage(image).Version())
+	return profile.Embedded().FluxMinors(c.Profile.Name, profile.ParseImage(image).Version())
 }
 
 // candidates returns the releases that pin exactly the images that run.
 func (j *judge) candidates() []profile.Release {
 	var common []profile.Release
 	for i, c := range j.flux {
-		shipping := profile.Shipping(c.Profile.Name, tagOf(runningImage(c)))
+		shipping := profile.Embedded().Shipping(c.Profile.Name, tagOf(runningImage(c)))
 		if i > 0 {
 			shipping = slices.DeleteFunc(shipping, func(r profile.Release) bool { return !profile.Includes(common, r.Version) })
 		}
@@ -81,7 +81,7 @@ func (j *judge) identify() (version *semver.Version, exact bool) {
 	if candidates := j.candidates(); len(candidates) > 0 {
 		// A label past the catalog can share its images with the last release in it.
 		if label != nil && profile.MinorOf(label).Equal(minor) {
-			_, known := profile.FindRelease(label)
+			_, known := profile.Embedded().FindRelease(label)
 			if !known || profile.Includes(candidates, label) {
 				return label, true
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -56,20 +57,20 @@ func (j *judge) checkRequests(root, source *snapshot.SyncObject) {
 	memory.rootAnswered = memory.rootAnswered || j.answered(root, unspent(j.s.Requests.Root, memory.spent.Root), profile.KustomizeController)
 }
 
-func unspent(request, spent snapshot.Read[string]) snapshot.Read[string] {
+func unspent(request, spent evidence.Read[string]) evidence.Read[string] {
 	if request.OK && request.Value == spent.Value {
-		return snapshot.Read[string]{}
+		return evidence.Read[string]{}
 	}
 	return request
 }
 
-func (j *judge) answered(object *snapshot.SyncObject, request snapshot.Read[string], controller string) bool {
+func (j *judge) answered(object *snapshot.SyncObject, request evidence.Read[string], controller string) bool {
 	// A request that replaced ours is later than ours, so its answer is as good.
 	if request.OK && object.Handled != "" && (object.Handled == request.Value || object.Handled == object.Requested) {
 		return true
 	}
 	f, r := Finding{Check: cause.Sync, Subject: object.String(), domain: cause.Sync}, j.reconcilerOf(object, controller)
-	if r.leader != nil && !request.OK && !request.Err.Is(snapshot.Forbidden) {
+	if r.leader != nil && !request.OK && !request.Err.Is(evidence.Forbidden) {
 		j.out.Reconcile = &object.Ref
 	}
 	if j.unreadable(f, request.Err) {

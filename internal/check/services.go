@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 func (j *judge) checkServices() {
@@ -49,8 +49,8 @@ func (j *judge) servicesOf(c *install.Controller) []string {
 func (j *judge) judgeService(c *install.Controller, name string) Finding {
 	w := &j.s.Flux
 	f := j.about(cause.Services, c).kubectl(w.Namespace, "describe", "service", name)
-	f.Subject = snapshot.Ref{Kind: "Service", Namespace: w.Namespace, Name: name}.String()
-	at := slices.IndexFunc(w.Services.Value, func(s snapshot.Service) bool { return s.Name == name })
+	f.Subject = evidence.Ref{Kind: "Service", Namespace: w.Namespace, Name: name}.String()
+	at := slices.IndexFunc(w.Services.Value, func(s evidence.Service) bool { return s.Name == name })
 	if at < 0 {
 		f.Advice = "Apply the install's manifests again."
 		return f.has(cause.ServiceWithoutEndpoints, "Service %s does not exist", name).kubectl(w.Namespace, "get", "services")
@@ -89,12 +89,12 @@ func (j *judge) judgeService(c *install.Controller, name string) Finding {
 
 // judgeStrays looks for endpoints of an artifact Service other than the leader.
 // Endpoints lag behind pods, so only a spec that must produce them is certain.
-func (j *judge) judgeStrays(f Finding, c *install.Controller, service snapshot.Service, own, others []string) (Finding, bool) {
+func (j *judge) judgeStrays(f Finding, c *install.Controller, service evidence.Service, own, others []string) (Finding, bool) {
 	if !c.Profile.ServesArtifacts {
 		return f, false
 	}
 	for _, name := range others {
-		if slices.ContainsFunc(j.s.Flux.Pods.Value, func(p snapshot.Pod) bool { return p.Name == name && !p.Deleting }) {
+		if slices.ContainsFunc(j.s.Flux.Pods.Value, func(p evidence.Pod) bool { return p.Name == name && !p.Deleting }) {
 			return f.has(cause.StandbyInService, "Service %s also leads to %s, which is no pod of %s", service.Name, name, c.Name()), true
 		}
 	}
@@ -102,8 +102,8 @@ func (j *judge) judgeStrays(f Finding, c *install.Controller, service snapshot.S
 	if leader == nil || !c.Elects() {
 		return f, false
 	}
-	gated := !service.PublishesUnready && slices.ContainsFunc(c.Spec.Probes, func(p snapshot.Probe) bool {
-		return p.Kind == snapshot.Readiness && p.Port == c.ArtifactPort()
+	gated := !service.PublishesUnready && slices.ContainsFunc(c.Spec.Probes, func(p evidence.Probe) bool {
+		return p.Kind == evidence.Readiness && p.Port == c.ArtifactPort()
 	})
 	for _, name := range own {
 		if name != leader.Pod.Name {

@@ -5,15 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
-func (c *cluster) endpoint(service string) *snapshot.Endpoint {
-	return &c.Flux.Endpoints.Value[slices.IndexFunc(c.Flux.Endpoints.Value, func(e snapshot.Endpoint) bool { return e.Service == service })]
+func (c *cluster) endpoint(service string) *evidence.Endpoint {
+	return &c.Flux.Endpoints.Value[slices.IndexFunc(c.Flux.Endpoints.Value, func(e evidence.Endpoint) bool { return e.Service == service })]
 }
 
 func (c *cluster) serveArtifactsFrom(pod string) {
-	c.Flux.Endpoints.Value = append(c.Flux.Endpoints.Value, snapshot.Endpoint{Service: source, Pod: pod, Ready: true, Ports: []int32{9090}})
+	c.Flux.Endpoints.Value = append(c.Flux.Endpoints.Value, evidence.Endpoint{Service: source, Pod: pod, Ready: true, Ports: []int32{9090}})
 }
 
 func (c *cluster) breakBalancer(t *testing.T) {
@@ -37,7 +37,7 @@ var serviceSituations = []situation{
 	}},
 	{"the Services are gone", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.Flux.Services.Value = nil }},
 	{"a standby passes a changed readiness probe", "fail StandbyInService @2s", func(_ *testing.T, c *cluster) {
-		c.spec(source, func(s *snapshot.Container) { s.Probes[1].Port = 9440 })
+		c.spec(source, func(s *evidence.Container) { s.Probes[1].Port = 9440 })
 		c.deployment(source).Replicas = 2
 		c.serveArtifactsFrom(c.addPod(source))
 	}},
@@ -50,10 +50,10 @@ var serviceSituations = []situation{
 
 var neighbourSituations = []situation{
 	{"a dead webhook covers Flux", "pass ~WebhookUnavailable", func(_ *testing.T, c *cluster) {
-		c.Webhooks.Value = []snapshot.Webhook{{Name: "policy", CoversFlux: true, Reachable: snapshot.ReadOf(false, nil)}}
+		c.Webhooks.Value = []evidence.Webhook{{Name: "policy", CoversFlux: true, Reachable: evidence.ReadOf(false, nil)}}
 	}},
 	{"a dead webhook covers something else", "pass", func(_ *testing.T, c *cluster) {
-		c.Webhooks.Value = []snapshot.Webhook{{Name: "policy", Reachable: snapshot.ReadOf(false, nil)}}
+		c.Webhooks.Value = []evidence.Webhook{{Name: "policy", Reachable: evidence.ReadOf(false, nil)}}
 	}},
 	{"the sync fails on a webhook", "fail WebhookUnavailable", func(_ *testing.T, c *cluster) { c.failSync(c.Root.Value, "ReconciliationFailed", webhookDown) }},
 	{"a healthy add-on", "pass", func(t *testing.T, c *cluster) {
@@ -64,7 +64,7 @@ var neighbourSituations = []situation{
 	{"a found add-on cannot be read, with --strict", "unknown ReadFailed", func(t *testing.T, c *cluster) {
 		c.addBalancer(t, "v2.7.0", true)
 		c.want.Strict = true
-		spoil(&c.Neighbours.Value[0].Leases, snapshot.Failed)
+		spoil(&c.Neighbours.Value[0].Leases, evidence.Failed)
 	}},
 	{"a broken add-on is required", "fail ProbePathMissing @2s", func(t *testing.T, c *cluster) {
 		c.breakBalancer(t)

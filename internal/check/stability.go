@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 // window is the stretch for which everything has held, under --stable-for.
@@ -63,7 +63,7 @@ func (j *judge) checkStability() {
 	j.dueAt(w.since + j.want.StableFor)
 }
 
-func containerID(pod *snapshot.Pod, container string) string { return pod.UID + "/" + container }
+func containerID(pod *evidence.Pod, container string) string { return pod.UID + "/" + container }
 
 // fingerprint is complete if everything that it is made of was read.
 func (j *judge) fingerprint() (restarts map[string]int32, leaders map[string]string, complete bool) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
@@ -84,7 +85,7 @@ func (j *judge) checkRootSync() {
 	j.checkRequests(root, source)
 }
 
-func (j *judge) noRoot(f Finding, ref snapshot.Ref, implied bool) Finding {
+func (j *judge) noRoot(f Finding, ref evidence.Ref, implied bool) Finding {
 	f = f.run("kubectl", "get", "kustomizations.kustomize.toolkit.fluxcd.io", "--all-namespaces")
 	if !implied {
 		return f.has(cause.NoSync, "%s does not exist, and nothing names another root", ref)

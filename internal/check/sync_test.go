@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -12,7 +13,7 @@ func (c *cluster) reconciling(since time.Duration) {
 }
 
 func (c *cluster) applyByHand(name string, ago time.Duration) {
-	c.deployment(name).ImageWriters = []snapshot.Writer{{Manager: "flux", At: c.ServerTime.Add(-ago)}}
+	c.deployment(name).ImageWriters = []evidence.Writer{{Manager: "flux", At: c.ServerTime.Add(-ago)}}
 }
 
 const downloadRefused = `request failed: Get "http://source-controller/a.tar.gz": connection refused`
@@ -124,7 +125,7 @@ var syncSituations = []situation{
 	}},
 	{"the fix may be on its way while the root cannot be read", "fail ScaledToZero ReadFailed", func(_ *testing.T, c *cluster) {
 		c.want.Revision, c.deployment(helm).Replicas = "0123456", 0
-		spoil(&c.Root, snapshot.Failed)
+		spoil(&c.Root, evidence.Failed)
 	}},
 	{"another revision", "fail RevisionMismatch", func(_ *testing.T, c *cluster) { c.want.Revision = "0123456" }},
 	{"the expected revision was overtaken", "pass", func(_ *testing.T, c *cluster) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -78,7 +79,7 @@ func (j *judge) rootFailure(f Finding, r reconciler, root, source *snapshot.Sync
 // removed reports whether a group version is one that the running Flux has dropped.
 func (j *judge) removed(group, groupVersion string) bool {
 	minor := j.minor
-	return minor != nil && slices.ContainsFunc(profile.FluxAPIs(), func(api profile.API) bool {
+	return minor != nil && slices.ContainsFunc(profile.Embedded().FluxAPIs(), func(api profile.API) bool {
 		return api.Group() == group && slices.ContainsFunc(api.Versions, func(v profile.APIVersion) bool {
 			return group+"/"+v.Name == groupVersion && v.RemovedIn != nil && !minor.LessThan(v.RemovedIn)
 		})
@@ -106,7 +107,7 @@ func (j *judge) stuckDownload(f Finding, r reconciler, root, source *snapshot.Sy
 	if log == nil {
 		return f, false
 	}
-	failures := slices.DeleteFunc(since(log.Lines, root.Ready.Since), func(line snapshot.LogLine) bool {
+	failures := slices.DeleteFunc(since(log.Lines, root.Ready.Since), func(line evidence.LogLine) bool {
 		return !strings.HasPrefix(line.Text, "request failed") || (line.Object != "" && line.Object != root.Namespace+"/"+root.Name)
 	})
 	if len(failures) < 2 {
@@ -115,7 +116,7 @@ func (j *judge) stuckDownload(f Finding, r reconciler, root, source *snapshot.Sy
 	return j.downloadFailure(f, root, source, failures[len(failures)-1].Text).asLikely(), true
 }
 
-func isGit(w snapshot.Writer) bool { return w.Manager == profile.KustomizeController }
+func isGit(w evidence.Writer) bool { return w.Manager == profile.KustomizeController }
 
 // checkHandApplied finds images that were set past Git and that the root has not
 // reconciled since. If they outlast a reconcile, Git agrees with them.

@@ -60,7 +60,7 @@ func (j *judge) judgeSkew(c *install.Controller) Finding {
 			}
 		}
 	}
-	newest := profile.Newest()
+	newest := profile.Embedded().Newest()
 	switch pin := newest.Pins[c.Profile.Name]; {
 	case widest > 0:
 		f = f.has(cause.VersionSkew, "%s %s is from Flux %s, and others are from %s", c.Name(), tagOf(image), profile.Minor(minors[0]), profile.Minor(common))
@@ -83,7 +83,7 @@ func apart(a, b []*semver.Version) int {
 	least := math.MaxInt
 	for _, x := range a {
 		for _, y := range b {
-			distance := profile.MinorIndex(x) - profile.MinorIndex(y)
+			distance := profile.Embedded().MinorIndex(x) - profile.Embedded().MinorIndex(y)
 			least = min(least, max(distance, -distance))
 		}
 	}
@@ -106,7 +106,7 @@ func (j *judge) checkFluxKubernetes() {
 
 // nearestRelease returns the last release in the catalog that is not after version.
 func nearestRelease(version *semver.Version) (nearest profile.Release, found bool) {
-	for _, release := range profile.Releases() {
+	for _, release := range profile.Embedded().Releases() {
 		if !release.Version.GreaterThan(version) {
 			nearest, found = release, true
 		}

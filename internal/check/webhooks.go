@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 var failedWebhook = regexp.MustCompile(`failed calling webhook \\?"([^"\\]+)`)
@@ -26,13 +26,13 @@ func (j *judge) blockingWebhook() string {
 }
 
 func (j *judge) blocksSync(c *install.Controller) bool {
-	return slices.ContainsFunc(j.s.Webhooks.Value, func(w snapshot.Webhook) bool { return w.Name == j.blockingWebhook() && serves(c, w) })
+	return slices.ContainsFunc(j.s.Webhooks.Value, func(w evidence.Webhook) bool { return w.Name == j.blockingWebhook() && serves(c, w) })
 }
 
 // serves reports whether a controller's pods are behind a webhook.
-func serves(c *install.Controller, w snapshot.Webhook) bool {
+func serves(c *install.Controller, w evidence.Webhook) bool {
 	return c.Deployment.Namespace == w.Service.Namespace &&
-		slices.ContainsFunc(c.Workloads.Services.Value, func(s snapshot.Service) bool { return s.Name == w.Service.Name && c.SelectedBy(s) })
+		slices.ContainsFunc(c.Workloads.Services.Value, func(s evidence.Service) bool { return s.Name == w.Service.Name && c.SelectedBy(s) })
 }
 
 func (j *judge) checkWebhooks() {
@@ -51,7 +51,7 @@ func (j *judge) checkWebhooks() {
 	}
 }
 
-func (j *judge) judgeWebhook(w snapshot.Webhook) {
+func (j *judge) judgeWebhook(w evidence.Webhook) {
 	f := Finding{Check: cause.Services, Subject: w.Configuration, domain: webhookDomain(w.Name), neighbour: true}
 	required := w.Name == j.blockingWebhook()
 	for _, c := range j.controllers {

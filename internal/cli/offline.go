@@ -66,7 +66,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the plugin's version and the newest Flux release that it knows",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.Out, "%s %s\nknows Flux up to %s\n", a.binary, buildinfo.Version(), profile.Tag(profile.Newest().Version))
+			_, err := fmt.Fprintf(a.Out, "%s %s\nknows Flux up to %s\n", a.binary, buildinfo.Version(), profile.Tag(profile.Embedded().Newest().Version))
 			return err
 		},
 	}

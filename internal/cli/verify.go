@@ -53,9 +53,9 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	v.output.addFlags(command)
 	v.clusters.addFlags(command)
 
-	completeList(command, "components", func() []string { return append(profile.Names(profile.RoleFlux), "none") })
-	completeList(command, "components-extra", func() []string { return profile.Names(profile.RoleFlux) })
-	completeList(command, "addons", func() []string { return profile.Names(profile.RoleAddon) })
+	completeList(command, "components", func() []string { return append(profile.Embedded().Names(profile.RoleFlux), "none") })
+	completeList(command, "components-extra", func() []string { return profile.Embedded().Names(profile.RoleFlux) })
+	completeList(command, "addons", func() []string { return profile.Embedded().Names(profile.RoleAddon) })
 	completeList(command, "skip", func() []string { return cause.CheckIDs()[1:] })
 }
 

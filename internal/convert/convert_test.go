@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
@@ -44,12 +44,12 @@ status:
   - {name: manager, state: {terminated: {exitCode: 137, reason: OOMKilled, startedAt: "2026-01-01T00:00:00Z", finishedAt: "2026-01-01T00:00:01Z"}}}
   - {name: sidecar, ready: true}
 `))
-	want := snapshot.PodContainer{
-		Container: snapshot.Container{
+	want := evidence.PodContainer{
+		Container: evidence.Container{
 			Name: "manager", ScratchStorage: true, Flags: map[string]string{"storage-adv-addr": "a.ns", "storage-path": "/data"},
-			Probes: []snapshot.Probe{{Kind: snapshot.Liveness, Path: "/healthz", Port: 9441}, {Kind: snapshot.Readiness, Path: "/"}},
+			Probes: []evidence.Probe{{Kind: evidence.Liveness, Path: "/healthz", Port: 9441}, {Kind: evidence.Readiness, Path: "/"}},
 		},
-		LastExit: &snapshot.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},
+		LastExit: &evidence.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},
 	}
 	if diff := cmp.Diff(want, pod.Containers[1]); diff != "" {
 		t.Error(diff)
@@ -105,7 +105,7 @@ func TestLog(t *testing.T) {
 		stamp + `{"level":"info","msg":"request failed","error":"EOF","namespace":"a","name":"b","url":"hunter2"}` + "\n" +
 		stamp + "      --feature-gates   an unknown flag is an error\n" +
 		stamp + "unknown flag: --x\n")
-	want := &snapshot.Log{Lines: []snapshot.LogLine{{At: at, Text: "request failed: EOF", Object: "a/b"}, {At: at, Text: "unknown flag: --x"}}}
+	want := &evidence.Log{Lines: []evidence.LogLine{{At: at, Text: "request failed: EOF", Object: "a/b"}, {At: at, Text: "unknown flag: --x"}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -12,15 +12,15 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 const annotationRevision = "deployment.kubernetes.io/revision"
 
 // Deployment converts a Deployment and computes its kstatus.
-func Deployment(d *appsv1.Deployment) snapshot.Deployment {
-	out := snapshot.Deployment{
+func Deployment(d *appsv1.Deployment) evidence.Deployment {
+	out := evidence.Deployment{
 		Namespace:    d.Namespace,
 		Name:         d.Name,
 		UID:          string(d.UID),
@@ -57,8 +57,8 @@ func Deployment(d *appsv1.Deployment) snapshot.Deployment {
 }
 
 // ReplicaSet converts a ReplicaSet.
-func ReplicaSet(rs *appsv1.ReplicaSet) snapshot.ReplicaSet {
-	out := snapshot.ReplicaSet{Name: rs.Name, UID: string(rs.UID), OwnerUID: ownerUID(rs), Revision: rs.Annotations[annotationRevision]}
+func ReplicaSet(rs *appsv1.ReplicaSet) evidence.ReplicaSet {
+	out := evidence.ReplicaSet{Name: rs.Name, UID: string(rs.UID), OwnerUID: ownerUID(rs), Revision: rs.Annotations[annotationRevision]}
 	for _, c := range rs.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
 			out.CreateFailure = c.Message
@@ -76,11 +76,11 @@ func pinned(marks map[string]string) bool {
 	return strings.EqualFold(marks["kustomize.toolkit.fluxcd.io/reconcile"], "disabled") || policy == "ignore" || policy == "ifnotpresent"
 }
 
-func imageWriters(entries []metav1.ManagedFieldsEntry) []snapshot.Writer {
-	var writers []snapshot.Writer
+func imageWriters(entries []metav1.ManagedFieldsEntry) []evidence.Writer {
+	var writers []evidence.Writer
 	for _, entry := range entries {
 		if owns(entry, "f:image") {
-			writers = append(writers, snapshot.Writer{Manager: entry.Manager, At: ptr.Deref(entry.Time, metav1.Time{}).UTC()})
+			writers = append(writers, evidence.Writer{Manager: entry.Manager, At: ptr.Deref(entry.Time, metav1.Time{}).UTC()})
 		}
 	}
 	return writers

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cli-utils/pkg/object"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -23,7 +24,7 @@ type FluxObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Suspend   bool         `json:"suspend"`
-		SourceRef snapshot.Ref `json:"sourceRef"`
+		SourceRef evidence.Ref `json:"sourceRef"`
 	} `json:"spec"`
 	Status struct {
 		fluxStatus
@@ -97,7 +98,7 @@ func (s fluxStatus) ready(generation int64) snapshot.Condition {
 // SyncObject converts a Kustomization or a source.
 func SyncObject(o *FluxObject) *snapshot.SyncObject {
 	out := &snapshot.SyncObject{
-		Ref:            snapshot.Ref{Kind: o.Kind, Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
+		Ref:            evidence.Ref{Kind: o.Kind, Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
 		Labels:         o.Metadata.Labels,
 		Suspended:      o.Spec.Suspend,
 		Ready:          o.Status.ready(o.Metadata.Generation),
@@ -139,13 +140,13 @@ func SyncObject(o *FluxObject) *snapshot.SyncObject {
 // Instance converts a FluxInstance, filling in the operator's defaults.
 func Instance(o *FluxInstance) *snapshot.Instance {
 	out := &snapshot.Instance{
-		Ref:        snapshot.Ref{Kind: "FluxInstance", Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
+		Ref:        evidence.Ref{Kind: "FluxInstance", Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
 		Ready:      o.Status.ready(o.Metadata.Generation),
 		Components: o.Spec.Components,
 		Tags:       map[string]string{},
 	}
 	if len(out.Components) == 0 {
-		out.Components = profile.Defaults()
+		out.Components = profile.Embedded().Defaults()
 	}
 	for _, c := range o.Status.Components {
 		out.Tags[c.Name] = c.Tag
@@ -153,7 +154,7 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 	for _, name := range out.Components {
 		for _, shard := range o.Spec.Sharding.Shards {
 			// The operator shards each controller whose version can be.
-			if p := profile.Named(name); p != nil && p.At(profile.ParseVersion(out.Tags[name])).ShardsLock {
+			if p := profile.Embedded().Named(name); p != nil && p.At(profile.ParseVersion(out.Tags[name])).ShardsLock {
 				out.Shards = append(out.Shards, name+"-"+shard)
 			}
 		}

@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 const annotationLeader = "control-plane.alpha.kubernetes.io/leader"
 
 // Lease converts a Lease.
-func Lease(l *coordinationv1.Lease) snapshot.Lease {
-	return snapshot.Lease{
+func Lease(l *coordinationv1.Lease) evidence.Lease {
+	return evidence.Lease{
 		Namespace: l.Namespace,
 		Name:      l.Name,
 		Holder:    ptr.Deref(l.Spec.HolderIdentity, ""),
@@ -28,8 +28,8 @@ func Lease(l *coordinationv1.Lease) snapshot.Lease {
 }
 
 // ConfigMapLock converts the lock that client-go kept in an annotation before it had Leases.
-func ConfigMapLock(c *corev1.ConfigMap) snapshot.Lease {
-	lock := snapshot.Lease{Namespace: c.Namespace, Name: c.Name, Stamped: lastWrite(c.ManagedFields, "f:"+annotationLeader)}
+func ConfigMapLock(c *corev1.ConfigMap) evidence.Lease {
+	lock := evidence.Lease{Namespace: c.Namespace, Name: c.Name, Stamped: lastWrite(c.ManagedFields, "f:"+annotationLeader)}
 	var record struct {
 		HolderIdentity       string      `json:"holderIdentity"`
 		LeaseDurationSeconds int32       `json:"leaseDurationSeconds"`

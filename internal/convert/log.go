@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
@@ -36,11 +36,11 @@ func maskPath(address string) string {
 
 // Log keeps the lines of a timestamped tail that could explain a failure. It
 // returns nil if the kubelet had no log to give.
-func Log(tail string) *snapshot.Log {
+func Log(tail string) *evidence.Log {
 	if strings.HasPrefix(tail, "unable to retrieve container logs") || strings.HasPrefix(tail, "failed to try resolving symlinks") {
 		return nil
 	}
-	log := &snapshot.Log{Empty: strings.TrimSpace(tail) == ""}
+	log := &evidence.Log{Empty: strings.TrimSpace(tail) == ""}
 	for raw := range strings.Lines(tail) {
 		if line, keep := logLine(strings.TrimRight(raw, "\r\n")); keep {
 			log.Lines = append(log.Lines, line)
@@ -53,7 +53,7 @@ func Log(tail string) *snapshot.Log {
 	return log
 }
 
-func logLine(raw string) (line snapshot.LogLine, keep bool) {
+func logLine(raw string) (line evidence.LogLine, keep bool) {
 	stamp, rest, _ := strings.Cut(raw, " ")
 	if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		line.At, raw = at.UTC(), rest

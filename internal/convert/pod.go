@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // Pod converts a pod.
-func Pod(p *corev1.Pod) snapshot.Pod {
-	out := snapshot.Pod{
+func Pod(p *corev1.Pod) evidence.Pod {
+	out := evidence.Pod{
 		Namespace:      p.Namespace,
 		Name:           p.Name,
 		UID:            string(p.UID),
@@ -41,7 +41,7 @@ func Pod(p *corev1.Pod) snapshot.Pod {
 	}
 	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses)
 	for _, spec := range containers(p.Namespace, &p.Spec) {
-		container := snapshot.PodContainer{Container: spec}
+		container := evidence.PodContainer{Container: spec}
 		// Statuses are not in the spec's order.
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); i >= 0 {
 			addStatus(&container, &statuses[i])
@@ -51,7 +51,7 @@ func Pod(p *corev1.Pod) snapshot.Pod {
 	return out
 }
 
-func addStatus(c *snapshot.PodContainer, status *corev1.ContainerStatus) {
+func addStatus(c *evidence.PodContainer, status *corev1.ContainerStatus) {
 	c.Ready, c.Restarts = status.Ready, status.RestartCount
 	if running := status.State.Running; running != nil {
 		c.RunningSince = running.StartedAt.UTC()
@@ -61,7 +61,7 @@ func addStatus(c *snapshot.PodContainer, status *corev1.ContainerStatus) {
 	}
 	// Until the first restart, an exit shows only in the present state.
 	if exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); exit != nil {
-		c.LastExit = &snapshot.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: exit.Message}
+		c.LastExit = &evidence.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: exit.Message}
 		// A container that never started is dated 1970.
 		if exit.StartedAt.Unix() > 0 {
 			c.LastExit.Lived = max(exit.FinishedAt.Sub(exit.StartedAt.Time), 0)
@@ -69,18 +69,18 @@ func addStatus(c *snapshot.PodContainer, status *corev1.ContainerStatus) {
 	}
 }
 
-func containers(namespace string, pod *corev1.PodSpec) []snapshot.Container {
-	var all []snapshot.Container
+func containers(namespace string, pod *corev1.PodSpec) []evidence.Container {
+	var all []evidence.Container
 	for i, c := range slices.Concat(pod.Containers, pod.InitContainers) {
-		out := snapshot.Container{
+		out := evidence.Container{
 			Name:  c.Name,
 			Image: c.Image,
 			Flags: install.ParseFlags(slices.Concat(c.Command, c.Args), environment(namespace, c.Env)),
 			Init:  i >= len(pod.Containers),
 			Probes: slices.Concat(
-				probe(snapshot.Liveness, c.LivenessProbe, c.Ports),
-				probe(snapshot.Readiness, c.ReadinessProbe, c.Ports),
-				probe(snapshot.Startup, c.StartupProbe, c.Ports),
+				probe(evidence.Liveness, c.LivenessProbe, c.Ports),
+				probe(evidence.Readiness, c.ReadinessProbe, c.Ports),
+				probe(evidence.Startup, c.StartupProbe, c.Ports),
 			),
 		}
 		if limit, ok := c.Resources.Limits[corev1.ResourceMemory]; ok {
@@ -106,11 +106,11 @@ func environment(namespace string, variables []corev1.EnvVar) map[string]string 
 	return env
 }
 
-func probe(kind snapshot.ProbeKind, p *corev1.Probe, ports []corev1.ContainerPort) []snapshot.Probe {
+func probe(kind evidence.ProbeKind, p *corev1.Probe, ports []corev1.ContainerPort) []evidence.Probe {
 	if p == nil || p.HTTPGet == nil {
 		return nil
 	}
-	out := snapshot.Probe{
+	out := evidence.Probe{
 		Kind:  kind,
 		Path:  "/" + strings.TrimPrefix(p.HTTPGet.Path, "/"),
 		Port:  int32(p.HTTPGet.Port.IntValue()),
@@ -122,7 +122,7 @@ func probe(kind snapshot.ProbeKind, p *corev1.Probe, ports []corev1.ContainerPor
 			out.Port = port.ContainerPort
 		}
 	}
-	return []snapshot.Probe{out}
+	return []evidence.Probe{out}
 }
 
 func isEmptyDir(folder string, mounts []corev1.VolumeMount, volumes []corev1.Volume) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -23,25 +24,25 @@ const defaultArtifactPort = 9090
 // Controller is one container of a Deployment that runs a known controller.
 type Controller struct {
 	Profile    *profile.Profile
-	Workloads  *snapshot.Workloads
-	Deployment *snapshot.Deployment
+	Workloads  *evidence.Workloads
+	Deployment *evidence.Deployment
 	// Spec is the container in the Deployment's template.
-	Spec *snapshot.Container
+	Spec *evidence.Container
 	// Version is the template's, or nil if its tag states none.
 	Version *semver.Version
 	// SharesPod is set when other controllers run in the same pod.
 	SharesPod bool
 
 	// ReplicaSet is the current one, or nil if it does not exist yet.
-	ReplicaSet *snapshot.ReplicaSet
+	ReplicaSet *evidence.ReplicaSet
 	// Processes has an entry for each pod that has not finished.
 	Processes []Process
 }
 
 // Process is a controller's container in one pod.
 type Process struct {
-	Pod       *snapshot.Pod
-	Container *snapshot.PodContainer
+	Pod       *evidence.Pod
+	Container *evidence.PodContainer
 	// Current is set for a pod of the current ReplicaSet that is not being deleted.
 	Current bool
 }
@@ -56,7 +57,7 @@ func (c *Controller) Name() string {
 
 // Subject is the Deployment as a report names it.
 func (c *Controller) Subject() string {
-	return snapshot.Ref{Kind: "Deployment", Namespace: c.Deployment.Namespace, Name: c.Deployment.Name}.String()
+	return evidence.Ref{Kind: "Deployment", Namespace: c.Deployment.Namespace, Name: c.Deployment.Name}.String()
 }
 
 // Traits is how the template's version behaves.
@@ -116,7 +117,7 @@ func (c *Controller) Watches(object *snapshot.SyncObject) bool {
 // IsShard reports whether the controller serves only the objects labelled for it.
 func (c *Controller) IsShard() bool {
 	return c.Name() != c.Profile.Name && strings.Contains(c.Spec.Flags[flagSelector], "shard") &&
-		!c.Watches(&snapshot.SyncObject{Ref: snapshot.Ref{Namespace: c.Deployment.Namespace}})
+		!c.Watches(&snapshot.SyncObject{Ref: evidence.Ref{Namespace: c.Deployment.Namespace}})
 }
 
 // WatchScope describes the arguments that Watches goes by.
@@ -170,6 +171,6 @@ func (c *Controller) serviceAt(address string) string {
 func unexpanded(value string) bool { return strings.Contains(value, "$(") }
 
 // SelectedBy reports whether a Service's selector matches the controller's pods.
-func (c *Controller) SelectedBy(service snapshot.Service) bool {
+func (c *Controller) SelectedBy(service evidence.Service) bool {
 	return len(service.Selector) > 0 && labels.SelectorFromSet(service.Selector).Matches(labels.Set(c.Deployment.PodLabels))
 }

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // Find returns the controllers among a namespace's workloads, sorted by name.
-func Find(w *snapshot.Workloads) []*Controller {
+func Find(w *evidence.Workloads) []*Controller {
 	var all []*Controller
 	for d := range w.Deployments.Value {
 		deployment := &w.Deployments.Value[d]
@@ -58,12 +59,12 @@ func Named(controllers []*Controller, name string) []*Controller {
 // recognise goes by the image and the container's name. Labels and the
 // Deployment's name only speak for a container called manager, since a mirror can
 // rename the image.
-func recognise(d *snapshot.Deployment, container *snapshot.Container) *profile.Profile {
+func recognise(d *evidence.Deployment, container *evidence.Container) *profile.Profile {
 	if container.Init || isOn(container.Flags, flagWebServerOnly, false) {
 		return nil
 	}
 	image := profile.ParseImage(container.Image).Name()
-	for _, p := range profile.All() {
+	for _, p := range profile.Embedded().All() {
 		if image == p.Name || strings.HasSuffix(image, "-"+p.Name) || container.Name == p.Name {
 			return p
 		}
@@ -71,7 +72,7 @@ func recognise(d *snapshot.Deployment, container *snapshot.Container) *profile.P
 	if container.Name != "manager" {
 		return nil
 	}
-	return cmp.Or(profile.Named(d.Labels[labelComponent]), profile.Named(d.Name))
+	return cmp.Or(profile.Embedded().Named(d.Labels[labelComponent]), profile.Embedded().Named(d.Name))
 }
 
 func (c *Controller) findProcesses() {
@@ -89,7 +90,7 @@ func (c *Controller) findProcesses() {
 		if !owned[pod.OwnerUID] || pod.Finished {
 			continue
 		}
-		at := slices.IndexFunc(pod.Containers, func(pc snapshot.PodContainer) bool { return pc.Name == c.Spec.Name })
+		at := slices.IndexFunc(pod.Containers, func(pc evidence.PodContainer) bool { return pc.Name == c.Spec.Name })
 		if at < 0 {
 			continue
 		}

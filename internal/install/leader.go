@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 const maxHostname = 63
@@ -15,9 +15,9 @@ var podSuffix = regexp.MustCompile(`^-[a-z0-9]{1,10}-[a-z0-9]{5}$`)
 
 // Lease returns the controller's Lease, or nil. Others in the namespace are
 // leftovers of earlier versions and shards.
-func (c *Controller) Lease() *snapshot.Lease {
+func (c *Controller) Lease() *evidence.Lease {
 	lock := c.Lock()
-	var found *snapshot.Lease
+	var found *evidence.Lease
 	for i := range c.Workloads.Leases.Value {
 		lease := &c.Workloads.Leases.Value[i]
 		if lease.Namespace != lock.Namespace {
@@ -36,7 +36,7 @@ func (c *Controller) Lease() *snapshot.Lease {
 
 // Holder returns the process whose pod the Lease names, or nil. The name may
 // have been left by an earlier process in that pod.
-func (c *Controller) Holder(lease *snapshot.Lease) *Process {
+func (c *Controller) Holder(lease *evidence.Lease) *Process {
 	if lease == nil || lease.Holder == "" {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (c *Controller) Holder(lease *snapshot.Lease) *Process {
 
 // Took reports whether the container's present process can be the Lease's holder.
 // Both times are from the node's clock.
-func (p *Process) Took(lease *snapshot.Lease) bool {
+func (p *Process) Took(lease *evidence.Lease) bool {
 	started := p.Container.RunningSince
 	// The runtime notes the start a little late, so a quick acquireTime can precede
 	// it. A later renewal settles the matter, as the earlier process is dead.
@@ -65,7 +65,7 @@ func (p *Process) Took(lease *snapshot.Lease) bool {
 }
 
 // HolderHost is the holder's identity without the process's random suffix.
-func HolderHost(lease *snapshot.Lease) string {
+func HolderHost(lease *evidence.Lease) string {
 	if cut := strings.LastIndexByte(lease.Holder, '_'); cut >= 0 {
 		return lease.Holder[:cut]
 	}
@@ -78,7 +78,7 @@ func (c *Controller) OnceOwned(host string) bool {
 	return ok && podSuffix.MatchString(suffix)
 }
 
-func signsAs(pod *snapshot.Pod, host string) bool {
+func signsAs(pod *evidence.Pod, host string) bool {
 	short, _, _ := strings.Cut(host, ".")
 	switch {
 	case pod.HostNetwork:
@@ -93,7 +93,7 @@ func signsAs(pod *snapshot.Pod, host string) bool {
 
 // ProbesToCall returns the probes that a process should answer. A standby keeps
 // its artifact port closed.
-func (c *Controller) ProbesToCall(p Process) []snapshot.Probe {
+func (c *Controller) ProbesToCall(p Process) []evidence.Probe {
 	probes := slices.Clone(p.Container.Probes)
 	if !c.HasStandbys() || p.Container.Ready {
 		return probes
@@ -103,5 +103,5 @@ func (c *Controller) ProbesToCall(p Process) []snapshot.Probe {
 			return probes
 		}
 	}
-	return slices.DeleteFunc(probes, func(probe snapshot.Probe) bool { return probe.Port == c.ArtifactPort() })
+	return slices.DeleteFunc(probes, func(probe evidence.Probe) bool { return probe.Port == c.ArtifactPort() })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
@@ -63,7 +64,7 @@ func MethodOf(flux []*Controller) Method {
 
 func besideAzureAgent(c *Controller) bool {
 	return strings.HasPrefix(c.Spec.Image, "mcr.microsoft.com/") ||
-		slices.ContainsFunc(c.Workloads.Deployments.Value, func(d snapshot.Deployment) bool { return d.Name == "fluxconfig-agent" })
+		slices.ContainsFunc(c.Workloads.Deployments.Value, func(d evidence.Deployment) bool { return d.Name == "fluxconfig-agent" })
 }
 
 // VersionLabel says what was applied, which need not be what runs.
@@ -82,8 +83,8 @@ func ChartVersion(controllers ...*Controller) string {
 
 // Root names the root Kustomization. It is implied when a flag, the instance or
 // the controllers' labels say that there is one, and only a guess otherwise.
-func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.Instance) (root snapshot.Ref, implied bool) {
-	root = snapshot.Ref{Kind: "Kustomization", Namespace: want.Namespace, Name: want.Namespace}
+func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.Instance) (root evidence.Ref, implied bool) {
+	root = evidence.Ref{Kind: "Kustomization", Namespace: want.Namespace, Name: want.Namespace}
 	switch {
 	case want.Sync != "":
 		root.Name = want.Sync

@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -85,9 +85,9 @@ type reply struct {
 
 // call makes a request until accept takes a successful reply, or there is no
 // point in trying again. It returns the server's clock.
-func (c *Client) call(ctx context.Context, r Request, accept func([]byte) error) (time.Time, *snapshot.Error) {
+func (c *Client) call(ctx context.Context, r Request, accept func([]byte) error) (time.Time, *evidence.Error) {
 	if err := r.validate(); err != nil {
-		return time.Time{}, r.fail(snapshot.NotFound, err.Error())
+		return time.Time{}, r.fail(evidence.NotFound, err.Error())
 	}
 	timeout := c.callTimeout
 	for attempt := 1; ; attempt++ {
@@ -99,7 +99,7 @@ func (c *Client) call(ctx context.Context, r Request, accept func([]byte) error)
 				date, _ := http.ParseTime(answer.header.Get("Date"))
 				return date, nil
 			}
-			failure = r.fail(snapshot.Failed, "unreadable reply: "+err.Error())
+			failure = r.fail(evidence.Failed, "unreadable reply: "+err.Error())
 		}
 
 		if time.Since(began) >= timeout {
@@ -109,7 +109,7 @@ func (c *Client) call(ctx context.Context, r Request, accept func([]byte) error)
 			timeout *= 2
 		}
 		// After a 401 an exec plugin fetches new credentials, so one more try is due.
-		giveUp := !failure.Transient() || attempt == maxAttempts || (failure.Is(snapshot.Unauthorized) && attempt > 1)
+		giveUp := !failure.Transient() || attempt == maxAttempts || (failure.Is(evidence.Unauthorized) && attempt > 1)
 		if giveUp || !sleep(ctx, max(firstBackoff<<(attempt-1), answer.retryAfter())) {
 			return time.Time{}, failure
 		}

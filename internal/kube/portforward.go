@@ -24,7 +24,7 @@ import (
 	spdystream "k8s.io/streaming/pkg/httpstream/spdy"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 // answerTimeout is well above the one second that the kubelet allows a probe.
@@ -34,7 +34,7 @@ const answerTimeout = 2500 * time.Millisecond
 var denied = regexp.MustCompile(`(?i)forbidden`)
 
 // probeByPortForward speaks HTTP over the tunnel's stream, so it opens no local port.
-func (c *Client) probeByPortForward(ctx context.Context, pod *snapshot.Pod, probe snapshot.Probe) probeResult {
+func (c *Client) probeByPortForward(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult {
 	r := Request{Rule: access.CreatePortForward, Namespace: pod.Namespace, Name: pod.Name}
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
@@ -44,23 +44,23 @@ func (c *Client) probeByPortForward(ctx context.Context, pod *snapshot.Pod, prob
 	t, err := await(opening, func() (*tunnel, error) { return c.openTunnel(ctx, r.url(c.base), probe.Port) })
 	switch {
 	case err != nil && (apierrors.IsForbidden(err) || denied.MatchString(err.Error())):
-		return probeResult{Err: r.fail(snapshot.Forbidden, err.Error())}
+		return probeResult{Err: r.fail(evidence.Forbidden, err.Error())}
 	case err != nil:
 		return probeResult{Err: r.classifyTransport(err)}
 	}
 
 	answering, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	answer, err := await(answering, func() (snapshot.Answer, error) { return t.get(probe) })
+	answer, err := await(answering, func() (evidence.Answer, error) { return t.get(probe) })
 	if err != nil && answering.Err() != nil && ctx.Err() == nil {
 		// The node acknowledged the stream a moment ago, so the silence is the pod's.
-		answer, err = snapshot.Answer{Problem: "no answer"}, nil
+		answer, err = evidence.Answer{Problem: "no answer"}, nil
 	}
 	if err != nil {
-		return probeResult{Err: r.fail(snapshot.Failed, err.Error())}
+		return probeResult{Err: r.fail(evidence.Failed, err.Error())}
 	}
 	answer.Via = viaPortForward
-	return snapshot.ReadOf(answer, nil)
+	return evidence.ReadOf(answer, nil)
 }
 
 type tunnel struct{ data, errors httpstream.Stream }
@@ -125,12 +125,12 @@ func (c *Client) dialSPDY(ctx context.Context, url string) (httpstream.Connectio
 	return connection, err
 }
 
-func (t *tunnel) get(probe snapshot.Probe) (snapshot.Answer, error) {
+func (t *tunnel) get(probe evidence.Probe) (evidence.Answer, error) {
 	var stream io.ReadWriter = t.data
 	if probe.HTTPS {
 		conn, ok := t.data.(net.Conn)
 		if !ok {
-			return snapshot.Answer{}, errors.New("the tunnel cannot carry TLS")
+			return evidence.Answer{}, errors.New("the tunnel cannot carry TLS")
 		}
 		// Like the kubelet, which has no authority to check a pod's certificate against.
 		stream = tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
@@ -141,12 +141,12 @@ func (t *tunnel) get(probe snapshot.Probe) (snapshot.Answer, error) {
 		var response *http.Response
 		if response, err = http.ReadResponse(bufio.NewReader(io.LimitReader(stream, maxProbeBytes)), request); err == nil {
 			defer response.Body.Close()
-			return snapshot.Answer{Code: response.StatusCode}, nil
+			return evidence.Answer{Code: response.StatusCode}, nil
 		}
 	}
 	reason, _ := io.ReadAll(io.LimitReader(t.errors, maxProbeBytes))
 	if strings.Contains(strings.ToLower(string(reason)), "connection refused") {
-		return snapshot.Answer{Problem: "connection refused"}, nil
+		return evidence.Answer{Problem: "connection refused"}, nil
 	}
-	return snapshot.Answer{}, fmt.Errorf("the tunnel closed: %w %s", err, reason)
+	return evidence.Answer{}, fmt.Errorf("the tunnel closed: %w %s", err, reason)
 }

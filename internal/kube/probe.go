@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -28,14 +28,14 @@ const (
 	probeRetryWait = 50 * time.Millisecond
 )
 
-type probeResult = snapshot.Read[snapshot.Answer]
+type probeResult = evidence.Read[evidence.Answer]
 
-type probePath func(ctx context.Context, pod *snapshot.Pod, probe snapshot.Probe) probeResult
+type probePath func(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult
 
 // Probe calls a pod's probe through pods/proxy, and races a port-forward if that
 // is slow or fails, as it does wherever Flux's NetworkPolicies are enforced
 // against a remote control plane. The error is Forbidden only if both are denied.
-func (c *Client) Probe(ctx context.Context, pod *snapshot.Pod, probe snapshot.Probe) snapshot.Read[snapshot.Answer] {
+func (c *Client) Probe(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) evidence.Read[evidence.Answer] {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
@@ -85,7 +85,7 @@ func (c *Client) Probe(ctx context.Context, pod *snapshot.Pod, probe snapshot.Pr
 	return combine(results)
 }
 
-func withRetries(ctx context.Context, path probePath, pod *snapshot.Pod, probe snapshot.Probe) probeResult {
+func withRetries(ctx context.Context, path probePath, pod *evidence.Pod, probe evidence.Probe) probeResult {
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		result := path(ctx, pod, probe)
@@ -102,14 +102,14 @@ func combine(results []probeResult) probeResult {
 		if result.OK {
 			return result
 		}
-		if best.Err.Is(snapshot.Forbidden) {
+		if best.Err.Is(evidence.Forbidden) {
 			best = result
 		}
 	}
 	return best
 }
 
-func (c *Client) probeByProxy(ctx context.Context, pod *snapshot.Pod, probe snapshot.Probe) probeResult {
+func (c *Client) probeByProxy(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult {
 	// The port must be a number: a name makes the API server's handler panic.
 	name := fmt.Sprintf("%s:%d", pod.Name, probe.Port)
 	if probe.HTTPS {
@@ -126,15 +126,15 @@ func (c *Client) probeByProxy(ctx context.Context, pod *snapshot.Pod, probe snap
 	// may be a gateway's, and says nothing about the pod.
 	relayed := answer.code == http.StatusOK || answer.header.Get("Audit-Id") != ""
 	if err == nil && !fromAPIServer && relayed && answer.code != http.StatusTooManyRequests {
-		return snapshot.ReadOf(snapshot.Answer{Code: answer.code, Via: viaProxy}, nil)
+		return evidence.ReadOf(evidence.Answer{Code: answer.code, Via: viaProxy}, nil)
 	}
 	if failure := r.classify(answer, err); failure != nil {
 		return probeResult{Err: failure}
 	}
-	return probeResult{Err: r.fail(snapshot.Failed, "the API server answered in the pod's place")}
+	return probeResult{Err: r.fail(evidence.Failed, "the API server answered in the pod's place")}
 }
 
-func probeURL(probe snapshot.Probe) *url.URL {
+func probeURL(probe evidence.Probe) *url.URL {
 	target, err := url.Parse(probe.Path)
 	if err != nil {
 		target = &url.URL{Path: probe.Path}

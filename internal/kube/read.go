@@ -12,7 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // Get reads one object, and the server's clock.
-func Get[T any](ctx context.Context, c *Client, r Request) (*T, time.Time, *snapshot.Error) {
+func Get[T any](ctx context.Context, c *Client, r Request) (*T, time.Time, *evidence.Error) {
 	var object *T
 	date, err := c.call(ctx, r, func(body []byte) error {
 		if r.Name != "" {
@@ -38,7 +38,7 @@ func Get[T any](ctx context.Context, c *Client, r Request) (*T, time.Time, *snap
 }
 
 // List reads every page of a list, and the server's clock.
-func List[T any](ctx context.Context, c *Client, r Request) ([]T, time.Time, *snapshot.Error) {
+func List[T any](ctx context.Context, c *Client, r Request) ([]T, time.Time, *evidence.Error) {
 	type page struct {
 		metav1.TypeMeta
 		Metadata metav1.ListMeta `json:"metadata"`
@@ -70,11 +70,11 @@ func List[T any](ctx context.Context, c *Client, r Request) ([]T, time.Time, *sn
 		}
 		query.Set("continue", next.Metadata.Continue)
 	}
-	return nil, time.Time{}, r.fail(snapshot.Failed, fmt.Sprintf("the list has more than %d pages", maxPages))
+	return nil, time.Time{}, r.fail(evidence.Failed, fmt.Sprintf("the list has more than %d pages", maxPages))
 }
 
 // Text reads at most limit bytes of a plain reply.
-func (c *Client) Text(ctx context.Context, r Request, limit int) (string, *snapshot.Error) {
+func (c *Client) Text(ctx context.Context, r Request, limit int) (string, *evidence.Error) {
 	r.keepBytes = limit
 	var content string
 	_, err := c.call(ctx, r, func(body []byte) error {
@@ -85,7 +85,7 @@ func (c *Client) Text(ctx context.Context, r Request, limit int) (string, *snaps
 }
 
 // Annotate sets one annotation. It is this package's only write.
-func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *snapshot.Error {
+func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *evidence.Error {
 	var patch struct {
 		Metadata struct {
 			Annotations map[string]string `json:"annotations"`
@@ -94,7 +94,7 @@ func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *sn
 	patch.Metadata.Annotations = map[string]string{key: value}
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return r.fail(snapshot.Failed, err.Error())
+		return r.fail(evidence.Failed, err.Error())
 	}
 	r.mergePatch, r.Query = body, url.Values{"fieldManager": {"fluxverify"}}
 	_, failure := c.call(ctx, r, func([]byte) error { return nil })

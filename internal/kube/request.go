@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
@@ -81,16 +81,16 @@ func (r Request) url(base *url.URL) string {
 	return target.String()
 }
 
-func (r Request) fail(reason snapshot.Reason, message string) *snapshot.Error {
+func (r Request) fail(reason evidence.Reason, message string) *evidence.Error {
 	request := "get " + r.Path
 	if r.Rule.Resource != "" {
 		request = r.Rule.In(r.Namespace)
 	}
-	return &snapshot.Error{Reason: reason, Request: request, Message: text.Clean(message)}
+	return &evidence.Error{Reason: reason, Request: request, Message: text.Clean(message)}
 }
 
 // classify returns nil for a successful reply.
-func (r Request) classify(answer reply, err error) *snapshot.Error {
+func (r Request) classify(answer reply, err error) *evidence.Error {
 	if err != nil {
 		return r.classifyTransport(err)
 	}
@@ -102,32 +102,32 @@ func (r Request) classify(answer reply, err error) *snapshot.Error {
 		message = status.Message
 	} else if answer.code == http.StatusNotFound && r.Name != "" {
 		// Only the API server can say that an object does not exist.
-		return r.fail(snapshot.Failed, message)
+		return r.fail(evidence.Failed, message)
 	}
 	switch answer.code {
 	case http.StatusUnauthorized:
-		return r.fail(snapshot.Unauthorized, message)
+		return r.fail(evidence.Unauthorized, message)
 	case http.StatusForbidden:
-		return r.fail(snapshot.Forbidden, message)
+		return r.fail(evidence.Forbidden, message)
 	case http.StatusNotFound:
-		return r.fail(snapshot.NotFound, message)
+		return r.fail(evidence.NotFound, message)
 	default:
-		return r.fail(snapshot.Failed, message)
+		return r.fail(evidence.Failed, message)
 	}
 }
 
-func (r Request) classifyTransport(err error) *snapshot.Error {
+func (r Request) classifyTransport(err error) *evidence.Error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	switch message := err.Error(); {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return r.fail(snapshot.Unreachable, "no answer in time")
+		return r.fail(evidence.Unreachable, "no answer in time")
 	// client-go and crypto/tls give these no type.
 	case strings.HasPrefix(message, "getting credentials"), strings.Contains(message, "remote error: tls:") && strings.Contains(message, "certificate"):
-		return r.fail(snapshot.Unauthorized, message)
+		return r.fail(evidence.Unauthorized, message)
 	default:
-		return r.fail(snapshot.Unreachable, message)
+		return r.fail(evidence.Unreachable, message)
 	}
 }
 

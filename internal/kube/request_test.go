@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
 func TestURL(t *testing.T) {
@@ -63,7 +63,7 @@ func TestOnlyAListIsAList(t *testing.T) {
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		},
 	} {
-		if _, _, err := List[corev1.Pod](t.Context(), gateway(t, handler), Request{Rule: access.ListPods}); !err.Is(snapshot.Failed) {
+		if _, _, err := List[corev1.Pod](t.Context(), gateway(t, handler), Request{Rule: access.ListPods}); !err.Is(evidence.Failed) {
 			t.Errorf("%s: got %+v", name, err)
 		}
 	}
@@ -77,11 +77,11 @@ func TestEndlessBodiesAreCutShort(t *testing.T) {
 			}
 		}
 	})
-	pod := &snapshot.Pod{Namespace: "a", Name: "b"}
+	pod := &evidence.Pod{Namespace: "a", Name: "b"}
 	if log, err := client.Text(t.Context(), Request{Rule: access.GetLog, Namespace: "a", Name: "b"}, 5000); err != nil || len(log) != 5000 {
 		t.Errorf("read %d bytes of a log, with the error %+v", len(log), err)
 	}
-	if answer := client.probeByProxy(t.Context(), pod, snapshot.Probe{Port: 1}); !answer.Value.Healthy() {
+	if answer := client.probeByProxy(t.Context(), pod, evidence.Probe{Port: 1}); !answer.Value.Healthy() {
 		t.Errorf("got %+v", answer)
 	}
 }
@@ -96,7 +96,7 @@ func TestAGatewaysErrorIsNotThePods(t *testing.T) {
 	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "bad gateway", http.StatusInternalServerError)
 	})
-	if answer := client.Probe(t.Context(), &snapshot.Pod{Namespace: "a", Name: "b"}, snapshot.Probe{Port: 1}); !answer.Err.Transient() {
+	if answer := client.Probe(t.Context(), &evidence.Pod{Namespace: "a", Name: "b"}, evidence.Probe{Port: 1}); !answer.Err.Transient() {
 		t.Errorf("got %+v", answer)
 	}
 }

@@ -20,9 +20,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // MaxBytes is the largest file that is read.
@@ -63,7 +65,7 @@ func Read(r io.Reader) (*File, error) {
 	}
 	switch {
 	case len(file.Controllers) > 0:
-		snapshot.Clean(&file.Manifests)
+		text.CleanFields(&file.Manifests)
 		return file, nil
 	case isKustomization(content):
 		return nil, ErrKustomization
@@ -138,7 +140,7 @@ func (f *File) addDeployment(object *unstructured.Unstructured) error {
 	if err := cmp.Or(toTyped(object, new(appsv1.Deployment)), normalize.Unstructured(object), toTyped(object, &deployment)); err != nil {
 		return err
 	}
-	workloads := snapshot.Workloads{Deployments: snapshot.ReadOf([]snapshot.Deployment{convert.Deployment(&deployment)}, nil)}
+	workloads := evidence.Workloads{Deployments: evidence.ReadOf([]evidence.Deployment{convert.Deployment(&deployment)}, nil)}
 	controllers := install.WithRole(install.Find(&workloads), profile.RoleFlux)
 	if len(controllers) == 0 {
 		return nil

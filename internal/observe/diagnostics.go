@@ -14,10 +14,10 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -29,13 +29,13 @@ const (
 func (l *look) readLogs(ctx context.Context, controllers []*install.Controller, keys []string) {
 	ctx, cancel := l.client.Briefly(ctx)
 	defer cancel()
-	reads := map[string]func() snapshot.Read[snapshot.Logs]{}
+	reads := map[string]func() evidence.Read[evidence.Logs]{}
 	for _, c := range controllers {
 		for _, p := range c.Processes {
 			for i := range p.Pod.Containers {
 				container := &p.Pod.Containers[i]
-				if key := snapshot.ContainerKey(p.Pod, container.Name); slices.Contains(keys, key) {
-					reads[key] = func() snapshot.Read[snapshot.Logs] { return l.readContainerLogs(ctx, p.Pod, container) }
+				if key := evidence.ContainerKey(p.Pod, container.Name); slices.Contains(keys, key) {
+					reads[key] = func() evidence.Read[evidence.Logs] { return l.readContainerLogs(ctx, p.Pod, container) }
 				}
 			}
 		}
@@ -43,8 +43,8 @@ func (l *look) readLogs(ctx context.Context, controllers []*install.Controller, 
 	fill(l, &l.Logs, reads)
 }
 
-func (l *look) readContainerLogs(ctx context.Context, pod *snapshot.Pod, container *snapshot.PodContainer) snapshot.Read[snapshot.Logs] {
-	tail := func(previous bool) (*snapshot.Log, *snapshot.Error) {
+func (l *look) readContainerLogs(ctx context.Context, pod *evidence.Pod, container *evidence.PodContainer) evidence.Read[evidence.Logs] {
+	tail := func(previous bool) (*evidence.Log, *evidence.Error) {
 		content, err := l.client.Text(ctx, kube.Request{
 			Rule: access.GetLog, Namespace: pod.Namespace, Name: pod.Name,
 			Query: url.Values{
@@ -58,8 +58,8 @@ func (l *look) readContainerLogs(ctx context.Context, pod *snapshot.Pod, contain
 		return convert.Log(content), nil
 	}
 	var (
-		logs snapshot.Logs
-		err  *snapshot.Error
+		logs evidence.Logs
+		err  *evidence.Error
 	)
 	parallel.Do(
 		func() { logs.Current, err = tail(false) },
@@ -68,7 +68,7 @@ func (l *look) readContainerLogs(ctx context.Context, pod *snapshot.Pod, contain
 	if logs.Previous != nil {
 		err = nil
 	}
-	return snapshot.ReadOf(logs, err)
+	return evidence.ReadOf(logs, err)
 }
 
 func (l *look) readEvents(ctx context.Context, namespaces []string) {
@@ -81,13 +81,13 @@ func (l *look) readPolicies(ctx context.Context, namespaces []string) {
 }
 
 func listIn[In, Out any](
-	ctx context.Context, l *look, into *map[string]snapshot.Read[[]Out], namespaces []string, r kube.Request, convert func(*In) Out,
+	ctx context.Context, l *look, into *map[string]evidence.Read[[]Out], namespaces []string, r kube.Request, convert func(*In) Out,
 ) {
 	ctx, cancel := l.client.Briefly(ctx)
 	defer cancel()
-	reads := map[string]func() snapshot.Read[[]Out]{}
+	reads := map[string]func() evidence.Read[[]Out]{}
 	for _, namespace := range namespaces {
-		reads[namespace] = func() snapshot.Read[[]Out] {
+		reads[namespace] = func() evidence.Read[[]Out] {
 			scoped := r
 			scoped.Namespace = namespace
 			read, _ := list(ctx, l.client, scoped, convert)
@@ -97,8 +97,8 @@ func listIn[In, Out any](
 	fill(l, into, reads)
 }
 
-func event(e *corev1.Event) snapshot.Event {
-	out := snapshot.Event{
+func event(e *corev1.Event) evidence.Event {
+	out := evidence.Event{
 		PodUID: string(e.InvolvedObject.UID), Reason: e.Reason, Message: e.Message,
 		Count: max(e.Count, 1), Last: cmp.Or(e.LastTimestamp.UTC(), e.EventTime.UTC()),
 	}
@@ -111,8 +111,8 @@ func event(e *corev1.Event) snapshot.Event {
 	return out
 }
 
-func policy(p *networkingv1.NetworkPolicy) snapshot.Policy {
-	out := snapshot.Policy{
+func policy(p *networkingv1.NetworkPolicy) evidence.Policy {
+	out := evidence.Policy{
 		Name:    p.Name,
 		Ingress: slices.Contains(p.Spec.PolicyTypes, networkingv1.PolicyTypeIngress),
 		Egress:  slices.Contains(p.Spec.PolicyTypes, networkingv1.PolicyTypeEgress),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -46,21 +47,21 @@ func (l *look) readKubernetesVersion(ctx context.Context) {
 	case err != nil:
 		l.Kubernetes.Err = err
 	case profile.ParseVersion(info.GitVersion) == nil:
-		l.Kubernetes.Err = &snapshot.Error{Reason: snapshot.Failed, Request: "get /version", Message: "the reply holds no version"}
+		l.Kubernetes.Err = &evidence.Error{Reason: evidence.Failed, Request: "get /version", Message: "the reply holds no version"}
 	default:
-		l.Kubernetes = snapshot.ReadOf(info.GitVersion, nil)
+		l.Kubernetes = evidence.ReadOf(info.GitVersion, nil)
 	}
 }
 
 // readAPIs keeps to the groups that profiles name, so an unrelated API that is
 // down costs nothing.
-func (o *Observer) readAPIs(ctx context.Context) snapshot.Read[snapshot.APIs] {
+func (o *Observer) readAPIs(ctx context.Context) evidence.Read[snapshot.APIs] {
 	document, _, err := kube.Get[discovery](ctx, o.client, kube.Request{Path: "/apis", Accept: acceptAggregated})
 	if err == nil && !strings.HasPrefix(document.Kind, "APIGroup") {
-		err = &snapshot.Error{Reason: snapshot.Failed, Request: "get /apis", Message: "the reply is not a discovery document"}
+		err = &evidence.Error{Reason: evidence.Failed, Request: "get /apis", Message: "the reply is not a discovery document"}
 	}
 	if err != nil {
-		return snapshot.Read[snapshot.APIs]{Err: err}
+		return evidence.Read[snapshot.APIs]{Err: err}
 	}
 
 	apis := snapshot.APIs{}
@@ -75,11 +76,11 @@ func (o *Observer) readAPIs(ctx context.Context) snapshot.Read[snapshot.APIs] {
 			}
 		}
 	}
-	return snapshot.ReadOf(apis, o.readGroups(ctx, document.Groups, apis))
+	return evidence.ReadOf(apis, o.readGroups(ctx, document.Groups, apis))
 }
 
 // readGroups serves Kubernetes before 1.27, which needs a request for each group version.
-func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, into snapshot.APIs) *snapshot.Error {
+func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, into snapshot.APIs) *evidence.Error {
 	var paths []string
 	for _, group := range groups {
 		for _, v := range group.Versions {
@@ -88,11 +89,11 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 			}
 		}
 	}
-	for _, read := range parallel.Map(paths, func(path string) snapshot.Read[*metav1.APIResourceList] {
+	for _, read := range parallel.Map(paths, func(path string) evidence.Read[*metav1.APIResourceList] {
 		resources, _, err := kube.Get[metav1.APIResourceList](ctx, o.client, kube.Request{Path: path})
-		return snapshot.ReadOf(resources, err)
+		return evidence.ReadOf(resources, err)
 	}) {
-		if read.Err.Is(snapshot.NotFound) {
+		if read.Err.Is(evidence.NotFound) {
 			continue
 		}
 		if read.Err != nil {
@@ -109,7 +110,7 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 }
 
 func isKnownGroup(group string) bool {
-	return profile.IsFluxGroup(group) || slices.ContainsFunc(profile.All(), func(p *profile.Profile) bool {
+	return profile.IsFluxGroup(group) || slices.ContainsFunc(profile.Embedded().All(), func(p *profile.Profile) bool {
 		return slices.ContainsFunc(p.APIs, func(api profile.API) bool { return api.Group() == group })
 	})
 }
@@ -149,9 +150,9 @@ func (l *look) readStoredVersions(ctx context.Context) {
 	slices.Sort(names)
 
 	stored := map[string]snapshot.Storage{}
-	for i, read := range parallel.Map(names, func(name string) snapshot.Read[*crd] {
+	for i, read := range parallel.Map(names, func(name string) evidence.Read[*crd] {
 		object, _, err := kube.Get[crd](ctx, l.client, kube.Request{Rule: access.GetCRD, Name: name})
-		return snapshot.ReadOf(object, err)
+		return evidence.ReadOf(object, err)
 	}) {
 		if read.Err != nil {
 			l.StoredVersions.Err = read.Err
@@ -165,5 +166,5 @@ func (l *look) readStoredVersions(ctx context.Context) {
 		}
 		stored[names[i]] = storage
 	}
-	l.StoredVersions = snapshot.ReadOf(stored, nil)
+	l.StoredVersions = evidence.ReadOf(stored, nil)
 }

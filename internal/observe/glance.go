@@ -10,7 +10,9 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // routineRenewal is the longest gap between renewals that is no news.
@@ -26,7 +28,7 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check, 
 	switch check {
 	case cause.Lease:
 		now := o.listLeases(ctx)
-		return now.OK && !slices.EqualFunc(now.Value, last.Flux.Leases.Value, func(a, b snapshot.Lease) bool {
+		return now.OK && !slices.EqualFunc(now.Value, last.Flux.Leases.Value, func(a, b evidence.Lease) bool {
 			return a.Holder == b.Holder && (a.Renewed.Equal(b.Renewed) || b.ReadAt.Sub(b.Stamped).Abs() <= routineRenewal)
 		})
 	case cause.Probes:
@@ -45,14 +47,14 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check, 
 		if parts[0] == "Kustomization" {
 			before = last.Root
 		}
-		return differs(o.getSyncObject(ctx, last.APIs, snapshot.Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}), before)
+		return differs(o.getSyncObject(ctx, last.APIs, evidence.Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}), before)
 	default:
 		now, _ := o.listDeployments(ctx)
 		return differs(now, last.Flux.Deployments)
 	}
 }
 
-func differs[T any](now, before snapshot.Read[T]) bool {
-	snapshot.Clean(&now)
+func differs[T any](now, before evidence.Read[T]) bool {
+	text.CleanFields(&now)
 	return now.OK && !reflect.DeepEqual(now, before)
 }

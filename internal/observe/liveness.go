@@ -10,24 +10,24 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // readLiveness calls the controllers' probes and reads their nodes.
 func (l *look) readLiveness(ctx context.Context, controllers []*install.Controller) {
-	probes := map[string]func() snapshot.Read[snapshot.Answer]{}
-	nodes := map[string]func() snapshot.Read[snapshot.Node]{}
+	probes := map[string]func() evidence.Read[evidence.Answer]{}
+	nodes := map[string]func() evidence.Read[evidence.Node]{}
 	for _, c := range controllers {
 		for _, p := range c.Current() {
 			if node := p.Pod.Node; node != "" && !l.want.Skips(cause.Readiness) {
-				nodes[node] = func() snapshot.Read[snapshot.Node] { return l.readNode(ctx, node) }
+				nodes[node] = func() evidence.Read[evidence.Node] { return l.readNode(ctx, node) }
 			}
 			for _, probe := range c.ProbesToCall(p) {
 				if p.Container.Running() && probe.Port != 0 && !l.want.Skips(cause.Probes) {
-					probes[snapshot.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() snapshot.Read[snapshot.Answer] {
+					probes[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() evidence.Read[evidence.Answer] {
 						return l.client.Probe(ctx, p.Pod, probe)
 					}
 				}
@@ -41,11 +41,11 @@ func (l *look) readLiveness(ctx context.Context, controllers []*install.Controll
 }
 
 // readNode reads the Lease too, which shows a dead kubelet well before the condition does.
-func (l *look) readNode(ctx context.Context, name string) snapshot.Read[snapshot.Node] {
+func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence.Node] {
 	var (
-		node              snapshot.Node
+		node              evidence.Node
 		object            *corev1.Node
-		nodeErr, leaseErr *snapshot.Error
+		nodeErr, leaseErr *evidence.Error
 	)
 	parallel.Do(
 		func() {
@@ -57,21 +57,21 @@ func (l *look) readNode(ctx context.Context, name string) snapshot.Read[snapshot
 		},
 	)
 	switch {
-	case nodeErr.Is(snapshot.NotFound):
-		return snapshot.ReadOf(snapshot.Node{Problem: "it no longer exists"}, nil)
+	case nodeErr.Is(evidence.NotFound):
+		return evidence.ReadOf(evidence.Node{Problem: "it no longer exists"}, nil)
 	case nodeErr == nil:
 		for _, c := range object.Status.Conditions {
 			if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
 				node.Problem = "Ready is " + string(c.Status) + ": " + cmp.Or(c.Message, c.Reason)
-				return snapshot.ReadOf(node, nil)
+				return evidence.ReadOf(node, nil)
 			}
 		}
 	}
 	// Either half is worth having to a caller who is denied the other.
-	if nodeErr.Is(snapshot.Forbidden) && (node.Lease != nil || leaseErr.Transient()) {
+	if nodeErr.Is(evidence.Forbidden) && (node.Lease != nil || leaseErr.Transient()) {
 		nodeErr = nil
 	}
-	return snapshot.ReadOf(node, cmp.Or(nodeErr, leaseErr))
+	return evidence.ReadOf(node, cmp.Or(nodeErr, leaseErr))
 }
 
 func withSubjects(controllers []*install.Controller, subjects []string) []*install.Controller {

@@ -8,19 +8,19 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 func labelled(selector string) url.Values { return url.Values{"labelSelector": {selector}} }
 
 // findAnywhere returns the controllers among the cluster's Deployments that match a query.
-func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *snapshot.Error) {
+func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *evidence.Error) {
 	deployments, _ := list(ctx, o.client, kube.Request{Rule: access.ListDeployments, Query: query}, convert.Deployment)
-	return install.Find(&snapshot.Workloads{Deployments: deployments}), deployments.Err
+	return install.Find(&evidence.Workloads{Deployments: deployments}), deployments.Err
 }
 
 // readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
@@ -38,7 +38,7 @@ func (l *look) readElsewhere(ctx context.Context) {
 		}
 	}
 	slices.Sort(namespaces)
-	l.Elsewhere = snapshot.ReadOf(slices.Compact(namespaces), err)
+	l.Elsewhere = evidence.ReadOf(slices.Compact(namespaces), err)
 }
 
 // readNeighbours reads the add-ons, and an operator outside Flux's namespace.
@@ -49,7 +49,7 @@ func (l *look) readNeighbours(ctx context.Context) {
 		ctx, cancel = l.client.Briefly(ctx)
 		defer cancel()
 	}
-	query := labelled(install.LabelName + " in (" + strings.Join(append(profile.Names(profile.RoleAddon), profile.Operator), ",") + ")")
+	query := labelled(install.LabelName + " in (" + strings.Join(append(profile.Embedded().Names(profile.RoleAddon), profile.Operator), ",") + ")")
 	if l.NeighboursByImage = l.Neighbours.Tried(); l.NeighboursByImage {
 		query = nil
 	}
@@ -57,12 +57,12 @@ func (l *look) readNeighbours(ctx context.Context) {
 	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
 		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Deployment.Namespace == l.want.Namespace)
 	})
-	l.Neighbours = snapshot.ReadOf(parallel.Map(found, func(c *install.Controller) snapshot.Workloads { return l.readNeighbour(ctx, c) }), err)
+	l.Neighbours = evidence.ReadOf(parallel.Map(found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
 }
 
-func (l *look) readNeighbour(ctx context.Context, c *install.Controller) snapshot.Workloads {
+func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
 	namespace := c.Deployment.Namespace
-	w := snapshot.Workloads{Namespace: namespace, Deployments: snapshot.ReadOf([]snapshot.Deployment{*c.Deployment}, nil)}
+	w := evidence.Workloads{Namespace: namespace, Deployments: evidence.ReadOf([]evidence.Deployment{*c.Deployment}, nil)}
 	own := func(rule access.Rule) kube.Request {
 		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Deployment.Selector)}
 	}
@@ -72,7 +72,7 @@ func (l *look) readNeighbour(ctx context.Context, c *install.Controller) snapsho
 		func() { w.Leases = l.readLock(ctx, c.Lock()) },
 		func() {
 			w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: namespace}, service)
-			w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s snapshot.Service) bool { return !c.SelectedBy(s) })
+			w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s evidence.Service) bool { return !c.SelectedBy(s) })
 		},
 	)
 	if !l.Brief {
@@ -81,11 +81,11 @@ func (l *look) readNeighbour(ctx context.Context, c *install.Controller) snapsho
 	return w
 }
 
-func (l *look) readLock(ctx context.Context, lock install.Lock) snapshot.Read[[]snapshot.Lease] {
+func (l *look) readLock(ctx context.Context, lock install.Lock) evidence.Read[[]evidence.Lease] {
 	r := kube.Request{Rule: access.GetLease, Namespace: lock.Namespace, Name: lock.Name}
 	var (
-		lease *snapshot.Lease
-		err   *snapshot.Error
+		lease *evidence.Lease
+		err   *evidence.Error
 	)
 	if lock.IsConfigMap {
 		r.Rule = access.GetConfigMapLock
@@ -94,15 +94,15 @@ func (l *look) readLock(ctx context.Context, lock install.Lock) snapshot.Read[[]
 		lease, err = getLease(ctx, l.client, r, convert.Lease)
 	}
 	if lease == nil {
-		return snapshot.ReadOf[[]snapshot.Lease](nil, err)
+		return evidence.ReadOf[[]evidence.Lease](nil, err)
 	}
-	return snapshot.ReadOf([]snapshot.Lease{*lease}, nil)
+	return evidence.ReadOf([]evidence.Lease{*lease}, nil)
 }
 
 // getLease returns nil, and no error, if there is no such lock.
-func getLease[T any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*T) snapshot.Lease) (*snapshot.Lease, *snapshot.Error) {
+func getLease[T any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*T) evidence.Lease) (*evidence.Lease, *evidence.Error) {
 	object, serverTime, err := kube.Get[T](ctx, client, r)
-	if err.Is(snapshot.NotFound) {
+	if err.Is(evidence.NotFound) {
 		return nil, nil
 	}
 	if err != nil {

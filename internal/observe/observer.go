@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // Observer takes one look at a time.
@@ -51,7 +53,7 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 		unless(brief || o.want.Skips(cause.Services), func() { webhooks = l.readWebhooks(ctx) }),
 	)
 	l.keepWebhooks(webhooks)
-	snapshot.Clean(l.Snapshot)
+	text.CleanFields(l.Snapshot)
 	return l.Snapshot
 }
 
@@ -65,7 +67,7 @@ func (l *look) readFlux(ctx context.Context) {
 	}
 	controllers := install.Find(&l.Flux)
 	flux := install.WithRole(controllers, profile.RoleFlux)
-	var relisted snapshot.Read[[]snapshot.Deployment]
+	var relisted evidence.Read[[]evidence.Deployment]
 	parallel.Do(
 		func() { relisted = l.readSync(ctx, flux) },
 		unless(len(flux) > 0 || !l.Flux.Deployments.OK, func() { l.readElsewhere(ctx) }),
@@ -91,7 +93,7 @@ func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs snap
 		unless(!needs.Webhooks, func() { webhooks = l.readWebhooks(ctx) }),
 	)
 	l.keepWebhooks(webhooks)
-	snapshot.Clean(s)
+	text.CleanFields(s)
 }
 
 func unless(skip bool, task func()) func() {
@@ -102,7 +104,7 @@ func unless(skip bool, task func()) func() {
 }
 
 // fill reads all keys at once into one of the snapshot's maps.
-func fill[T any](l *look, into *map[string]snapshot.Read[T], reads map[string]func() snapshot.Read[T]) {
+func fill[T any](l *look, into *map[string]evidence.Read[T], reads map[string]func() evidence.Read[T]) {
 	var tasks []func()
 	for key, read := range reads {
 		tasks = append(tasks, func() {
@@ -110,7 +112,7 @@ func fill[T any](l *look, into *map[string]snapshot.Read[T], reads map[string]fu
 			l.maps.Lock()
 			defer l.maps.Unlock()
 			if *into == nil {
-				*into = map[string]snapshot.Read[T]{}
+				*into = map[string]evidence.Read[T]{}
 			}
 			(*into)[key] = result
 		})
@@ -119,11 +121,11 @@ func fill[T any](l *look, into *map[string]snapshot.Read[T], reads map[string]fu
 }
 
 // list reads a list and converts each item to its snapshot form.
-func list[In, Out any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*In) Out) (snapshot.Read[[]Out], time.Time) {
+func list[In, Out any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*In) Out) (evidence.Read[[]Out], time.Time) {
 	items, serverTime, err := kube.List[In](ctx, client, r)
 	var converted []Out
 	for i := range items {
 		converted = append(converted, convert(&items[i]))
 	}
-	return snapshot.ReadOf(converted, err), serverTime
+	return evidence.ReadOf(converted, err), serverTime
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
@@ -19,7 +20,7 @@ const instanceName = "flux"
 // readSync reads the instance, the root and its source, each named by the one
 // before. It returns the Deployments as they are after the root was read: a root
 // that has just applied an upgrade must not be paired with their old state.
-func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted snapshot.Read[[]snapshot.Deployment]) {
+func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Deployment]) {
 	l.Instance = getIfServed(ctx, l.Observer, l.APIs, l.instanceRequest(), convert.Instance)
 	if l.want.Skips(cause.Sync) {
 		return relisted
@@ -32,7 +33,7 @@ func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relist
 			func() { l.Source = l.getSyncObject(ctx, l.APIs, l.Root.Value.Source) },
 			unless(l.Brief, func() { relisted, _ = l.listDeployments(ctx) }),
 		)
-	case l.Root.Err.Is(snapshot.Forbidden):
+	case l.Root.Err.Is(evidence.Forbidden):
 		// Try the usual source too, so that all missing rights are reported at once.
 		root.Kind = "GitRepository"
 		l.Source.Err = l.getSyncObject(ctx, l.APIs, root).Err
@@ -44,11 +45,11 @@ func (o *Observer) instanceRequest() kube.Request {
 	return kube.Request{Rule: access.GetFluxInstance, Namespace: o.want.Namespace, Name: instanceName}
 }
 
-func (o *Observer) getSyncObject(ctx context.Context, apis snapshot.Read[snapshot.APIs], ref snapshot.Ref) snapshot.Read[*snapshot.SyncObject] {
+func (o *Observer) getSyncObject(ctx context.Context, apis evidence.Read[snapshot.APIs], ref evidence.Ref) evidence.Read[*snapshot.SyncObject] {
 	kind, known := access.SyncKinds[ref.Kind]
 	if !known {
-		return snapshot.Read[*snapshot.SyncObject]{
-			Err: &snapshot.Error{Reason: snapshot.Failed, Request: "get " + ref.String(), Message: "this kind of source is not known"},
+		return evidence.Read[*snapshot.SyncObject]{
+			Err: &evidence.Error{Reason: evidence.Failed, Request: "get " + ref.String(), Message: "this kind of source is not known"},
 		}
 	}
 	return getIfServed(ctx, o, apis, kube.Request{Rule: kind.Get, Namespace: ref.Namespace, Name: ref.Name}, convert.SyncObject)
@@ -57,31 +58,31 @@ func (o *Observer) getSyncObject(ctx context.Context, apis snapshot.Read[snapsho
 // getIfServed reads a custom object at its preferred version. The value is nil
 // if the object, or its API, does not exist.
 func getIfServed[In, Out any](
-	ctx context.Context, o *Observer, apis snapshot.Read[snapshot.APIs], r kube.Request, convert func(*In) *Out,
-) snapshot.Read[*Out] {
+	ctx context.Context, o *Observer, apis evidence.Read[snapshot.APIs], r kube.Request, convert func(*In) *Out,
+) evidence.Read[*Out] {
 	versions := apis.Value[r.Rule.Qualified()]
 	if len(versions) == 0 {
-		return snapshot.ReadOf[*Out](nil, apis.Err)
+		return evidence.ReadOf[*Out](nil, apis.Err)
 	}
 	r.Version = versions[0]
 	object, _, err := kube.Get[In](ctx, o.client, r)
 	switch {
-	case err.Is(snapshot.NotFound):
-		return snapshot.ReadOf[*Out](nil, nil)
+	case err.Is(evidence.NotFound):
+		return evidence.ReadOf[*Out](nil, nil)
 	case err != nil:
-		return snapshot.Read[*Out]{Err: err}
+		return evidence.Read[*Out]{Err: err}
 	default:
-		return snapshot.ReadOf(convert(object), nil)
+		return evidence.ReadOf(convert(object), nil)
 	}
 }
 
 // RequestReconcile annotates the snapshot's root or its source. Later snapshots
 // carry the outcome.
-func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, ref snapshot.Ref) {
+func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, ref evidence.Ref) {
 	rule := access.SyncKinds[ref.Kind].Patch
 	r := kube.Request{Rule: rule, Version: s.APIs.Value[rule.Qualified()][0], Namespace: ref.Namespace, Name: ref.Name}
 	token := time.Now().UTC().Format(time.RFC3339Nano)
-	outcome := snapshot.ReadOf(token, o.client.Annotate(ctx, r, convert.AnnotationRequestedAt, token))
+	outcome := evidence.ReadOf(token, o.client.Annotate(ctx, r, convert.AnnotationRequestedAt, token))
 	if ref == s.Root.Value.Ref {
 		o.requests.Root = outcome
 	} else {

@@ -16,10 +16,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // installKinds are what Flux's own manifests create, directly or through a Deployment.
@@ -34,7 +34,7 @@ var installKinds = []string{
 type webhookConfiguration = admissionv1.ValidatingWebhookConfiguration
 
 type webhook struct {
-	snapshot.Webhook
+	evidence.Webhook
 	spec admissionv1.ValidatingWebhook
 }
 
@@ -43,7 +43,7 @@ func (l *look) readWebhooks(ctx context.Context) []webhook {
 	ctx, cancel := l.client.Briefly(ctx)
 	defer cancel()
 
-	var mutating, validating snapshot.Read[[][]webhook]
+	var mutating, validating evidence.Read[[][]webhook]
 	parallel.Do(
 		func() {
 			mutating, _ = list(ctx, l.client, kube.Request{Rule: access.ListMutatingWebhooks}, failClosed("MutatingWebhookConfiguration"))
@@ -52,18 +52,18 @@ func (l *look) readWebhooks(ctx context.Context) []webhook {
 			validating, _ = list(ctx, l.client, kube.Request{Rule: access.ListValidatingWebhooks}, failClosed("ValidatingWebhookConfiguration"))
 		},
 	)
-	if l.Webhooks = snapshot.ReadOf[[]snapshot.Webhook](nil, cmp.Or(mutating.Err, validating.Err)); !l.Webhooks.OK {
+	if l.Webhooks = evidence.ReadOf[[]evidence.Webhook](nil, cmp.Or(mutating.Err, validating.Err)); !l.Webhooks.OK {
 		return nil
 	}
 
 	webhooks := slices.Concat(slices.Concat(mutating.Value, validating.Value)...)
-	var services []snapshot.Ref
+	var services []evidence.Ref
 	for _, w := range webhooks {
 		if !slices.Contains(services, w.Service) {
 			services = append(services, w.Service)
 		}
 	}
-	reachable := parallel.Map(services, func(ref snapshot.Ref) snapshot.Read[bool] { return l.hasEndpoint(ctx, ref) })
+	reachable := parallel.Map(services, func(ref evidence.Ref) evidence.Read[bool] { return l.hasEndpoint(ctx, ref) })
 	for i := range webhooks {
 		webhooks[i].Reachable = reachable[slices.Index(services, webhooks[i].Service)]
 	}
@@ -75,10 +75,10 @@ func failClosed(kind string) func(*webhookConfiguration) []webhook {
 		var found []webhook
 		for _, spec := range configuration.Webhooks {
 			if target := spec.ClientConfig.Service; target != nil && ptr.Deref(spec.FailurePolicy, admissionv1.Fail) == admissionv1.Fail {
-				found = append(found, webhook{spec: spec, Webhook: snapshot.Webhook{
+				found = append(found, webhook{spec: spec, Webhook: evidence.Webhook{
 					Name:          spec.Name,
 					Configuration: kind + "/" + configuration.Name,
-					Service:       snapshot.Ref{Kind: "Service", Namespace: target.Namespace, Name: target.Name},
+					Service:       evidence.Ref{Kind: "Service", Namespace: target.Namespace, Name: target.Name},
 				}})
 			}
 		}
@@ -86,18 +86,18 @@ func failClosed(kind string) func(*webhookConfiguration) []webhook {
 	}
 }
 
-func (l *look) hasEndpoint(ctx context.Context, ref snapshot.Ref) snapshot.Read[bool] {
+func (l *look) hasEndpoint(ctx context.Context, ref evidence.Ref) evidence.Read[bool] {
 	endpoints := l.listEndpoints(ctx, kube.Request{
 		Rule: access.ListEndpointSlices, Namespace: ref.Namespace, Query: labelled(discoveryv1.LabelServiceName + "=" + ref.Name),
 	})
 	if !endpoints.OK || len(endpoints.Value) > 0 {
-		return snapshot.ReadOf(slices.ContainsFunc(endpoints.Value, func(e snapshot.Endpoint) bool { return e.Ready }), endpoints.Err)
+		return evidence.ReadOf(slices.ContainsFunc(endpoints.Value, func(e evidence.Endpoint) bool { return e.Ready }), endpoints.Err)
 	}
 	// A Service that is only a DNS name needs no endpoints.
 	services, _ := list(ctx, l.client, kube.Request{
 		Rule: access.ListServices, Namespace: ref.Namespace, Query: url.Values{"fieldSelector": {"metadata.name=" + ref.Name}},
 	}, service)
-	return snapshot.ReadOf(slices.ContainsFunc(services.Value, func(s snapshot.Service) bool { return s.External }), services.Err)
+	return evidence.ReadOf(slices.ContainsFunc(services.Value, func(s evidence.Service) bool { return s.External }), services.Err)
 }
 
 // keepWebhooks runs once the root has been read, as its inventory is part of what Flux applies.

@@ -13,9 +13,9 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 func (l *look) readFluxWorkloads(ctx context.Context) {
@@ -38,8 +38,8 @@ func (o *Observer) inFlux(rule access.Rule) kube.Request {
 	return kube.Request{Rule: rule, Namespace: o.want.Namespace}
 }
 
-func (o *Observer) listDeployments(ctx context.Context) (snapshot.Read[[]snapshot.Deployment], time.Time) {
-	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) snapshot.Deployment {
+func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Deployment], time.Time) {
+	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Deployment {
 		deployment := convert.Deployment(live)
 		if o.manifests != nil {
 			deployment.Drift = o.manifests.Drift(live)
@@ -48,7 +48,7 @@ func (o *Observer) listDeployments(ctx context.Context) (snapshot.Read[[]snapsho
 	})
 }
 
-func (o *Observer) listLeases(ctx context.Context) snapshot.Read[[]snapshot.Lease] {
+func (o *Observer) listLeases(ctx context.Context) evidence.Read[[]evidence.Lease] {
 	leases, serverTime := list(ctx, o.client, o.inFlux(access.ListLeases), convert.Lease)
 	for i := range leases.Value {
 		leases.Value[i].ReadAt = serverTime
@@ -56,18 +56,18 @@ func (o *Observer) listLeases(ctx context.Context) snapshot.Read[[]snapshot.Leas
 	return leases
 }
 
-func (o *Observer) listEndpoints(ctx context.Context, r kube.Request) snapshot.Read[[]snapshot.Endpoint] {
+func (o *Observer) listEndpoints(ctx context.Context, r kube.Request) evidence.Read[[]evidence.Endpoint] {
 	read, _ := list(ctx, o.client, r, endpoints)
-	if read.Err.Is(snapshot.NotFound) {
+	if read.Err.Is(evidence.NotFound) {
 		// Kubernetes before 1.21, where the fields read here have the same names.
 		r.Version = "v1beta1"
 		read, _ = list(ctx, o.client, r, endpoints)
 	}
-	return snapshot.ReadOf(slices.Concat(read.Value...), read.Err)
+	return evidence.ReadOf(slices.Concat(read.Value...), read.Err)
 }
 
-func service(s *corev1.Service) snapshot.Service {
-	return snapshot.Service{
+func service(s *corev1.Service) evidence.Service {
+	return evidence.Service{
 		Name:             s.Name,
 		Selector:         s.Spec.Selector,
 		External:         s.Spec.Type == corev1.ServiceTypeExternalName,
@@ -75,14 +75,14 @@ func service(s *corev1.Service) snapshot.Service {
 	}
 }
 
-func endpoints(slice *discoveryv1.EndpointSlice) []snapshot.Endpoint {
+func endpoints(slice *discoveryv1.EndpointSlice) []evidence.Endpoint {
 	var ports []int32
 	for _, port := range slice.Ports {
 		ports = append(ports, ptr.Deref(port.Port, 0))
 	}
-	var all []snapshot.Endpoint
+	var all []evidence.Endpoint
 	for _, e := range slice.Endpoints {
-		all = append(all, snapshot.Endpoint{
+		all = append(all, evidence.Endpoint{
 			Service: slice.Labels[discoveryv1.LabelServiceName],
 			Pod:     ptr.Deref(e.TargetRef, corev1.ObjectReference{}).Name,
 			Ready:   ptr.Deref(e.Conditions.Ready, true),

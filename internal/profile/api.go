@@ -29,16 +29,16 @@ type APIVersion struct {
 // apiVersionsKnownFrom is the first Flux minor whose API versions the profiles state.
 var apiVersionsKnownFrom = semver.New(0, 41, 0, "", "")
 
-// NeededBy reports whether a Flux minor needs the API, and at which version. The
+// NeededVersion reports whether a Flux minor needs the API, and at which version. The
 // version is empty when the minor is outside what the profiles know.
-func (a API) NeededBy(minor *semver.Version) (version string, needed bool) {
+func (r *Registry) NeededVersion(a API, minor *semver.Version) (version string, needed bool) {
 	if minor == nil {
 		return "", a.Since == nil
 	}
 	if a.Since != nil && minor.LessThan(a.Since) {
 		return "", false
 	}
-	if minor.LessThan(apiVersionsKnownFrom) || minor.GreaterThan(Newest().Version) {
+	if minor.LessThan(apiVersionsKnownFrom) || minor.GreaterThan(r.Newest().Version) {
 		return "", true
 	}
 	for _, v := range slices.Backward(a.Versions) {
@@ -55,9 +55,9 @@ func (v APIVersion) ServedBy(release *semver.Version) bool {
 }
 
 // FluxAPIs returns the APIs that Flux's controllers ship.
-func FluxAPIs() []API {
+func (r *Registry) FluxAPIs() []API {
 	var apis []API
-	for _, p := range All() {
+	for _, p := range r.profiles {
 		for _, api := range p.APIs {
 			if p.Role == RoleFlux && !api.Borrowed {
 				apis = append(apis, api)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"slices"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 )
@@ -22,7 +21,9 @@ type Release struct {
 }
 
 // Releases returns the catalog, oldest first.
-var Releases = sync.OnceValue(func() []Release {
+func (r *Registry) Releases() []Release { return r.releases }
+
+func embeddedReleases() []Release {
 	rows := table("data/releases.csv")
 	header := rows[0]
 	var releases []Release
@@ -36,15 +37,7 @@ var Releases = sync.OnceValue(func() []Release {
 		releases = append(releases, release)
 	}
 	return releases
-})
-
-var minors = sync.OnceValue(func() []*semver.Version {
-	var all []*semver.Version
-	for _, release := range Releases() {
-		all = append(all, MinorOf(release.Version))
-	}
-	return slices.CompactFunc(all, (*semver.Version).Equal)
-})
+}
 
 func table(file string) [][]string {
 	reader := csv.NewReader(bytes.NewReader(must(data.ReadFile(file))))
@@ -53,30 +46,30 @@ func table(file string) [][]string {
 }
 
 // Newest returns the last release in the catalog.
-func Newest() Release { return Releases()[len(Releases())-1] }
+func (r *Registry) Newest() Release { return r.releases[len(r.releases)-1] }
 
 // FindRelease looks a version up in the catalog.
-func FindRelease(version *semver.Version) (Release, bool) {
-	i := slices.IndexFunc(Releases(), func(r Release) bool { return r.Version.Equal(version) })
+func (r *Registry) FindRelease(version *semver.Version) (Release, bool) {
+	i := slices.IndexFunc(r.releases, func(release Release) bool { return release.Version.Equal(version) })
 	if i < 0 {
 		return Release{}, false
 	}
-	return Releases()[i], true
+	return r.releases[i], true
 }
 
 // ReleasesOf returns the releases of a Flux minor.
-func ReleasesOf(minor *semver.Version) []Release {
-	return slices.DeleteFunc(slices.Clone(Releases()), func(r Release) bool { return !sameMinor(r.Version, minor) })
+func (r *Registry) ReleasesOf(minor *semver.Version) []Release {
+	return slices.DeleteFunc(slices.Clone(r.releases), func(release Release) bool { return !sameMinor(release.Version, minor) })
 }
 
 // Shipping returns the releases that pin this tag of a controller, vendor suffix aside.
-func Shipping(controller, tag string) []Release {
+func (r *Registry) Shipping(controller, tag string) []Release {
 	version := ParseVersion(tag)
 	if version == nil || isPrerelease(tag) {
 		return nil
 	}
 	var found []Release
-	for _, release := range Releases() {
+	for _, release := range r.releases {
 		if pin := release.Pins[controller]; pin != nil && pin.Equal(version) {
 			found = append(found, release)
 		}
@@ -96,17 +89,17 @@ func (r Release) RunsOn(kubernetes *semver.Version) bool {
 
 // FluxMinors returns, oldest first, the Flux minors that ship this minor of a
 // controller. Past the catalog it counts on, as the two advance in step.
-func FluxMinors(controller string, version *semver.Version) []*semver.Version {
+func (r *Registry) FluxMinors(controller string, version *semver.Version) []*semver.Version {
 	if version == nil {
 		return nil
 	}
 	var found []*semver.Version
-	for _, release := range Releases() {
+	for _, release := range r.releases {
 		if pin := release.Pins[controller]; pin != nil && sameMinor(pin, version) {
 			found = append(found, MinorOf(release.Version))
 		}
 	}
-	newest := Newest()
+	newest := r.Newest()
 	if pin := newest.Pins[controller]; pin != nil && version.Major() == pin.Major() && version.Minor() > pin.Minor() {
 		found = append(found, semver.New(newest.Version.Major(), newest.Version.Minor()+version.Minor()-pin.Minor(), 0, "", ""))
 	}
@@ -115,17 +108,17 @@ func FluxMinors(controller string, version *semver.Version) []*semver.Version {
 
 // MinorIndex numbers the Flux minors in release order, so that 0.41 and 2.0 are
 // one apart.
-func MinorIndex(minor *semver.Version) int {
-	index, _ := slices.BinarySearchFunc(minors(), MinorOf(minor), (*semver.Version).Compare)
-	if newest := Newest().Version; minor.Major() == newest.Major() && minor.Minor() > newest.Minor() {
+func (r *Registry) MinorIndex(minor *semver.Version) int {
+	index, _ := slices.BinarySearchFunc(r.minors, MinorOf(minor), (*semver.Version).Compare)
+	if newest := r.Newest().Version; minor.Major() == newest.Major() && minor.Minor() > newest.Minor() {
 		index += int(min(minor.Minor()-newest.Minor(), 1<<16)) - 1
 	}
 	return index
 }
 
 // EndOfLife reports whether upstream has stopped maintaining a release's minor.
-func EndOfLife(version *semver.Version) bool {
-	return MinorIndex(version) < len(minors())-supportedMinors
+func (r *Registry) EndOfLife(version *semver.Version) bool {
+	return r.MinorIndex(version) < len(r.minors)-supportedMinors
 }
 
 // FluxOfChart returns the Flux release that a version of the community Helm

@@ -76,8 +76,8 @@ func FuzzImageAndVersion(f *testing.F) {
 		if version := image.Version(); version != nil && !ParseVersion(Tag(version)).Equal(version) {
 			t.Errorf("%q does not survive being written", input)
 		}
-		for _, minor := range FluxMinors(SourceController, image.Version()) {
-			if MinorIndex(minor) < 0 {
+		for _, minor := range Embedded().FluxMinors(SourceController, image.Version()) {
+			if Embedded().MinorIndex(minor) < 0 {
 				t.Errorf("%q has a negative index", input)
 			}
 		}

@@ -4,15 +4,10 @@ package profile
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
-	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"slices"
-
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,22 +116,12 @@ func (t Traits) ShardLockName(selector string) string {
 	return fmt.Sprintf("%s-%x", t.LockName, sum[:4])
 }
 
-//go:embed data
-var data embed.FS
-
 // All returns every profile, sorted by name.
-var All = sync.OnceValue(func() []*Profile {
-	var profiles []*Profile
-	for _, file := range must(fs.Glob(data, "data/profiles/*.yaml")) {
-		profiles = append(profiles, must(parseProfile(must(data.ReadFile(file)))))
-	}
-	slices.SortFunc(profiles, func(a, b *Profile) int { return cmp.Compare(a.Name, b.Name) })
-	return profiles
-})
+func (r *Registry) All() []*Profile { return r.profiles }
 
 // Named returns the profile with this name, or nil.
-func Named(name string) *Profile {
-	for _, p := range All() {
+func (r *Registry) Named(name string) *Profile {
+	for _, p := range r.profiles {
 		if p.Name == name {
 			return p
 		}
@@ -145,9 +130,9 @@ func Named(name string) *Profile {
 }
 
 // Names lists the profiles that have a role.
-func Names(role Role) []string {
+func (r *Registry) Names(role Role) []string {
 	var names []string
-	for _, p := range All() {
+	for _, p := range r.profiles {
 		if p.Role == role {
 			names = append(names, p.Name)
 		}
@@ -156,14 +141,14 @@ func Names(role Role) []string {
 }
 
 // Defaults lists the controllers that flux install includes unasked.
-func Defaults() []string {
-	return slices.DeleteFunc(Names(RoleFlux), func(name string) bool { return !Named(name).Default })
+func (r *Registry) Defaults() []string {
+	return slices.DeleteFunc(r.Names(RoleFlux), func(name string) bool { return !r.Named(name).Default })
 }
 
 // ConfigMapLocks lists the locks that some version keeps in a ConfigMap.
-func ConfigMapLocks() []string {
+func (r *Registry) ConfigMapLocks() []string {
 	var names []string
-	for _, p := range All() {
+	for _, p := range r.profiles {
 		for _, e := range p.eras {
 			if e.LockIsConfigMap {
 				names = append(names, e.LockName)

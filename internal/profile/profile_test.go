@@ -21,14 +21,14 @@ func TestLockNames(t *testing.T) {
 		{"flux-operator", "v0.5.0", "", "flux-controller"},
 		{"flux-operator", "v0.58.1", "", "flux-operator"},
 	} {
-		if got := Named(tc.controller).At(ParseVersion(tc.tag)).ShardLockName(tc.selector); got != tc.want {
+		if got := Embedded().Named(tc.controller).At(ParseVersion(tc.tag)).ShardLockName(tc.selector); got != tc.want {
 			t.Errorf("%s %s with %q: got %s, want %s", tc.controller, tc.tag, tc.selector, got, tc.want)
 		}
 	}
 }
 
 func TestProfilesAreWhole(t *testing.T) {
-	for _, p := range All() {
+	for _, p := range Embedded().All() {
 		if !slices.Contains([]Role{RoleFlux, RoleOperator, RoleAddon}, p.Role) {
 			t.Errorf("%s has the role %q", p.Name, p.Role)
 		}
@@ -45,7 +45,7 @@ func TestProfilesAreWhole(t *testing.T) {
 				}
 			}
 		}
-		if p.Role == RoleFlux && Newest().Pins[p.Name] == nil {
+		if p.Role == RoleFlux && Embedded().Newest().Pins[p.Name] == nil {
 			t.Errorf("the newest release does not ship %s", p.Name)
 		}
 	}
@@ -61,13 +61,13 @@ func TestProfileWithUnknownFieldIsRefused(t *testing.T) {
 // A refreshed catalog must come with its minor's API changes, or preflight would clear an upgrade that it knows nothing about.
 func TestAPIVersionsWereReviewedForTheNewestMinor(t *testing.T) {
 	const reviewed = "2.9"
-	if got := Minor(Newest().Version); got != reviewed {
+	if got := Minor(Embedded().Newest().Version); got != reviewed {
 		t.Errorf("the catalog reaches %s: update the apis in data/profiles from its CRDs, then this test", got)
 	}
 }
 
 func TestEveryReleaseHasAKubernetesFloor(t *testing.T) {
-	for _, release := range Releases() {
+	for _, release := range Embedded().Releases() {
 		if release.RunsOn(ParseVersion("v1.15.0")) || !release.RunsOn(ParseVersion("v1.99.1-eks-abc")) {
 			t.Errorf("%s: %s", release.Version, release.Kubernetes)
 		}
@@ -84,7 +84,7 @@ func TestFluxMinors(t *testing.T) {
 		{"source-controller", "latest", ""},
 	} {
 		var got []string
-		for _, minor := range FluxMinors(tc.controller, ParseVersion(tc.tag)) {
+		for _, minor := range Embedded().FluxMinors(tc.controller, ParseVersion(tc.tag)) {
 			got = append(got, Minor(minor))
 		}
 		if strings.Join(got, " ") != tc.want {
@@ -98,16 +98,16 @@ func TestMinorIndex(t *testing.T) {
 		from, to string
 		want     int
 	}{{"0.41.2", "2.0.0", 1}, {"2.6.4", "2.8.0", 2}, {"2.8.8", "2.40.0", 32}} {
-		if got := MinorIndex(semver.MustParse(tc.to)) - MinorIndex(semver.MustParse(tc.from)); got != tc.want {
+		if got := Embedded().MinorIndex(semver.MustParse(tc.to)) - Embedded().MinorIndex(semver.MustParse(tc.from)); got != tc.want {
 			t.Errorf("%s to %s: got %d, want %d", tc.from, tc.to, got, tc.want)
 		}
 	}
 }
 
 func TestNeededAPIVersion(t *testing.T) {
-	oci := Named(SourceController).APIs[4]
+	oci := Embedded().Named(SourceController).APIs[4]
 	for minor, want := range map[string]string{"0.8": "unneeded", "0.35": "", "2.5": "v1beta2", "2.6": "v1", "2.40": ""} {
-		got, needed := oci.NeededBy(semver.MustParse(minor))
+		got, needed := Embedded().NeededVersion(oci, semver.MustParse(minor))
 		if !needed {
 			got = "unneeded"
 		}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 const (
@@ -112,7 +113,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if err := json.Unmarshal(line, &reader.Header); err != nil {
 		return nil, fmt.Errorf("line %d: %w", reader.number, err)
 	}
-	snapshot.Clean(&reader.Header)
+	text.CleanFields(&reader.Header)
 	return reader, nil
 }
 
@@ -129,7 +130,7 @@ func (r *Reader) Read() (Entry, error) {
 	if (entry.Look == nil) == (entry.End == nil) {
 		return Entry{}, fmt.Errorf("line %d is neither a look nor the end", r.number)
 	}
-	snapshot.Clean(&entry)
+	text.CleanFields(&entry)
 	return entry, nil
 }
 

@@ -1,16 +1,10 @@
 package snapshot
 
-import "time"
+import (
+	"time"
 
-// Ref names a Flux object.
-type Ref struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-}
-
-// String returns Kind/namespace/name, the form of a report's subjects.
-func (r Ref) String() string { return r.Kind + "/" + r.Namespace + "/" + r.Name }
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+)
 
 // Condition is a status condition.
 type Condition struct {
@@ -24,7 +18,7 @@ type Condition struct {
 
 // SyncObject is the root Kustomization or its source.
 type SyncObject struct {
-	Ref
+	evidence.Ref
 	Labels    map[string]string `json:"labels,omitempty"`
 	Suspended bool              `json:"suspended,omitempty"`
 	Ready     Condition         `json:"ready,omitzero"`
@@ -41,10 +35,10 @@ type SyncObject struct {
 	ArtifactBuilt time.Time `json:"artifactBuilt,omitzero"`
 
 	// Of a Kustomization.
-	Source         Ref         `json:"source,omitzero"`
-	Attempted      string      `json:"attempted,omitempty"`
-	CheckingHealth bool        `json:"checkingHealth,omitempty"`
-	History        []Reconcile `json:"history,omitempty"`
+	Source         evidence.Ref `json:"source,omitzero"`
+	Attempted      string       `json:"attempted,omitempty"`
+	CheckingHealth bool         `json:"checkingHealth,omitempty"`
+	History        []Reconcile  `json:"history,omitempty"`
 	// Deployments are the inventory's, as namespace/name.
 	Deployments []string `json:"deployments,omitempty"`
 	// Kinds are the inventory's, as Kind.group.
@@ -61,7 +55,7 @@ type Reconcile struct {
 
 // Instance is the Flux Operator's FluxInstance.
 type Instance struct {
-	Ref
+	evidence.Ref
 	Ready      Condition `json:"ready,omitzero"`
 	Components []string  `json:"components,omitempty"`
 	// Shards are the names of the shards' Deployments.
@@ -78,6 +72,6 @@ type Instance struct {
 
 // Requests are the reconciles that this run has asked for, with each request's token.
 type Requests struct {
-	Source Read[string] `json:"source,omitzero"`
-	Root   Read[string] `json:"root,omitzero"`
+	Source evidence.Read[string] `json:"source,omitzero"`
+	Root   evidence.Read[string] `json:"root,omitzero"`
 }

@@ -115,8 +115,8 @@ func (o *Options) validateNames() error {
 	}
 	return cmp.Or(
 		allAmong("check", o.Skip, cause.CheckIDs()),
-		allAmong("component", components, profile.Names(profile.RoleFlux)),
-		allAmong("add-on", o.Addons, profile.Names(profile.RoleAddon)),
+		allAmong("component", components, profile.Embedded().Names(profile.RoleFlux)),
+		allAmong("add-on", o.Addons, profile.Embedded().Names(profile.RoleAddon)),
 	)
 }
 
@@ -171,7 +171,7 @@ func (o *Options) validateVersions() error {
 	}
 	if o.UpgradeTo != "" {
 		if wanted, err = profile.ParseWanted(o.UpgradeTo); err != nil || wanted.Exact == nil {
-			return fmt.Errorf("the target %q is not a release such as %s", o.UpgradeTo, profile.Tag(profile.Newest().Version))
+			return fmt.Errorf("the target %q is not a release such as %s", o.UpgradeTo, profile.Tag(profile.Embedded().Newest().Version))
 		}
 	}
 	asked := cmp.Or(o.UpgradeTo, o.ExpectVersion)

@@ -48,7 +48,7 @@ func generate(clone string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	controllers := profile.Names(profile.RoleFlux)
+	controllers := profile.Embedded().Names(profile.RoleFlux)
 	rows := [][]string{append([]string{"release", "kubernetes"}, controllers...)}
 	for _, release := range releases {
 		row, err := describe(clone, release.Original(), controllers)

@@ -1,6 +1,29 @@
-package snapshot
+package evidence
 
 import "time"
+
+// Diagnostics is what shows whether pods are alive, and why they are not.
+type Diagnostics struct {
+	// Nodes is keyed by node name.
+	Nodes map[string]Read[Node] `json:"nodes,omitempty"`
+	// Answers is keyed by ProbeKey.
+	Answers map[string]Read[Answer] `json:"answers,omitempty"`
+	// Logs is keyed by ContainerKey.
+	Logs map[string]Read[Logs] `json:"logs,omitempty"`
+	// Events and Policies are keyed by namespace.
+	Events   map[string]Read[[]Event]  `json:"events,omitempty"`
+	Policies map[string]Read[[]Policy] `json:"policies,omitempty"`
+}
+
+// ContainerKey identifies a container within a snapshot.
+func ContainerKey(pod *Pod, container string) string {
+	return pod.Namespace + "/" + pod.Name + "/" + container
+}
+
+// ProbeKey identifies one probe of a container within a snapshot.
+func ProbeKey(pod *Pod, container string, kind ProbeKind) string {
+	return ContainerKey(pod, container) + "/" + string(kind)
+}
 
 // Answer is what a probe endpoint did when it was called.
 type Answer struct {

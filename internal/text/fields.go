@@ -1,19 +1,15 @@
-package snapshot
+package text
 
-import (
-	"reflect"
+import "reflect"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
-)
-
-// Clean passes every string that pointer leads to through text.Clean. It goes by
+// CleanFields passes every string that pointer leads to through Clean. It goes by
 // reflection so that a field added later cannot be forgotten.
-func Clean[T any](pointer *T) { clean(reflect.ValueOf(pointer)) }
+func CleanFields[T any](pointer *T) { clean(reflect.ValueOf(pointer)) }
 
 func clean(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
-		v.SetString(text.Clean(v.String()))
+		v.SetString(Clean(v.String()))
 	case reflect.Pointer:
 		if !v.IsNil() {
 			clean(v.Elem())
