@@ -1,8 +1,13 @@
-// Package access lists every right that a run uses. Requests are built from
-// these rules, and so are the roles that the rbac command prints.
+// Package access names the kinds of request that a run can make. Rules declare
+// which they need, and both the reads and the rbac command go by that.
 package access
 
-import "strings"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+)
 
 // Grant is a set of rules that a user grants or withholds as one.
 type Grant int
@@ -29,11 +34,7 @@ type Rule struct {
 	Grants Grant
 }
 
-const (
-	sourceGroup    = "source.toolkit.fluxcd.io"
-	kustomizeGroup = "kustomize.toolkit.fluxcd.io"
-	admissionGroup = "admissionregistration.k8s.io"
-)
+const admissionGroup = "admissionregistration.k8s.io"
 
 // The rules.
 var (
@@ -46,7 +47,6 @@ var (
 	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic)
 	ListNetworkPolicies = rule("list", "networking.k8s.io", "networkpolicies", Basic)
 	GetLog              = rule("get", "", "pods/log", Basic)
-	GetFluxInstance     = rule("get", "fluxcd.controlplane.io", "fluxinstances", Basic)
 
 	GetProxy = rule("get", "", "pods/proxy", LiveProbes)
 	// A WebSocket starts with a GET, and SPDY with a POST.
@@ -59,39 +59,21 @@ var (
 	GetCRD                 = rule("get", "apiextensions.k8s.io", "customresourcedefinitions", ClusterReads)
 	ListMutatingWebhooks   = rule("list", admissionGroup, "mutatingwebhookconfigurations", ClusterReads)
 	ListValidatingWebhooks = rule("list", admissionGroup, "validatingwebhookconfigurations", ClusterReads)
-
-	// SyncKinds holds the rules for each kind that a root sync can be made of.
-	SyncKinds = map[string]SyncKind{
-		"Kustomization":    syncKind(kustomizeGroup, "kustomizations"),
-		"GitRepository":    syncKind(sourceGroup, "gitrepositories"),
-		"OCIRepository":    syncKind(sourceGroup, "ocirepositories"),
-		"Bucket":           syncKind(sourceGroup, "buckets"),
-		"ExternalArtifact": {Get: rule("get", sourceGroup, "externalartifacts", Basic)},
-	}
 )
 
-// SyncKind is how a kind is read, and how it is asked to reconcile if it can be.
-type SyncKind struct{ Get, Patch Rule }
-
-var all []Rule
-
 func rule(verb, group, resource string, grants Grant) Rule {
-	r := Rule{Verb: verb, Group: group, Resource: resource, Grants: grants}
-	all = append(all, r)
-	return r
+	return Rule{Verb: verb, Group: group, Resource: resource, Grants: grants}
 }
 
-func syncKind(group, resource string) SyncKind {
-	return SyncKind{Get: rule("get", group, resource, Basic), Patch: rule("patch", group, resource, Reconcile)}
+// GroupResource is the rule's resource.
+func (r Rule) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.Group, Resource: r.Resource}
 }
 
-// Qualified returns the resource as kubectl names it, such as deployments.apps.
-func (r Rule) Qualified() string { return strings.TrimSuffix(r.Resource+"."+r.Group, ".") }
-
-// In describes the rule's use in a namespace, or cluster-wide if that is empty.
-func (r Rule) In(namespace string) string {
-	if namespace == "" {
-		return r.Verb + " " + r.Qualified() + " cluster-wide"
-	}
-	return r.Verb + " " + r.Qualified() + " in " + namespace
+// In is the rule's use in a namespace, or cluster-wide if that is empty.
+func (r Rule) In(namespace string) evidence.Request {
+	return evidence.Request{Verb: r.Verb, Resource: r.GroupResource(), Namespace: namespace}
 }
+
+// Plan is the requests that a run may make.
+type Plan = sets.Set[Rule]

@@ -1,65 +1,245 @@
 package cause
 
-// The codes. The table explains each.
-const (
-	APINotServed            Code = "APINotServed"
-	APIServerUnreachable    Code = "APIServerUnreachable"
-	AccessDenied            Code = "AccessDenied"
-	ArtifactUnreachable     Code = "ArtifactUnreachable"
-	BadArgument             Code = "BadArgument"
-	ClusterUnreachable      Code = "ClusterUnreachable"
-	ControllerForbidden     Code = "ControllerForbidden"
-	ControllerMissing       Code = "ControllerMissing"
-	CrashLooping            Code = "CrashLooping"
-	DNSFailed               Code = "DNSFailed"
-	Downgrade               Code = "Downgrade"
-	EndOfLife               Code = "EndOfLife"
-	ExpectationUnverifiable Code = "ExpectationUnverifiable"
-	FluxNotFound            Code = "FluxNotFound"
-	GitBehindCluster        Code = "GitBehindCluster"
-	ImagePullFailed         Code = "ImagePullFailed"
-	InstanceNotReady        Code = "InstanceNotReady"
-	KubernetesIncompatible  Code = "KubernetesIncompatible"
-	KubernetesUnsupported   Code = "KubernetesUnsupported"
-	LeaseHolderForeign      Code = "LeaseHolderForeign"
-	LeaseHolderOutdated     Code = "LeaseHolderOutdated"
-	LeaseHolderUnverified   Code = "LeaseHolderUnverified"
-	LeaseStale              Code = "LeaseStale"
-	LeaseUnconfirmed        Code = "LeaseUnconfirmed"
-	ManifestDrift           Code = "ManifestDrift"
-	MigrationDue            Code = "MigrationDue"
-	NamespaceNotFound       Code = "NamespaceNotFound"
-	NoLeader                Code = "NoLeader"
-	NoSync                  Code = "NoSync"
-	NodeNotReady            Code = "NodeNotReady"
-	OutOfMemory             Code = "OutOfMemory"
-	PodCreationRefused      Code = "PodCreationRefused"
-	ProbeFailing            Code = "ProbeFailing"
-	ProbePathMissing        Code = "ProbePathMissing"
-	ProbeUnreachable        Code = "ProbeUnreachable"
-	ProbesBlocked           Code = "ProbesBlocked"
-	ReadFailed              Code = "ReadFailed"
-	Restarted               Code = "Restarted"
-	RevisionMismatch        Code = "RevisionMismatch"
-	RolloutIncomplete       Code = "RolloutIncomplete"
-	ScaledToZero            Code = "ScaledToZero"
-	ServiceWithoutEndpoints Code = "ServiceWithoutEndpoints"
-	SeveralLeaders          Code = "SeveralLeaders"
-	SourceAuthFailed        Code = "SourceAuthFailed"
-	SourceUnreachable       Code = "SourceUnreachable"
-	StabilityUnproven       Code = "StabilityUnproven"
-	StandbyInService        Code = "StandbyInService"
-	StoredVersionRemoved    Code = "StoredVersionRemoved"
-	SyncFailed              Code = "SyncFailed"
-	SyncMissing             Code = "SyncMissing"
-	SyncPending             Code = "SyncPending"
-	SyncSuspended           Code = "SyncSuspended"
-	SyncUnwatched           Code = "SyncUnwatched"
-	Unschedulable           Code = "Unschedulable"
-	Unstable                Code = "Unstable"
-	VersionMismatch         Code = "VersionMismatch"
-	VersionSkew             Code = "VersionSkew"
-	VersionUnknown          Code = "VersionUnknown"
-	WebhookUnavailable      Code = "WebhookUnavailable"
-	WorkloadUnhealthy       Code = "WorkloadUnhealthy"
+// The codes, in order of rank: failures from root to symptom, then what is
+// inconclusive, then warnings.
+var (
+	NamespaceNotFound = define("NamespaceNotFound", Components, fail, quickly, "Flux is in another namespace",
+		"The namespace holds no Flux controller, and another one does.",
+		"Pass the right namespace with -n, or set FLUX_SYSTEM_NAMESPACE.")
+
+	FluxNotFound = define("FluxNotFound", Components, fail, slowly, "no Flux controller was found",
+		"The namespace holds no Flux controller, and none was seen elsewhere.",
+		"Check the context and the namespace. If they are right, install or bootstrap Flux.")
+
+	KubernetesIncompatible = define("KubernetesIncompatible", Version, fail, quickly, "the version cannot run on this Kubernetes",
+		"The controller needs an API that this Kubernetes does not serve, or a preflight's target needs a newer Kubernetes.",
+		"Move to a version that suits this Kubernetes, or upgrade Kubernetes first.")
+
+	ControllerMissing = define("ControllerMissing", Components, fail, slowly, "the Deployment is missing",
+		"The served APIs, the root's inventory, the FluxInstance or a flag say that this controller should exist.",
+		"Apply the install's manifests again. If it was removed on purpose, delete its CRDs or list the others in --components.")
+
+	ScaledToZero = define("ScaledToZero", Components, fail, quickly, "scaled to zero",
+		"The Deployment asks for no pods. kstatus calls that Current, so most tools miss it.",
+		"Scale it up again.")
+
+	NodeNotReady = define("NodeNotReady", Readiness, fail, never, "on a node that is not alive",
+		"The node is not Ready, or its kubelet has stopped renewing the node's Lease. The pod's status is then out of date.",
+		"Repair the node, or drain it so that the pod moves.")
+
+	APINotServed = define("APINotServed", CRDs, fail, slowly, "an API that it needs is not served",
+		"A CRD, or the version of it that this controller watches, is missing. A running controller stays Ready without it and crashes at its next start.",
+		"Apply the CRDs of the running version.")
+
+	PodCreationRefused = define("PodCreationRefused", Readiness, fail, never, "the API server refuses to create the pods",
+		"A quota, Pod Security, an admission rule or a missing ServiceAccount stops the ReplicaSet, so there is no pod to look at.",
+		"Change the rule that the message names, or the pod spec.")
+
+	Unschedulable = define("Unschedulable", Readiness, fail, never, "no node can take the pod",
+		"The scheduler found no node with room for the pod, or none that its selectors and tolerations allow.",
+		"Add capacity, or change the requests, selectors or tolerations.")
+
+	ImagePullFailed = define("ImagePullFailed", Readiness, fail, never, "the image cannot be pulled",
+		"The tag is wrong, the registry cannot be reached, or the node lacks credentials for it.",
+		"Correct the image, the mirror or the pull secret.")
+
+	BadArgument = define("BadArgument", Readiness, fail, quickly, "the process exits on one of its arguments",
+		"The controller rejects a flag, a flag's value or a feature gate. Upgrades remove flags and gates that a patch may still add.",
+		"Remove or correct the argument in the patch that adds it.")
+
+	OutOfMemory = define("OutOfMemory", Readiness, fail, quickly, "killed for want of memory",
+		"The kernel killed the container at its memory limit, or because the node ran out.",
+		"Raise the memory limit.")
+
+	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the controller's ServiceAccount lacks a right",
+		"The API server refuses the controller its Lease or its own kinds. It can stay Ready for good and do nothing.",
+		"Restore the install's ClusterRoles and bindings.")
+
+	APIServerUnreachable = define("APIServerUnreachable", Readiness, fail, never, "the pod cannot reach the API server",
+		"The controller hangs at its first request, before it logs or opens its probe port, until the liveness probe kills it. One that loses the API server later exits when its Lease runs out.",
+		"Check egress NetworkPolicies, kube-proxy or the CNI, firewalls before the control plane, and NO_PROXY.")
+
+	ProbePathMissing = define("ProbePathMissing", Probes, fail, quickly, "the pod spec probes a path that this version does not serve",
+		"The probe gets a 404, so the pod never turns Ready or is restarted for ever. A chart that is newer than its image does this.",
+		"Make the image and the manifests the same version, or correct the probe.")
+
+	ProbesBlocked = define("ProbesBlocked", Probes, fail, quickly, "the kubelet cannot reach the probes",
+		"The probe answers inside the pod, but the kubelet's call does not arrive, so the kubelet keeps restarting a healthy process. Its log then ends in \"context canceled\", which is the shutdown and not the fault.",
+		"The CNI or a firewall blocks the node's own traffic to pods. Upgrade the CNI, or admit the probe ports from the nodes.")
+
+	SeveralLeaders = define("SeveralLeaders", Lease, fail, quickly, "several replicas act at once",
+		"Leader election is off and more than one replica runs, so they all reconcile the same objects.",
+		"Pass --enable-leader-election, or run one replica.")
+
+	LeaseHolderForeign = define("LeaseHolderForeign", Lease, fail, never, "the Lease is held by a stranger",
+		"The holder is no pod of this Deployment: a controller run from a laptop, another Deployment with the same selector, or a restored Lease.",
+		"Stop the other process. If it is gone, delete the Lease.")
+
+	CrashLooping = define("CrashLooping", Readiness, fail, never, "the container keeps exiting",
+		"The container has exited and is not yet known to be stable, and no more exact cause fits.",
+		"Read the previous run's log.")
+
+	ProbeFailing = define("ProbeFailing", Probes, fail, never, "a probe fails",
+		"The endpoint hangs, refuses the connection or answers with an error. A frozen process stays Ready for half a minute.",
+		"Read the log, and check that the probe's port is the one that the controller listens on.")
+
+	LeaseStale = define("LeaseStale", Lease, fail, never, "the leader has stopped renewing its Lease",
+		"The process is frozen, starved of CPU or cut off from the API server. Its pod can still be Ready.",
+		"Read the leader's log, and delete its pod if it is stuck.")
+
+	LeaseHolderOutdated = define("LeaseHolderOutdated", Lease, fail, never, "an old pod still leads",
+		"The new pod cannot act until the old one lets go. source-controller deadlocks like this under RollingUpdate, because it is not Ready until it leads. helm-controller may take ten minutes to finish its work.",
+		"Wait for a pod that is terminating. Otherwise set the strategy to Recreate.")
+
+	NoLeader = define("NoLeader", Lease, fail, never, "nobody leads",
+		"The Lease is empty, or names a process that is gone. After a crash or a restart this lasts up to about 46 s.",
+		"If it lasts, read the log for why the election fails.")
+
+	RolloutIncomplete = define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
+		"The Deployment does not yet have all its pods new and Ready, and no more exact cause fits.",
+		"If it lasts, describe the pods.")
+
+	StandbyInService = define("StandbyInService", Services, fail, quickly, "the Service leads to a pod that does not serve artifacts",
+		"Only the leader serves artifacts. A standby in the Service makes a share of all downloads fail.",
+		"Restore the readiness probe on the artifact port, and the Service's selector.")
+
+	ServiceWithoutEndpoints = define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
+		"The Service is missing, selects no Ready pod, or targets the wrong port. Every status stays Ready until the next download.",
+		"Correct the Service's selector and port.")
+
+	WebhookUnavailable = define("WebhookUnavailable", Services, warning, never, "a webhook that fails closed has no endpoint",
+		"The API server refuses whatever the webhook's rules cover. This is a warning until the sync fails on it or it belongs to a required add-on.",
+		"Repair the webhook's pods, or delete its configuration if they are gone for good.")
+
+	InstanceNotReady = define("InstanceNotReady", Components, fail, never, "the FluxInstance is not Ready",
+		"The Flux Operator has not finished, or has failed, applying the present spec.",
+		"Read the instance's condition and the operator's log.")
+
+	SyncSuspended = define("SyncSuspended", Sync, fail, quickly, "suspended",
+		"A suspended object keeps its last Ready status and applies nothing.",
+		"Resume it.")
+
+	SyncUnwatched = define("SyncUnwatched", Sync, fail, quickly, "no controller watches it",
+		"The controllers' selectors or namespace scope leave the object out, so its status is a leftover.",
+		"Correct its shard label, or the controllers' --watch-label-selector and --watch-all-namespaces.")
+
+	SyncMissing = define("SyncMissing", Sync, fail, slowly, "not found",
+		"Labels, the FluxInstance or a flag name a root sync that does not exist.",
+		"Bootstrap again, name the right root with --sync, or pass --sync none.")
+
+	DNSFailed = define("DNSFailed", Sync, fail, never, "name lookups fail",
+		"The controller cannot resolve the source's host, or cannot reach the cluster's DNS at all.",
+		"Check the host name, the cluster's DNS pods and egress to port 53.")
+
+	SourceUnreachable = define("SourceUnreachable", Sync, fail, never, "the cluster cannot reach the source",
+		"The connection to the Git server, registry or bucket is refused, times out or fails TLS. That a workstation reaches it proves nothing.",
+		"Check egress rules, proxies and certificates between the cluster and the source.")
+
+	SourceAuthFailed = define("SourceAuthFailed", Sync, fail, never, "the source refuses the credentials",
+		"The deploy key or token is missing, expired or revoked, or the host key has changed.",
+		"Renew the Secret that the source refers to.")
+
+	ArtifactUnreachable = define("ArtifactUnreachable", Sync, fail, never, "kustomize-controller cannot download the artifact",
+		"The address that source-controller advertises does not resolve or connect, most often because the cluster's domain is not cluster.local.",
+		"Bootstrap with the right --cluster-domain, and let Flux's pods reach each other.")
+
+	StoredVersionRemoved = define("StoredVersionRemoved", CRDs, fail, quickly, "the CRD still stores an API version that the target lacks",
+		"The API server refuses a CRD that drops a version listed in status.storedVersions, so the upgrade would stop half way.",
+		"Before upgrading, update the manifests in Git and run flux migrate. It writes to the cluster and has no preview.")
+
+	GitBehindCluster = define("GitBehindCluster", Sync, fail, never, "Git does not hold the version that runs",
+		"The version was applied past Git. The root will revert it at its next reconcile, has done so, or can no longer apply its older manifests.",
+		"Commit the new manifests to Git, then reconcile.")
+
+	SyncFailed = define("SyncFailed", Sync, fail, never, "the reconcile fails",
+		"The source or the Kustomization reports an error, and no more exact cause fits.",
+		"Correct what the message names, push, and reconcile.")
+
+	VersionMismatch = define("VersionMismatch", Version, fail, never, "not the expected version",
+		"The running images are not those of the expected release. For a minute after a push, the old version is wholly healthy.",
+		"Check that the change reached the branch and path that the cluster follows.")
+
+	ManifestDrift = define("ManifestDrift", Version, fail, never, "not as the manifests say",
+		"A controller's image differs from the one in -f. Other differences in arguments and probes only warn, since users patch those.",
+		"Apply the manifests, or pass the ones that this cluster follows.")
+
+	VersionSkew = define("VersionSkew", Version, fail, never, "the controllers come from different Flux minors",
+		"Flux supports controllers one minor apart, which is a warning. Further apart fails.",
+		"Remove the image override, or finish the upgrade.")
+
+	RevisionMismatch = define("RevisionMismatch", Sync, fail, never, "not at the expected revision",
+		"The root has not applied the expected revision, now or in its history.",
+		"Check that the commit is on the branch that the source follows.")
+
+	Unstable = define("Unstable", Readiness, fail, never, "it did not hold for the whole of --stable-for",
+		"A check failed, a pod was replaced or a leader changed, and the window could not be completed before the deadline.",
+		"Find what disturbed it, or allow a longer --timeout.")
+
+	AccessDenied = define("AccessDenied", Access, inconclusive, quickly, "the caller may not read what a verdict needs",
+		"The credentials were rejected, or rights are missing. A mistyped namespace looks the same to a caller with a namespaced Role.",
+		"Log in again, or grant the roles that the rbac command prints.")
+
+	ClusterUnreachable = define("ClusterUnreachable", Access, inconclusive, slowly, "the API server does not answer",
+		"No required read succeeded.",
+		"Check the context, the network and any VPN.")
+
+	ReadFailed = define("ReadFailed", Access, inconclusive, never, "some evidence could not be read",
+		"The API server answers, but a read kept failing or timing out.",
+		"Run again, with a longer --request-timeout on a slow link.")
+
+	ProbeUnreachable = define("ProbeUnreachable", Probes, inconclusive, never, "the probes could not be called",
+		"Neither pods/proxy nor port-forward reached the pod, and not because both were denied.",
+		"Allow port-forward, or pass --skip probes.")
+
+	LeaseUnconfirmed = define("LeaseUnconfirmed", Lease, inconclusive, never, "a Lease has not yet been seen to advance",
+		"The last renewal is late, or the clocks disagree, so the next one must be seen.",
+		"Allow a --timeout of 15s or more.")
+
+	SyncPending = define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
+		"The status is in progress, or was written by an earlier process. Busy workers can delay the root for minutes.",
+		"Wait longer, or pass --reconcile.")
+
+	ExpectationUnverifiable = define("ExpectationUnverifiable", Version, inconclusive, slowly, "the version cannot be checked",
+		"The release is not in the catalog, or an image has no version in its tag.",
+		"Pass the release's manifests with -f, or update this plugin.")
+
+	StabilityUnproven = define("StabilityUnproven", Readiness, inconclusive, never, "--stable-for has not yet passed",
+		"Everything holds, but has not held for long enough.",
+		"Allow a longer --timeout.")
+
+	Restarted = define("Restarted", Readiness, warning, never, "restarted earlier",
+		"The container has restarted, and has run steadily since.",
+		"Read the previous run's log if that is unexpected.")
+
+	LeaseHolderUnverified = define("LeaseHolderUnverified", Lease, warning, never, "the holder's name cannot be matched to the pod",
+		"A pod on the host network signs with its machine's host name, which differs from the node's name here. The Lease is renewed, and was taken after the container started.",
+		"Check that the holder is this node's host name.")
+
+	KubernetesUnsupported = define("KubernetesUnsupported", Version, warning, never, "this Kubernetes is older than the version supports",
+		"It may work, but upstream does not test it.",
+		"Upgrade Kubernetes.")
+
+	VersionUnknown = define("VersionUnknown", Version, warning, never, "the version is not in the catalog",
+		"The release is newer than this plugin, or the image has no version in its tag. Every other check still runs.",
+		"Update this plugin, or pass the manifests with -f.")
+
+	MigrationDue = define("MigrationDue", CRDs, warning, never, "the CRD still stores an old API version",
+		"A later Flux removes that version, and the upgrade will then fail.",
+		"Run flux migrate before the next upgrade. It writes to the cluster and has no preview.")
+
+	WorkloadUnhealthy = define("WorkloadUnhealthy", Sync, warning, never, "applied, but its health checks do not pass",
+		"Flux works: it applied the revision. Something that it deployed is not healthy.",
+		"Look at the workload that the message names.")
+
+	NoSync = define("NoSync", Sync, warning, never, "there is no root sync",
+		"Nothing shows that this Flux can fetch and apply.",
+		"Name a Kustomization with --sync, or pass --sync none.")
+
+	Downgrade = define("Downgrade", Version, warning, never, "the target is older than what runs",
+		"Older controllers may not know fields or API versions that are in use.",
+		"Read the release notes of the versions in between.")
+
+	EndOfLife = define("EndOfLife", Version, warning, never, "the target is no longer maintained",
+		"Upstream maintains the last three minors.",
+		"Plan a further upgrade.")
 )

@@ -39,9 +39,9 @@ func (a *app) replayCommand() *cobra.Command {
 }
 
 func (a *app) explainCommand() *cobra.Command {
-	topics := cause.CheckIDs()
+	topics := cause.CheckNames()
 	for _, c := range cause.All() {
-		topics = append(topics, cobra.CompletionWithDesc(string(c.Code), c.Title))
+		topics = append(topics, cobra.CompletionWithDesc(c.Name, c.Title))
 	}
 	return &cobra.Command{
 		Use:       "explain [CODE|CHECK]",

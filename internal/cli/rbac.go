@@ -9,6 +9,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -64,7 +66,7 @@ func (o *rbacOptions) print(a *app) error {
 	}
 
 	var printer printers.YAMLPrinter
-	for _, object := range access.Roles(o.name, o.namespace, grants, subjects) {
+	for _, object := range access.Roles(o.name, o.namespace, rules.Everything(), grants, profile.Embedded().ConfigMapLocks(), subjects) {
 		if err := printer.PrintObj(object, a.Out); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	completeList(command, "components", func() []string { return append(profile.Embedded().Names(profile.RoleFlux), "none") })
 	completeList(command, "components-extra", func() []string { return profile.Embedded().Names(profile.RoleFlux) })
 	completeList(command, "addons", func() []string { return profile.Embedded().Names(profile.RoleAddon) })
-	completeList(command, "skip", func() []string { return cause.CheckIDs()[1:] })
+	completeList(command, "skip", func() []string { return cause.CheckNames()[1:] })
 }
 
 func addNamespaceFlag(flags *pflag.FlagSet, namespace *string) {

@@ -19,8 +19,8 @@ import (
 const annotationRevision = "deployment.kubernetes.io/revision"
 
 // Deployment converts a Deployment and computes its kstatus.
-func Deployment(d *appsv1.Deployment) evidence.Deployment {
-	out := evidence.Deployment{
+func Deployment(d *appsv1.Deployment) evidence.Workload {
+	out := evidence.Workload{
 		Namespace:    d.Namespace,
 		Name:         d.Name,
 		UID:          string(d.UID),

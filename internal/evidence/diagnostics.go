@@ -89,10 +89,9 @@ type Policy struct {
 
 // Webhook is a fail-closed admission webhook behind a Service.
 type Webhook struct {
-	Name string `json:"name"`
-	// Configuration is Kind/name.
-	Configuration string `json:"configuration"`
-	Service       Ref    `json:"service"`
+	Name          string     `json:"name"`
+	Configuration ClusterRef `json:"configuration"`
+	Service       Ref        `json:"service"`
 	// CoversFlux is set when its rules match something that Flux applies.
 	CoversFlux bool `json:"coversFlux,omitempty"`
 	// Reachable says whether the Service has a ready endpoint.

@@ -41,10 +41,9 @@ const (
 
 // Error says why a read gave no data.
 type Error struct {
-	Reason Reason `json:"reason"`
-	// Request is the read in RBAC's words, such as "list pods in flux-system".
-	Request string `json:"request"`
-	Message string `json:"message"`
+	Reason  Reason  `json:"reason"`
+	Request Request `json:"request"`
+	Message string  `json:"message"`
 }
 
 // Is reports whether there is an error, with one of these reasons.

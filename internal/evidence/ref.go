@@ -1,6 +1,9 @@
 package evidence
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Ref names an object.
 type Ref struct {
@@ -21,4 +24,16 @@ func (r Ref) String() string {
 // Compare orders by kind, namespace and name.
 func (r Ref) Compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
+}
+
+// ClusterRef names a cluster-scoped object, which recordings hold as Kind/name.
+type ClusterRef Ref
+
+// MarshalText gives the form that recordings hold.
+func (r ClusterRef) MarshalText() ([]byte, error) { return []byte(Ref(r).String()), nil }
+
+// UnmarshalText reverses MarshalText.
+func (r *ClusterRef) UnmarshalText(text []byte) error {
+	r.Kind, r.Name, _ = strings.Cut(string(text), "/")
+	return nil
 }

@@ -5,7 +5,7 @@ import "time"
 // Workloads is the required evidence of one namespace.
 type Workloads struct {
 	Namespace   string             `json:"namespace"`
-	Deployments Read[[]Deployment] `json:"deployments,omitzero"`
+	Owners      Read[[]Workload]   `json:"deployments,omitzero"`
 	ReplicaSets Read[[]ReplicaSet] `json:"replicaSets,omitzero"`
 	Pods        Read[[]Pod]        `json:"pods,omitzero"`
 	Leases      Read[[]Lease]      `json:"leases,omitzero"`
@@ -13,8 +13,8 @@ type Workloads struct {
 	Endpoints   Read[[]Endpoint]   `json:"endpoints,omitzero"`
 }
 
-// Deployment is a Deployment with its kstatus.
-type Deployment struct {
+// Workload is an owner of pods, with its kstatus.
+type Workload struct {
 	Namespace string            `json:"namespace"`
 	Name      string            `json:"name"`
 	UID       string            `json:"uid"`
@@ -43,6 +43,9 @@ type Deployment struct {
 	// Drift lists the fields that differ from the expected manifests, without their values.
 	Drift []string `json:"drift,omitempty"`
 }
+
+// Ref names the workload.
+func (w *Workload) Ref() Ref { return Ref{Kind: "Deployment", Namespace: w.Namespace, Name: w.Name} }
 
 // Writer is a field manager and its last write, by the API server's clock.
 type Writer struct {

@@ -47,7 +47,7 @@ func MethodOf(flux []*Controller) Method {
 		return Operator
 	case some(besideAzureAgent):
 		return AKS
-	case some(func(c *Controller) bool { return c.SharesPod }):
+	case some((*Controller).SharesPod):
 		return AllInOne
 	case label(flux, labelManagedBy) == "Helm":
 		return Helm
@@ -64,7 +64,7 @@ func MethodOf(flux []*Controller) Method {
 
 func besideAzureAgent(c *Controller) bool {
 	return strings.HasPrefix(c.Spec.Image, "mcr.microsoft.com/") ||
-		slices.ContainsFunc(c.Workloads.Deployments.Value, func(d evidence.Deployment) bool { return d.Name == "fluxconfig-agent" })
+		slices.ContainsFunc(c.Workloads.Owners.Value, func(d evidence.Workload) bool { return d.Name == "fluxconfig-agent" })
 }
 
 // VersionLabel says what was applied, which need not be what runs.
@@ -104,7 +104,7 @@ func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.In
 // label returns the first value that a controller's Deployment has for key.
 func label(controllers []*Controller, key string) string {
 	for _, c := range controllers {
-		if value := c.Deployment.Labels[key]; value != "" {
+		if value := c.Workload.Labels[key]; value != "" {
 			return value
 		}
 	}

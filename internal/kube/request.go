@@ -82,7 +82,7 @@ func (r Request) url(base *url.URL) string {
 }
 
 func (r Request) fail(reason evidence.Reason, message string) *evidence.Error {
-	request := "get " + r.Path
+	request := evidence.Request{Verb: "get", Path: r.Path}
 	if r.Rule.Resource != "" {
 		request = r.Rule.In(r.Namespace)
 	}

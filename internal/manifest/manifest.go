@@ -140,8 +140,8 @@ func (f *File) addDeployment(object *unstructured.Unstructured) error {
 	if err := cmp.Or(toTyped(object, new(appsv1.Deployment)), normalize.Unstructured(object), toTyped(object, &deployment)); err != nil {
 		return err
 	}
-	workloads := evidence.Workloads{Deployments: evidence.ReadOf([]evidence.Deployment{convert.Deployment(&deployment)}, nil)}
-	controllers := install.WithRole(install.Find(&workloads), profile.RoleFlux)
+	workloads := evidence.Workloads{Owners: evidence.ReadOf([]evidence.Workload{convert.Deployment(&deployment)}, nil)}
+	controllers := install.WithRole(install.Find(profile.Embedded(), &workloads), profile.RoleFlux)
 	if len(controllers) == 0 {
 		return nil
 	}

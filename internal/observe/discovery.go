@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
@@ -47,7 +46,7 @@ func (l *look) readKubernetesVersion(ctx context.Context) {
 	case err != nil:
 		l.Kubernetes.Err = err
 	case profile.ParseVersion(info.GitVersion) == nil:
-		l.Kubernetes.Err = &evidence.Error{Reason: evidence.Failed, Request: "get /version", Message: "the reply holds no version"}
+		l.Kubernetes.Err = &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: "/version"}, Message: "the reply holds no version"}
 	default:
 		l.Kubernetes = evidence.ReadOf(info.GitVersion, nil)
 	}
@@ -58,7 +57,7 @@ func (l *look) readKubernetesVersion(ctx context.Context) {
 func (o *Observer) readAPIs(ctx context.Context) evidence.Read[snapshot.APIs] {
 	document, _, err := kube.Get[discovery](ctx, o.client, kube.Request{Path: "/apis", Accept: acceptAggregated})
 	if err == nil && !strings.HasPrefix(document.Kind, "APIGroup") {
-		err = &evidence.Error{Reason: evidence.Failed, Request: "get /apis", Message: "the reply is not a discovery document"}
+		err = &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: "/apis"}, Message: "the reply is not a discovery document"}
 	}
 	if err != nil {
 		return evidence.Read[snapshot.APIs]{Err: err}
@@ -66,7 +65,7 @@ func (o *Observer) readAPIs(ctx context.Context) evidence.Read[snapshot.APIs] {
 
 	apis := snapshot.APIs{}
 	for _, group := range document.Items {
-		if !isKnownGroup(group.Metadata.Name) {
+		if !o.isKnownGroup(group.Metadata.Name) {
 			continue
 		}
 		for _, v := range group.Versions {
@@ -84,7 +83,7 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 	var paths []string
 	for _, group := range groups {
 		for _, v := range group.Versions {
-			if isKnownGroup(group.Name) {
+			if o.isKnownGroup(group.Name) {
 				paths = append(paths, "/apis/"+v.GroupVersion)
 			}
 		}
@@ -109,8 +108,8 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 	return nil
 }
 
-func isKnownGroup(group string) bool {
-	return profile.IsFluxGroup(group) || slices.ContainsFunc(profile.Embedded().All(), func(p *profile.Profile) bool {
+func (o *Observer) isKnownGroup(group string) bool {
+	return profile.IsFluxGroup(group) || slices.ContainsFunc(o.registry.All(), func(p *profile.Profile) bool {
 		return slices.ContainsFunc(p.APIs, func(api profile.API) bool { return api.Group() == group })
 	})
 }
@@ -131,7 +130,7 @@ type crd struct {
 // readStoredVersions gets CRDs by name, because a list costs the API server as
 // much as all the cluster's CRDs.
 func (l *look) readStoredVersions(ctx context.Context) {
-	if l.want.Skips(cause.CRDs) || !l.APIs.OK {
+	if !l.plan.Has(access.GetCRD) || !l.APIs.OK {
 		return
 	}
 	preflight := l.want.Upgrade != nil

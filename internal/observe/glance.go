@@ -4,15 +4,16 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // routineRenewal is the longest gap between renewals that is no news.
@@ -21,7 +22,7 @@ const routineRenewal = 7 * time.Second
 // Changed makes one request, for the evidence that an unmet check most depends
 // on, and reports whether it differs from the snapshot's. It only decides when
 // to look again: nothing that it reads is judged.
-func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check, subject string) bool {
+func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check verdict.Check, subject evidence.Ref) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 
@@ -39,18 +40,14 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check, 
 	case cause.CRDs:
 		return differs(o.readAPIs(ctx), last.APIs)
 	case cause.Sync:
-		parts := strings.SplitN(subject, "/", 3)
-		if len(parts) != 3 {
-			return false
-		}
 		before := last.Source
-		if parts[0] == "Kustomization" {
+		if subject.Kind == fluxapi.Kustomization {
 			before = last.Root
 		}
-		return differs(o.getSyncObject(ctx, last.APIs, evidence.Ref{Kind: parts[0], Namespace: parts[1], Name: parts[2]}), before)
+		return differs(o.getSyncObject(ctx, last.APIs, subject), before)
 	default:
 		now, _ := o.listDeployments(ctx)
-		return differs(now, last.Flux.Deployments)
+		return differs(now, last.Flux.Owners)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
@@ -22,11 +21,11 @@ func (l *look) readLiveness(ctx context.Context, controllers []*install.Controll
 	nodes := map[string]func() evidence.Read[evidence.Node]{}
 	for _, c := range controllers {
 		for _, p := range c.Current() {
-			if node := p.Pod.Node; node != "" && !l.want.Skips(cause.Readiness) {
+			if node := p.Pod.Node; node != "" && l.plan.Has(access.GetNode) {
 				nodes[node] = func() evidence.Read[evidence.Node] { return l.readNode(ctx, node) }
 			}
 			for _, probe := range c.ProbesToCall(p) {
-				if p.Container.Running() && probe.Port != 0 && !l.want.Skips(cause.Probes) {
+				if p.Container.Running() && probe.Port != 0 && l.plan.Has(access.GetProxy) {
 					probes[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() evidence.Read[evidence.Answer] {
 						return l.client.Probe(ctx, p.Pod, probe)
 					}
@@ -74,6 +73,6 @@ func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence
 	return evidence.ReadOf(node, cmp.Or(nodeErr, leaseErr))
 }
 
-func withSubjects(controllers []*install.Controller, subjects []string) []*install.Controller {
-	return slices.DeleteFunc(slices.Clone(controllers), func(c *install.Controller) bool { return !slices.Contains(subjects, c.Subject()) })
+func withSubjects(controllers []*install.Controller, subjects []evidence.Ref) []*install.Controller {
+	return slices.DeleteFunc(slices.Clone(controllers), func(c *install.Controller) bool { return !slices.Contains(subjects, c.Ref()) })
 }

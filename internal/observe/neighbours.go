@@ -12,6 +12,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
@@ -20,7 +21,7 @@ func labelled(selector string) url.Values { return url.Values{"labelSelector": {
 // findAnywhere returns the controllers among the cluster's Deployments that match a query.
 func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *evidence.Error) {
 	deployments, _ := list(ctx, o.client, kube.Request{Rule: access.ListDeployments, Query: query}, convert.Deployment)
-	return install.Find(&evidence.Workloads{Deployments: deployments}), deployments.Err
+	return install.Find(o.registry, &evidence.Workloads{Owners: deployments}), deployments.Err
 }
 
 // readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
@@ -33,8 +34,8 @@ func (l *look) readElsewhere(ctx context.Context) {
 	}
 	var namespaces []string
 	for _, c := range install.WithRole(found, profile.RoleFlux) {
-		if c.Deployment.Namespace != l.want.Namespace {
-			namespaces = append(namespaces, c.Deployment.Namespace)
+		if c.Workload.Namespace != l.want.Namespace {
+			namespaces = append(namespaces, c.Workload.Namespace)
 		}
 	}
 	slices.Sort(namespaces)
@@ -49,39 +50,39 @@ func (l *look) readNeighbours(ctx context.Context) {
 		ctx, cancel = l.client.Briefly(ctx)
 		defer cancel()
 	}
-	query := labelled(install.LabelName + " in (" + strings.Join(append(profile.Embedded().Names(profile.RoleAddon), profile.Operator), ",") + ")")
+	query := labelled(install.LabelName + " in (" + strings.Join(append(l.registry.Names(profile.RoleAddon), profile.Operator), ",") + ")")
 	if l.NeighboursByImage = l.Neighbours.Tried(); l.NeighboursByImage {
 		query = nil
 	}
 	found, err := l.findAnywhere(ctx, query)
 	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
-		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Deployment.Namespace == l.want.Namespace)
+		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.want.Namespace)
 	})
 	l.Neighbours = evidence.ReadOf(parallel.Map(found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
 }
 
 func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
-	namespace := c.Deployment.Namespace
-	w := evidence.Workloads{Namespace: namespace, Deployments: evidence.ReadOf([]evidence.Deployment{*c.Deployment}, nil)}
+	namespace := c.Workload.Namespace
+	w := evidence.Workloads{Namespace: namespace, Owners: evidence.ReadOf([]evidence.Workload{*c.Workload}, nil)}
 	own := func(rule access.Rule) kube.Request {
-		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Deployment.Selector)}
+		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Workload.Selector)}
 	}
 	parallel.Do(
 		func() { w.ReplicaSets, _ = list(ctx, l.client, own(access.ListReplicaSets), convert.ReplicaSet) },
 		func() { w.Pods, _ = list(ctx, l.client, own(access.ListPods), convert.Pod) },
-		func() { w.Leases = l.readLock(ctx, c.Lock()) },
+		func() { w.Leases = l.readLock(ctx, c.Election.Lock) },
 		func() {
 			w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: namespace}, service)
 			w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s evidence.Service) bool { return !c.SelectedBy(s) })
 		},
 	)
 	if !l.Brief {
-		l.readLiveness(ctx, install.Find(&w))
+		l.readLiveness(ctx, install.Find(l.registry, &w))
 	}
 	return w
 }
 
-func (l *look) readLock(ctx context.Context, lock install.Lock) evidence.Read[[]evidence.Lease] {
+func (l *look) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evidence.Lease] {
 	r := kube.Request{Rule: access.GetLease, Namespace: lock.Namespace, Name: lock.Name}
 	var (
 		lease *evidence.Lease

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
@@ -21,16 +21,19 @@ import (
 
 // Observer takes one look at a time.
 type Observer struct {
-	client *kube.Client
-	want   *snapshot.Expectations
+	client   *kube.Client
+	want     *snapshot.Expectations
+	registry *profile.Registry
+	// plan is the requests that the rules declare.
+	plan access.Plan
 	// manifests is nil unless the user gave some.
 	manifests *manifest.File
 	requests  snapshot.Requests
 }
 
 // New returns an Observer that reads what the expectations call for.
-func New(client *kube.Client, want *snapshot.Expectations, manifests *manifest.File) *Observer {
-	return &Observer{client: client, want: want, manifests: manifests}
+func New(client *kube.Client, want *snapshot.Expectations, registry *profile.Registry, plan access.Plan, manifests *manifest.File) *Observer {
+	return &Observer{client: client, want: want, registry: registry, plan: plan, manifests: manifests}
 }
 
 // look is a snapshot being filled in.
@@ -50,7 +53,7 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 		func() { l.readKubernetesVersion(ctx) },
 		func() { l.readFlux(ctx) },
 		unless(brief, func() { l.readNeighbours(ctx) }),
-		unless(brief || o.want.Skips(cause.Services), func() { webhooks = l.readWebhooks(ctx) }),
+		unless(brief || !o.plan.Has(access.ListValidatingWebhooks), func() { webhooks = l.readWebhooks(ctx) }),
 	)
 	l.keepWebhooks(webhooks)
 	text.CleanFields(l.Snapshot)
@@ -65,24 +68,45 @@ func (l *look) readFlux(ctx context.Context) {
 	if !l.want.WantsFlux() {
 		return
 	}
-	controllers := install.Find(&l.Flux)
+	controllers := install.Find(l.registry, &l.Flux)
 	flux := install.WithRole(controllers, profile.RoleFlux)
-	var relisted evidence.Read[[]evidence.Deployment]
+	var relisted evidence.Read[[]evidence.Workload]
 	parallel.Do(
 		func() { relisted = l.readSync(ctx, flux) },
-		unless(len(flux) > 0 || !l.Flux.Deployments.OK, func() { l.readElsewhere(ctx) }),
+		unless(len(flux) > 0 || !l.Flux.Owners.OK, func() { l.readElsewhere(ctx) }),
 		unless(l.Brief, func() { l.readStoredVersions(ctx) }),
 		unless(l.Brief, func() { l.readLiveness(ctx, slices.Concat(flux, install.WithRole(controllers, profile.RoleOperator))) }),
 	)
 	if relisted.Tried() {
-		l.Flux.Deployments = relisted
+		l.Flux.Owners = relisted
 	}
 }
 
 // Explain adds to a snapshot the evidence that judging it has called for.
-func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs snapshot.Needs) {
+func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, all []evidence.Need) {
+	var needs struct {
+		Controllers            []evidence.Ref
+		Logs, Events, Policies []string
+		Neighbours, Webhooks   bool
+	}
+	for _, need := range all {
+		switch need.Topic {
+		case evidence.LivenessOf:
+			needs.Controllers = append(needs.Controllers, need.Object)
+		case evidence.LogsOf:
+			needs.Logs = append(needs.Logs, need.Object.Namespace+"/"+need.Object.Name+"/"+need.Container)
+		case evidence.EventsIn:
+			needs.Events = append(needs.Events, need.Object.Namespace)
+		case evidence.PoliciesIn:
+			needs.Policies = append(needs.Policies, need.Object.Namespace)
+		case snapshot.Neighbours:
+			needs.Neighbours = true
+		case snapshot.Webhooks:
+			needs.Webhooks = true
+		}
+	}
 	l := &look{Observer: o, Snapshot: s}
-	controllers := install.FindAll(s)
+	controllers := install.FindAll(l.registry, s)
 	var webhooks []webhook
 	parallel.Do(
 		func() { l.readLiveness(ctx, withSubjects(controllers, needs.Controllers)) },

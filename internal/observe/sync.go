@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
@@ -20,9 +19,9 @@ const instanceName = "flux"
 // readSync reads the instance, the root and its source, each named by the one
 // before. It returns the Deployments as they are after the root was read: a root
 // that has just applied an upgrade must not be paired with their old state.
-func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Deployment]) {
+func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Workload]) {
 	l.Instance = getIfServed(ctx, l.Observer, l.APIs, l.instanceRequest(), convert.Instance)
-	if l.want.Skips(cause.Sync) {
+	if kustomization, _ := fluxapi.Named(fluxapi.Kustomization); !l.plan.Has(kustomization.Get()) {
 		return relisted
 	}
 	root, _ := install.Root(l.want, flux, l.Instance.Value)
@@ -42,17 +41,17 @@ func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relist
 }
 
 func (o *Observer) instanceRequest() kube.Request {
-	return kube.Request{Rule: access.GetFluxInstance, Namespace: o.want.Namespace, Name: instanceName}
+	return kube.Request{Rule: fluxapi.GetInstance, Namespace: o.want.Namespace, Name: instanceName}
 }
 
 func (o *Observer) getSyncObject(ctx context.Context, apis evidence.Read[snapshot.APIs], ref evidence.Ref) evidence.Read[*snapshot.SyncObject] {
-	kind, known := access.SyncKinds[ref.Kind]
+	kind, known := fluxapi.Named(ref.Kind)
 	if !known {
 		return evidence.Read[*snapshot.SyncObject]{
-			Err: &evidence.Error{Reason: evidence.Failed, Request: "get " + ref.String(), Message: "this kind of source is not known"},
+			Err: &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: ref.String()}, Message: "this kind of source is not known"},
 		}
 	}
-	return getIfServed(ctx, o, apis, kube.Request{Rule: kind.Get, Namespace: ref.Namespace, Name: ref.Name}, convert.SyncObject)
+	return getIfServed(ctx, o, apis, kube.Request{Rule: kind.Get(), Namespace: ref.Namespace, Name: ref.Name}, convert.SyncObject)
 }
 
 // getIfServed reads a custom object at its preferred version. The value is nil
@@ -60,7 +59,7 @@ func (o *Observer) getSyncObject(ctx context.Context, apis evidence.Read[snapsho
 func getIfServed[In, Out any](
 	ctx context.Context, o *Observer, apis evidence.Read[snapshot.APIs], r kube.Request, convert func(*In) *Out,
 ) evidence.Read[*Out] {
-	versions := apis.Value[r.Rule.Qualified()]
+	versions := apis.Value[r.Rule.GroupResource().String()]
 	if len(versions) == 0 {
 		return evidence.ReadOf[*Out](nil, apis.Err)
 	}
@@ -79,8 +78,9 @@ func getIfServed[In, Out any](
 // RequestReconcile annotates the snapshot's root or its source. Later snapshots
 // carry the outcome.
 func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, ref evidence.Ref) {
-	rule := access.SyncKinds[ref.Kind].Patch
-	r := kube.Request{Rule: rule, Version: s.APIs.Value[rule.Qualified()][0], Namespace: ref.Namespace, Name: ref.Name}
+	kind, _ := fluxapi.Named(ref.Kind)
+	rule := kind.Patch()
+	r := kube.Request{Rule: rule, Version: s.APIs.Value[rule.GroupResource().String()][0], Namespace: ref.Namespace, Name: ref.Name}
 	token := time.Now().UTC().Format(time.RFC3339Nano)
 	outcome := evidence.ReadOf(token, o.client.Annotate(ctx, r, convert.AnnotationRequestedAt, token))
 	if ref == s.Root.Value.Ref {

@@ -77,7 +77,7 @@ func failClosed(kind string) func(*webhookConfiguration) []webhook {
 			if target := spec.ClientConfig.Service; target != nil && ptr.Deref(spec.FailurePolicy, admissionv1.Fail) == admissionv1.Fail {
 				found = append(found, webhook{spec: spec, Webhook: evidence.Webhook{
 					Name:          spec.Name,
-					Configuration: kind + "/" + configuration.Name,
+					Configuration: evidence.ClusterRef{Kind: kind, Name: configuration.Name},
 					Service:       evidence.Ref{Kind: "Service", Namespace: target.Namespace, Name: target.Name},
 				}})
 			}

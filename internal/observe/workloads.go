@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
@@ -21,9 +20,9 @@ import (
 func (l *look) readFluxWorkloads(ctx context.Context) {
 	w := &l.Flux
 	w.Namespace = l.want.Namespace
-	noServices := l.want.Skips(cause.Services)
+	noServices := !l.plan.Has(access.ListEndpointSlices)
 	parallel.Do(
-		func() { w.Deployments, l.ServerTime = l.listDeployments(ctx) },
+		func() { w.Owners, l.ServerTime = l.listDeployments(ctx) },
 		func() {
 			w.ReplicaSets, _ = list(ctx, l.client, l.inFlux(access.ListReplicaSets), convert.ReplicaSet)
 		},
@@ -38,8 +37,8 @@ func (o *Observer) inFlux(rule access.Rule) kube.Request {
 	return kube.Request{Rule: rule, Namespace: o.want.Namespace}
 }
 
-func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Deployment], time.Time) {
-	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Deployment {
+func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Workload], time.Time) {
+	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Workload {
 		deployment := convert.Deployment(live)
 		if o.manifests != nil {
 			deployment.Drift = o.manifests.Drift(live)

@@ -6,23 +6,24 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Explain describes a cause or a check. With no topic it lists them all.
 func Explain(topic string) (string, bool) {
 	p := &page{}
 	if c, found := cause.Lookup(topic); found {
-		p.line("%s: %s\n\n%s\n\nWhat to do: %s\n", c.Code, c.Title, c.Explanation, c.Advice)
-		p.line("Check: %s. Severity: %s. Ends a run early: %s.", c.Check, c.Severity, settling(c))
+		p.line("%s: %s\n\n%s\n\nWhat to do: %s\n", c.Name, c.Title, c.Explanation, c.Advice)
+		p.line("Check: %s. Severity: %s. Ends a run early: %s.", c.Check, cause.Severity(c), settling(c))
 		return p.String(), true
 	}
 	for _, check := range cause.Checks() {
-		if topic != "" && !strings.EqualFold(topic, check.ID) {
+		if topic != "" && !strings.EqualFold(topic, string(check.ID)) {
 			continue
 		}
 		p.line("%s: %s", check.ID, check.HoldsWhen)
 		for _, c := range causesOf(check) {
-			p.line("  %-24s %s", c.Code, c.Title)
+			p.line("  %-24s %s", c.Name, c.Title)
 		}
 		p.line("")
 	}
@@ -39,18 +40,18 @@ func CausesPage() string {
 		p.line("\n## %s\n\n%s\n", check.ID, check.HoldsWhen)
 		p.line("| Cause | Severity | Settles | Meaning | What to do |\n|---|---|---|---|---|")
 		for _, c := range causesOf(check) {
-			p.line("| `%s` | %s | %s | %s | %s |", c.Code, c.Severity, settling(c), c.Explanation, c.Advice)
+			p.line("| `%s` | %s | %s | %s | %s |", c.Name, cause.Severity(c), settling(c), c.Explanation, c.Advice)
 		}
 	}
 	return p.String()
 }
 
-func causesOf(check cause.Check) []cause.Cause {
-	return slices.DeleteFunc(cause.All(), func(c cause.Cause) bool { return c.Check != check.ID })
+func causesOf(check cause.Check) []*verdict.Code {
+	return slices.DeleteFunc(cause.All(), func(c *verdict.Code) bool { return c.Check != check.ID })
 }
 
-func settling(c cause.Cause) string {
-	if c.Settles == cause.Never {
+func settling(c *verdict.Code) string {
+	if c.Settles == verdict.Never {
 		return "never"
 	}
 	return fmt.Sprintf("after %s", c.Settles)

@@ -17,13 +17,13 @@ func TestCausesPageIsCurrent(t *testing.T) {
 func TestEveryCauseIsExplained(t *testing.T) {
 	index, _ := Explain("")
 	for _, c := range cause.All() {
-		explanation, found := Explain(strings.ToLower(string(c.Code)))
-		if !found || !strings.Contains(explanation, c.Advice) || !strings.Contains(index, " "+string(c.Code)+" ") {
-			t.Errorf("%s: %s", c.Code, explanation)
+		explanation, found := Explain(strings.ToLower(c.Name))
+		if !found || !strings.Contains(explanation, c.Advice) || !strings.Contains(index, " "+c.Name+" ") {
+			t.Errorf("%s: %s", c.Name, explanation)
 		}
 		// Without -f, flux migrate writes even with --dry-run.
 		if strings.Contains(explanation, "dry-run") {
-			t.Errorf("%s advises a dry run", c.Code)
+			t.Errorf("%s advises a dry run", c.Name)
 		}
 	}
 	if _, found := Explain("NoSuchCause"); found {

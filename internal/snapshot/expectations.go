@@ -3,6 +3,9 @@ package snapshot
 import (
 	"slices"
 	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // None is the value of Components or Sync that leaves them out.
@@ -28,17 +31,17 @@ type Expectations struct {
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
 
 	// NoFailFast keeps a settled cause from ending the run.
-	NoFailFast bool     `json:"noFailFast,omitempty"`
-	Strict     bool     `json:"strict,omitempty"`
-	Skip       []string `json:"skip,omitempty"`
+	NoFailFast bool            `json:"noFailFast,omitempty"`
+	Strict     bool            `json:"strict,omitempty"`
+	Skip       []verdict.Check `json:"skip,omitempty"`
 }
 
 // WantsFlux is false when only add-ons are verified.
 func (e *Expectations) WantsFlux() bool { return !slices.Contains(e.Components, None) }
 
 // Skips reports whether a check is left out.
-func (e *Expectations) Skips(check string) bool {
-	return slices.Contains(e.Skip, check) || (check == "sync" && (e.Sync == None || !e.WantsFlux()))
+func (e *Expectations) Skips(check verdict.Check) bool {
+	return slices.Contains(e.Skip, check) || (check == cause.Sync && (e.Sync == None || !e.WantsFlux()))
 }
 
 // Upgrade is the target of a preflight.

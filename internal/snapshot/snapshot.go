@@ -51,18 +51,8 @@ type Storage struct {
 	Stored  []string `json:"stored"`
 }
 
-// Needs is further evidence that judging a snapshot has called for.
-type Needs struct {
-	// Controllers, by subject, need their probes and nodes.
-	Controllers []string
-	// Logs is by ContainerKey.
-	Logs []string
-	// Events and Policies are by namespace.
-	Events, Policies     []string
-	Neighbours, Webhooks bool
-}
-
-// Empty reports whether nothing is needed.
-func (n Needs) Empty() bool {
-	return len(n.Controllers)+len(n.Logs)+len(n.Events)+len(n.Policies) == 0 && !n.Neighbours && !n.Webhooks
-}
+// The evidence that rules on Flux can ask for.
+const (
+	Neighbours evidence.Topic = "neighbours"
+	Webhooks   evidence.Topic = "webhooks"
+)

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/check"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 const (
@@ -22,36 +24,31 @@ const (
 )
 
 func (s *session) report(endedBy Ending, duration time.Duration) *Report {
-	out := s.outcome
+	out := s.judged
 	r := &Report{
 		APIVersion: APIVersion, Kind: "Report", Verdict: Inconclusive, EndedBy: endedBy,
 		StartedAt: s.startedAt.UTC().Truncate(time.Second), DurationSeconds: float64(duration.Milliseconds()) / 1000,
-		Cluster: Cluster{Context: text.Clean(s.caller.Context)},
-		Flux: Flux{
-			Version: out.Flux.Version, Chart: out.Flux.Chart, Namespace: s.want.Namespace,
-			InstalledBy: string(cmp.Or(out.Flux.Method, install.Unknown)),
-		},
-		Expected: s.expected(),
-		Controllers: each(out.Controllers, func(c check.Controller) Controller {
-			return Controller{
-				Name: c.Name, Subject: c.Subject, Image: c.Image, Version: c.Version, Leader: c.Leader,
-				Replicas: c.Desired, Ready: c.Ready, Standbys: c.Standby,
-			}
-		}),
-		Causes:   each(out.Causes, s.describeCause),
-		Warnings: each(out.Warnings, s.describeCause),
-		Checks: each(out.Findings, func(f check.Finding) Check {
-			return Check{ID: f.Check, Subject: f.Subject, Controller: f.Controller, Status: Status(f.Status), Cause: string(f.Code), Message: f.Message}
+		Cluster:     Cluster{Context: text.Clean(s.caller.Context)},
+		Flux:        Flux{Namespace: s.want.Namespace, InstalledBy: string(install.Unknown)},
+		Expected:    s.expected(),
+		Controllers: []Controller{},
+		Causes:      each(out.Causes, s.describeCause),
+		Warnings:    each(out.Warnings, s.describeCause),
+		Checks: each(out.Findings, func(f verdict.Finding) Check {
+			return Check{ID: string(f.Check), Subject: f.Subject.String(), Controller: f.Controller, Status: Status(f.Status), Cause: f.Code.String(), Message: f.Message}
 		}),
 		Omitted: distinct(out.Omitted),
 	}
-	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
-	if endedBy != EndedByInterrupt && out.Verdict != check.Unknown {
+	if endedBy != EndedByInterrupt && out.Verdict != verdict.Unknown {
 		r.Verdict = Verdict(out.Verdict)
 	}
 	if s.last == nil {
 		return r
 	}
+	in := s.judged.Install
+	r.Flux.Version, r.Flux.Chart, r.Flux.InstalledBy = in.Release(), install.ChartVersion(in.Core...), string(in.Method)
+	r.Controllers = each(in.Controllers, describeController)
+	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
 	r.Cluster.KubernetesVersion = s.last.Kubernetes.Value
 	if root := s.last.Root.Value; root != nil {
 		r.Sync = Sync{Name: root.Name, Namespace: root.Namespace, AppliedRevision: root.Revision}
@@ -60,6 +57,23 @@ func (s *session) report(endedBy Ending, duration time.Duration) *Report {
 		r.Sync.SourceRevision = source.Revision
 	}
 	return r
+}
+
+func describeController(c *install.Controller) Controller {
+	image, leader := flux.RunningImage(c), c.Leader()
+	row := Controller{Name: c.Name, Subject: c.Ref().String(), Image: image, Version: profile.ParseImage(image).Tag, Replicas: int(c.Workload.Replicas)}
+	if leader != nil {
+		row.Leader = leader.Pod.Name
+	}
+	for _, p := range c.Current() {
+		if p.Pod.Ready {
+			row.Ready++
+		}
+		if leader != nil && leader.Current && leader.Pod != p.Pod && c.Election.On && p.Container.Running() {
+			row.Standbys++
+		}
+	}
+	return row
 }
 
 func (s *session) expected() Expected {
@@ -76,34 +90,31 @@ func (s *session) expected() Expected {
 	return expected
 }
 
-func (s *session) describeCause(c check.Cause) Cause {
-	row, first := c.Code.Row(), c.Roots[0]
+func (s *session) describeCause(c verdict.Cause) Cause {
+	row, first := c.Code, c.Roots[0]
 	var subjects, messages, evidence, commands []string
 	for _, root := range c.Roots {
-		subjects, messages, evidence = append(subjects, root.Subject), append(messages, root.Message), append(evidence, root.Evidence...)
+		subjects, messages, evidence = append(subjects, root.Subject.String()), append(messages, root.Message), append(evidence, root.Evidence...)
 		if len(root.Command) > 0 {
 			commands = append(commands, s.caller.commandLine(root.Command))
 		}
 	}
 	slices.Sort(subjects)
 	out := Cause{
-		Code: string(c.Code), Settled: c.Settled, Subjects: distinct(subjects),
+		Code: c.Code.Name, Settled: c.Settled, Subjects: distinct(subjects),
 		Evidence: distinct(slices.Concat(messages, evidence)), Commands: distinct(commands), Advice: row.Advice,
-		Consequences: slices.Compact(each(c.Consequences, func(f check.Finding) Consequence {
-			return Consequence{Code: string(f.Code), Subject: f.Subject, Message: f.Message}
+		Consequences: slices.Compact(each(c.Consequences, func(f verdict.Finding) Consequence {
+			return Consequence{Code: f.Code.String(), Subject: f.Subject.String(), Message: f.Message}
 		})),
 	}
 
 	// A finding's own wording fits the group only if the others share it.
 	title := row.Title
-	if !slices.ContainsFunc(c.Roots, func(f check.Finding) bool { return f.Title != first.Title || f.Advice != first.Advice }) {
+	if !slices.ContainsFunc(c.Roots, func(f verdict.Finding) bool { return f.Title != first.Title || f.Advice != first.Advice }) {
 		title, out.Advice = cmp.Or(first.Title, title), cmp.Or(first.Advice, out.Advice)
 	}
-	if !slices.ContainsFunc(c.Roots, func(f check.Finding) bool { return !f.Likely }) {
-		title = "likely " + title
-	}
 	out.Summary = names(out.Subjects) + ": " + title
-	if c.StopsSync {
+	if c.Vital && s.last.Root.Value != nil {
 		out.Advice += " " + revertWillNotHelp
 	}
 	out.Fix = out.Advice
@@ -131,7 +142,7 @@ func (c Caller) commandLine(command []string) string {
 	if c.Context != "" {
 		cluster = append(cluster, "--context", c.Context)
 	}
-	if program == check.Self {
+	if program == verdict.Self {
 		program = cmp.Or(c.Program, defaultProgram)
 		if args[0] == "rbac" {
 			cluster = nil // It needs no cluster.

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // DefaultNamespace is where Flux is installed unless told otherwise.
@@ -95,7 +96,7 @@ func (o *Options) validateNames() error {
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		return fmt.Errorf("%q is not a valid name for a namespace", o.Namespace)
 	}
-	if slices.Contains(o.Skip, cause.Access) {
+	if slices.Contains(o.Skip, string(cause.Access)) {
 		return errors.New("the access check cannot be skipped")
 	}
 	components := slices.Concat(o.Components, o.ExtraComponents)
@@ -114,7 +115,7 @@ func (o *Options) validateNames() error {
 		return errors.New("skipping every check leaves nothing to verify")
 	}
 	return cmp.Or(
-		allAmong("check", o.Skip, cause.CheckIDs()),
+		allAmong("check", o.Skip, cause.CheckNames()),
 		allAmong("component", components, profile.Embedded().Names(profile.RoleFlux)),
 		allAmong("add-on", o.Addons, profile.Embedded().Names(profile.RoleAddon)),
 	)
@@ -159,7 +160,7 @@ func (o *Options) validateSync() error {
 }
 
 func (o *Options) validateVersions() error {
-	if slices.Contains(o.Skip, cause.Version) && (o.ExpectVersion != "" || o.Manifests != nil || o.UpgradeTo != "") {
+	if slices.Contains(o.Skip, string(cause.Version)) && (o.ExpectVersion != "" || o.Manifests != nil || o.UpgradeTo != "") {
 		return errors.New("a version cannot be required when the version check is skipped")
 	}
 	var wanted profile.Wanted
@@ -189,7 +190,7 @@ func (o *Options) expectations() *snapshot.Expectations {
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
 		Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
-		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: o.Skip,
+		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if o.Manifests != nil {
 		want.Manifests = &o.Manifests.file.Manifests

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/check"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 )
 
@@ -19,7 +18,7 @@ func Replay(r io.Reader, caller Caller) (*Report, error) {
 	}
 	header := reader.Header
 	caller.Context = cmp.Or(caller.Context, header.Context)
-	s := &session{want: &header.Expectations, caller: caller, startedAt: header.StartedAt}
+	s := newSession(&header.Expectations, caller, header.StartedAt)
 
 	end := recording.End{By: string(EndedByInterrupt)}
 	for ended := false; ; {
@@ -35,7 +34,7 @@ func Replay(r io.Reader, caller Caller) (*Report, error) {
 			end, ended = *entry.End, true
 		default:
 			s.last, end.Duration = entry.Look, entry.Look.Elapsed
-			s.state, s.outcome = check.Step(s.state, s.last, s.want)
+			s.judged = s.judge.Step(s.judged, s.last)
 		}
 	}
 }

@@ -10,12 +10,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/check"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/observe"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
@@ -55,14 +57,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) (*Report, er
 		return nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
 	}
 	r := &run{
-		session: session{want: options.expectations(), caller: options.Caller, startedAt: time.Now()},
+		session: newSession(options.expectations(), options.Caller, time.Now()),
 		options: options, client: client,
 	}
 	var manifests *manifest.File
 	if r.want.Manifests != nil {
 		manifests = options.Manifests.file
 	}
-	r.observer = observe.New(client, r.want, manifests)
+	r.observer = observe.New(client, r.want, profile.Embedded(), r.judge.Plan(), manifests)
 	if options.Record != nil {
 		r.recorder = recording.NewWriter(options.Record, recording.Header{StartedAt: r.startedAt.UTC(), Context: r.caller.Context, Expectations: *r.want})
 	}
@@ -96,7 +98,7 @@ func (r *run) round(ctx context.Context) (pause time.Duration, done bool) {
 		return 0, false
 	}
 	now := r.elapsed()
-	if r.outcome.Done || (last && (now >= deadline+retryUntil || !r.worthRetrying())) {
+	if r.judged.Done || (last && (now >= deadline+retryUntil || !r.worthRetrying())) {
 		return 0, true
 	}
 	if r.options.Progress != nil {
@@ -104,8 +106,8 @@ func (r *run) round(ctx context.Context) (pause time.Duration, done bool) {
 	}
 
 	cost := time.Duration(r.client.Sent()-sent) * time.Second / lookRequestsPerSecond
-	r.nextLook = min(now+min(max(cost, minLookPause), maxLookPause), cmp.Or(r.outcome.Due, deadline), deadline)
-	if target := r.outcome.Reconcile; target != nil {
+	r.nextLook = min(now+min(max(cost, minLookPause), maxLookPause), cmp.Or(r.judged.Due, deadline), deadline)
+	if target := r.judged.Nudge; target != nil {
 		bounded, cancel := context.WithDeadline(ctx, r.startedAt.Add(deadline+retryUntil))
 		defer cancel()
 		r.observer.RequestReconcile(bounded, r.last, *target)
@@ -127,17 +129,17 @@ func (r *run) look(caller context.Context, last bool) (taken bool) {
 	defer cancel()
 
 	began := r.elapsed()
-	couldEnd := last || r.last == nil || (r.outcome.Due > 0 && began >= r.outcome.Due) || r.outcome.Holding
+	couldEnd := last || r.last == nil || (r.judged.Due > 0 && began >= r.judged.Due) || r.judged.Holding
 	s := r.observer.Look(ctx, began, !couldEnd)
-	state, outcome := check.Step(r.state, s, r.want)
-	for i := 0; i < maxExplanations && !outcome.Needs.Empty(); i++ {
-		r.observer.Explain(ctx, s, outcome.Needs)
-		state, outcome = check.Step(r.state, s, r.want)
+	judged := r.judge.Step(r.judged, s)
+	for i := 0; i < maxExplanations && len(judged.Needs) > 0; i++ {
+		r.observer.Explain(ctx, s, judged.Needs)
+		judged = r.judge.Step(r.judged, s)
 	}
 	if caller.Err() != nil {
 		return false
 	}
-	r.last, r.state, r.outcome = s, state, outcome
+	r.last, r.judged = s, judged
 	r.recorder.Write(recording.Entry{Look: s})
 	return true
 }
@@ -145,40 +147,44 @@ func (r *run) look(caller context.Context, last bool) (taken bool) {
 // glance reports whether the evidence behind the first cause has changed. A pass
 // needs that cause gone, so there is no need to watch the others.
 func (r *run) glance(ctx context.Context) bool {
-	if len(r.outcome.Causes) == 0 || r.outcome.Holding || !r.want.WantsFlux() {
+	if len(r.judged.Causes) == 0 || r.judged.Holding || !r.want.WantsFlux() {
 		return false
 	}
-	watched := r.outcome.Causes[0].Roots[0]
+	watched := r.judged.Causes[0].Roots[0]
 	affordable := float64(r.client.Sent()) <= earlyLookBurst+earlyLookRate*r.elapsed().Seconds()
 	return watched.Check != cause.Access && affordable && r.observer.Changed(ctx, r.last, watched.Check, watched.Subject)
 }
 
 // worthRetrying reports whether the verdict lacks only evidence that may come in a moment.
 func (r *run) worthRetrying() bool {
-	lasting := []cause.Code{cause.AccessDenied, cause.ExpectationUnverifiable, cause.StabilityUnproven}
-	return r.outcome.Verdict == check.Unknown &&
-		!slices.ContainsFunc(r.outcome.Causes, func(c check.Cause) bool { return slices.Contains(lasting, c.Code) })
+	lasting := []*verdict.Code{cause.AccessDenied, cause.ExpectationUnverifiable, cause.StabilityUnproven}
+	return r.judged.Verdict == verdict.Unknown &&
+		!slices.ContainsFunc(r.judged.Causes, func(c verdict.Cause) bool { return slices.Contains(lasting, c.Code) })
 }
 
-// session is the fold of check.Step over looks, which a run and a replay share.
+// session is the fold of the judge over looks, which a run and a replay share.
 type session struct {
 	want      *snapshot.Expectations
 	caller    Caller
 	startedAt time.Time
 
 	// last is nil until a look has been judged.
-	last    *snapshot.Snapshot
-	state   check.State
-	outcome check.Outcome
+	last   *snapshot.Snapshot
+	judge  *rules.Judge
+	judged rules.Judgement
+}
+
+func newSession(want *snapshot.Expectations, caller Caller, startedAt time.Time) session {
+	return session{want: want, caller: caller, startedAt: startedAt, judge: rules.New(want, profile.Embedded())}
 }
 
 func (s *session) ending(interrupted bool) Ending {
 	switch {
 	case interrupted || s.last == nil:
 		return EndedByInterrupt
-	case s.outcome.Verdict == check.Pass:
+	case s.judged.Verdict == verdict.Pass:
 		return EndedByPass
-	case s.outcome.Done:
+	case s.judged.Done:
 		return EndedBySettled
 	default:
 		return EndedByDeadline

@@ -1,0 +1,107 @@
+// Package pods works out, from evidence alone, which pods a workload has and which of them acts.
+package pods
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+)
+
+// Owner is a workload, seen through its main container.
+type Owner struct {
+	// Name tells apart the owners that share a workload.
+	Name      string
+	Workloads *evidence.Workloads
+	Workload  *evidence.Workload
+	// Spec is the main container in the template.
+	Spec *evidence.Container
+	// Siblings are the containers that are owners in their own right.
+	Siblings []string
+	Election Election
+
+	// ReplicaSet is a Deployment's current one, or nil.
+	ReplicaSet *evidence.ReplicaSet
+	// Processes has an entry for each pod that has not finished.
+	Processes []Process
+}
+
+// Process is a container in one pod.
+type Process struct {
+	Pod       *evidence.Pod
+	Container *evidence.PodContainer
+	// Current is set for a pod of the present template that is not being deleted.
+	Current bool
+}
+
+// Index finds the pods of many workloads in one pass over the lists.
+type Index struct {
+	workloads   *evidence.Workloads
+	replicaSets map[string][]*evidence.ReplicaSet
+	pods        map[string][]*evidence.Pod
+}
+
+// NewIndex indexes the lists by owner.
+func NewIndex(w *evidence.Workloads) Index {
+	index := Index{w, map[string][]*evidence.ReplicaSet{}, map[string][]*evidence.Pod{}}
+	for i := range w.ReplicaSets.Value {
+		rs := &w.ReplicaSets.Value[i]
+		index.replicaSets[rs.OwnerUID] = append(index.replicaSets[rs.OwnerUID], rs)
+	}
+	for i := range w.Pods.Value {
+		pod := &w.Pods.Value[i]
+		index.pods[pod.OwnerUID] = append(index.pods[pod.OwnerUID], pod)
+	}
+	return index
+}
+
+// Owner returns a workload with its pods.
+func (index Index) Owner(workload *evidence.Workload, main *evidence.Container) Owner {
+	o := Owner{Name: workload.Name, Workloads: index.workloads, Workload: workload, Spec: main}
+	for _, rs := range index.replicaSets[workload.UID] {
+		current := rs.Revision == workload.Revision
+		if current {
+			o.ReplicaSet = rs
+		}
+		for _, pod := range index.pods[rs.UID] {
+			o.adopt(pod, current)
+		}
+	}
+	slices.SortFunc(o.Processes, func(a, b Process) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
+	return o
+}
+
+func (o *Owner) adopt(pod *evidence.Pod, current bool) {
+	at := slices.IndexFunc(pod.Containers, func(c evidence.PodContainer) bool { return c.Name == o.Spec.Name })
+	if at >= 0 && !pod.Finished {
+		o.Processes = append(o.Processes, Process{Pod: pod, Container: &pod.Containers[at], Current: current && !pod.Deleting})
+	}
+}
+
+// Ref names the workload.
+func (o *Owner) Ref() evidence.Ref { return o.Workload.Ref() }
+
+// MeantToRun reports whether the workload asks for pods.
+func (o *Owner) MeantToRun() bool { return o.Workload.Replicas > 0 && !o.Workload.Deleting }
+
+// PodErrors are the errors of the reads that find the pods.
+func (o *Owner) PodErrors() []*evidence.Error {
+	return []*evidence.Error{o.Workloads.ReplicaSets.Err, o.Workloads.Pods.Err}
+}
+
+// Current returns the processes that the workload wants to keep.
+func (o *Owner) Current() []Process {
+	return slices.DeleteFunc(slices.Clone(o.Processes), func(p Process) bool { return !p.Current })
+}
+
+// Running returns the processes that run, old ones included.
+func (o *Owner) Running() []Process {
+	return slices.DeleteFunc(slices.Clone(o.Processes), func(p Process) bool { return !p.Container.Running() })
+}
+
+// SelectedBy reports whether a Service's selector matches the workload's pods.
+func (o *Owner) SelectedBy(service evidence.Service) bool {
+	return len(service.Selector) > 0 && labels.SelectorFromSet(service.Selector).Matches(labels.Set(o.Workload.PodLabels))
+}

@@ -1,0 +1,288 @@
+package rules
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+const (
+	helm         = "helm-controller"
+	kustomize    = "kustomize-controller"
+	notification = "notification-controller"
+	source       = "source-controller"
+	balancer     = "aws-load-balancer-controller"
+)
+
+// cluster is a look at a real, healthy Flux v2.8.8, for a test to bend.
+type cluster struct {
+	*snapshot.Snapshot
+	want snapshot.Expectations
+	// silent holds the names of the Leases that are not renewed as time passes.
+	silent []string
+}
+
+var healthyLook = sync.OnceValues(func() ([]byte, error) {
+	content, err := os.ReadFile("../../testdata/recordings/healthy.jsonl")
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Split(content, []byte("\n"))[1], nil
+})
+
+// healthy has been up for an hour.
+func healthy(t *testing.T) *cluster {
+	var entry recording.Entry
+	line, err := healthyLook()
+	if err == nil {
+		err = json.Unmarshal(line, &entry)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &cluster{Snapshot: entry.Look, want: snapshot.Expectations{Namespace: "flux-system"}}
+	c.Logs, c.Events = map[string]evidence.Read[evidence.Logs]{}, map[string]evidence.Read[[]evidence.Event]{}
+	c.pass(time.Hour)
+	c.Elapsed = 0
+	return c
+}
+
+func (c *cluster) pass(d time.Duration) {
+	c.Elapsed, c.ServerTime = c.Elapsed+d, c.ServerTime.Add(d)
+	for _, lease := range c.leases() {
+		lease.ReadAt = lease.ReadAt.Add(d)
+		if !slices.Contains(c.silent, lease.Name) {
+			lease.Renewed, lease.Stamped = lease.Renewed.Add(d), lease.Stamped.Add(d)
+		}
+	}
+}
+
+func (c *cluster) workloads() []*evidence.Workloads {
+	all := []*evidence.Workloads{&c.Flux}
+	for i := range c.Neighbours.Value {
+		all = append(all, &c.Neighbours.Value[i])
+	}
+	return all
+}
+
+func collect[T any](c *cluster, list func(*evidence.Workloads) []T) (all []*T) {
+	for _, w := range c.workloads() {
+		for i := range list(w) {
+			all = append(all, &list(w)[i])
+		}
+	}
+	return all
+}
+
+func (c *cluster) leases() []*evidence.Lease {
+	all := collect(c, func(w *evidence.Workloads) []evidence.Lease { return w.Leases.Value })
+	for _, node := range c.Nodes {
+		if node.Value.Lease != nil {
+			all = append(all, node.Value.Lease)
+		}
+	}
+	return all
+}
+
+func (c *cluster) pods() []*evidence.Pod {
+	return collect(c, func(w *evidence.Workloads) []evidence.Pod { return w.Pods.Value })
+}
+
+func (c *cluster) deployments() []*evidence.Workload {
+	return collect(c, func(w *evidence.Workloads) []evidence.Workload { return w.Owners.Value })
+}
+
+func named[T any](items []*T, prefix string, name func(*T) string) *T {
+	return items[slices.IndexFunc(items, func(item *T) bool { return strings.HasPrefix(name(item), prefix) })]
+}
+
+func (c *cluster) deployment(name string) *evidence.Workload {
+	return named(c.deployments(), name, func(d *evidence.Workload) string { return d.Name })
+}
+
+func (c *cluster) pod(name string) *evidence.Pod {
+	return named(c.pods(), name, func(p *evidence.Pod) string { return p.Name })
+}
+
+func (c *cluster) lease(name string) *evidence.Lease {
+	return named(c.leases(), name, func(l *evidence.Lease) string { return l.Name })
+}
+
+func (c *cluster) manager(name string) *evidence.PodContainer { return &c.pod(name).Containers[0] }
+
+// spec changes a controller's container in both its template and its pod.
+func (c *cluster) spec(name string, change func(*evidence.Container)) {
+	change(&c.deployment(name).Containers[0])
+	change(&c.manager(name).Container)
+}
+
+func (c *cluster) flag(name, flag, value string) {
+	c.spec(name, func(s *evidence.Container) { s.Flags[flag] = value })
+}
+
+func (c *cluster) tag(name, tag string) {
+	c.spec(name, func(s *evidence.Container) { s.Image = "ghcr.io/fluxcd/" + name + tag })
+}
+
+func (c *cluster) label(key, value string) {
+	for _, d := range c.deployments() {
+		d.Labels[key] = value
+	}
+}
+
+// release takes the tags of the source, kustomize, helm and notification controllers.
+func (c *cluster) release(label string, tags ...string) {
+	c.label("app.kubernetes.io/version", label)
+	for i, name := range []string{source, kustomize, helm, notification} {
+		c.tag(name, ":"+tags[i])
+	}
+}
+
+func (c *cluster) remove(name string) {
+	w := &c.Flux
+	w.Owners.Value = slices.DeleteFunc(w.Owners.Value, func(d evidence.Workload) bool { return strings.HasPrefix(d.Name, name) })
+	c.removePod(name)
+}
+
+func (c *cluster) removePod(name string) {
+	c.Flux.Pods.Value = slices.DeleteFunc(c.Flux.Pods.Value, func(p evidence.Pod) bool { return strings.HasPrefix(p.Name, name) })
+	c.removeEndpoints(name)
+}
+
+func (c *cluster) removeEndpoints(name string) {
+	c.Flux.Endpoints.Value = slices.DeleteFunc(c.Flux.Endpoints.Value, func(e evidence.Endpoint) bool { return strings.HasPrefix(e.Pod, name) })
+}
+
+func (c *cluster) unready(name string) {
+	c.pod(name).Ready, c.manager(name).Ready, c.deployment(name).Current = false, false, false
+	c.removeEndpoints(name)
+}
+
+func (c *cluster) stop(name, waitingReason string) {
+	c.unready(name)
+	c.manager(name).RunningSince, c.manager(name).WaitingReason = time.Time{}, waitingReason
+	for _, probe := range c.manager(name).Probes {
+		delete(c.Answers, c.probeKey(name, probe.Kind))
+	}
+}
+
+// crash leaves a controller in back-off after a run that logged these lines.
+func (c *cluster) crash(name string, code int32, lived time.Duration, lines ...string) {
+	c.stop(name, "CrashLoopBackOff")
+	c.manager(name).Restarts, c.manager(name).LastExit = 3, &evidence.Exit{Code: code, Reason: "Error", Lived: lived}
+	c.log(name, lines...)
+}
+
+// restart gives a controller a new process, which leads and has reconciled.
+func (c *cluster) restart(name string, ago, lived time.Duration) {
+	m := c.manager(name)
+	m.Restarts, m.RunningSince, m.LastExit = m.Restarts+1, c.ServerTime.Add(-ago), &evidence.Exit{Code: 1, Lived: lived}
+	c.lease(name).Acquired, c.Root.Value.Ready.Since = m.RunningSince, c.ServerTime
+}
+
+func (c *cluster) log(name string, lines ...string) {
+	log := &evidence.Log{Empty: len(lines) == 0}
+	for _, line := range lines {
+		log.Lines = append(log.Lines, evidence.LogLine{At: c.ServerTime, Text: line})
+	}
+	c.Logs[evidence.ContainerKey(c.pod(name), c.manager(name).Name)] = evidence.ReadOf(evidence.Logs{Current: log}, nil)
+}
+
+func (c *cluster) probeEvent(name, message string, count int32) {
+	pod := c.pod(name)
+	event := evidence.Event{PodUID: pod.UID, Reason: "Unhealthy", Message: message, Count: count, Last: c.ServerTime}
+	c.Events[pod.Namespace] = evidence.ReadOf(append(c.Events[pod.Namespace].Value, event), nil)
+}
+
+func (c *cluster) probeKey(name string, kind evidence.ProbeKind) string {
+	return evidence.ProbeKey(c.pod(name), c.manager(name).Name, kind)
+}
+
+func (c *cluster) answer(name string, read evidence.Read[evidence.Answer]) {
+	for _, probe := range c.manager(name).Probes {
+		c.Answers[c.probeKey(name, probe.Kind)] = read
+	}
+}
+
+func answered(code int, problem string) evidence.Read[evidence.Answer] {
+	return evidence.ReadOf(evidence.Answer{Code: code, Problem: problem}, nil)
+}
+
+// addPod adds a replica that does not lead, and returns its name.
+func (c *cluster) addPod(name string) string {
+	pod := *c.pod(name)
+	pod.Name, pod.UID, pod.Containers = name+"-5d8f7c9b6-extra", "extra", slices.Clone(pod.Containers)
+	c.Flux.Pods.Value = append(c.Flux.Pods.Value, pod)
+	c.answer(pod.Name, answered(200, ""))
+	return pod.Name
+}
+
+// outdate moves a controller's pod to an earlier ReplicaSet, beside a new pod whose name it returns.
+func (c *cluster) outdate(name string) string {
+	added := c.addPod(name)
+	c.Flux.ReplicaSets.Value = append(c.Flux.ReplicaSets.Value, evidence.ReplicaSet{UID: "old", OwnerUID: c.deployment(name).UID, Revision: "0"})
+	c.pod(name).OwnerUID = "old"
+	return added
+}
+
+func (c *cluster) failSync(object *snapshot.SyncObject, reason, message string) {
+	object.Ready = snapshot.Condition{Status: "False", Reason: reason, Message: message, Since: c.ServerTime, Current: true}
+}
+
+// copyOf returns the workloads of a healthy controller, made from helm-controller's.
+func (c *cluster) copyOf(t *testing.T, name, namespace, image, lock string) evidence.Workloads {
+	model := healthy(t)
+	model.spec(helm, func(s *evidence.Container) { s.Image, s.Flags = image, map[string]string{} })
+	d, pod, lease := *model.deployment(helm), *model.pod(helm), *model.lease(helm)
+	d.Namespace, d.Name, d.UID, d.Labels = namespace, name, name, nil
+	pod.Namespace, pod.Name, pod.UID, pod.OwnerUID = namespace, name+"-5d8f7c9b6-abcde", name, name+"-rs"
+	lease.Namespace, lease.Name, lease.Holder, lease.Stamped = namespace, lock, pod.Name+"_1", lease.ReadAt
+	for _, probe := range pod.Containers[0].Probes {
+		c.Answers[evidence.ProbeKey(&pod, "manager", probe.Kind)] = answered(200, "")
+	}
+	return evidence.Workloads{
+		Namespace:   namespace,
+		Owners:      evidence.ReadOf([]evidence.Workload{d}, nil),
+		ReplicaSets: evidence.ReadOf([]evidence.ReplicaSet{{UID: pod.OwnerUID, OwnerUID: d.UID, Revision: d.Revision}}, nil),
+		Pods:        evidence.ReadOf([]evidence.Pod{pod}, nil),
+		Leases:      evidence.ReadOf([]evidence.Lease{lease}, nil),
+		Services:    evidence.ReadOf([]evidence.Service{{Name: "hooks", Selector: d.PodLabels}}, nil),
+	}
+}
+
+func (c *cluster) addBalancer(t *testing.T, tag string, reachable bool) {
+	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, balancer, "kube-system", "eks/"+balancer+":"+tag, balancer+"-leader"))
+	c.APIs.Value["targetgroupbindings.elbv2.k8s.aws"] = []string{"v1beta1"}
+	c.Webhooks.Value = append(c.Webhooks.Value, evidence.Webhook{
+		Name: "mservice.elbv2.k8s.aws", Configuration: evidence.ClusterRef{Kind: "MutatingWebhookConfiguration", Name: "aws"}, CoversFlux: true,
+		Service: evidence.Ref{Kind: "Service", Namespace: "kube-system", Name: "hooks"}, Reachable: evidence.ReadOf(reachable, nil),
+	})
+}
+
+func (c *cluster) addOperator(t *testing.T) *snapshot.Instance {
+	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, "flux-operator", "operators", "flux-operator:v0.58.1", "flux-operator"))
+	c.APIs.Value["fluxinstances.fluxcd.controlplane.io"] = []string{"v1"}
+	c.Instance.Value = &snapshot.Instance{
+		Ref:   evidence.Ref{Kind: "FluxInstance", Namespace: "flux-system", Name: "flux"},
+		Ready: snapshot.Condition{Status: "True", Current: true}, Applied: "v2.8.8", Components: []string{source, kustomize, helm, notification},
+	}
+	return c.Instance.Value
+}
+
+func failure(reason evidence.Reason) *evidence.Error {
+	return &evidence.Error{Reason: reason, Request: access.ListPods.In("flux-system"), Message: "no"}
+}
+
+func spoil[T any](read *evidence.Read[T], reason evidence.Reason) {
+	*read = evidence.Read[T]{Err: failure(reason)}
+}

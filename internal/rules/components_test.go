@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"testing"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+var componentSituations = []situation{
+	{"healthy", "pass", func(_ *testing.T, _ *cluster) {}},
+	{"no Flux anywhere", "fail FluxNotFound @30s", func(_ *testing.T, c *cluster) { c.remove("") }},
+	{"no Flux, with the components check skipped", "fail FluxNotFound @30s", func(_ *testing.T, c *cluster) {
+		c.remove("")
+		c.want.Skip = []verdict.Check{"components", "sync"}
+	}},
+	{"Flux is elsewhere", "fail NamespaceNotFound @2s", func(_ *testing.T, c *cluster) {
+		c.remove("")
+		c.Elsewhere = evidence.ReadOf([]string{"gitops"}, nil)
+	}},
+	{"a controller is gone and its API is served", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(helm) }},
+	{"a controller and its API are gone, but the inventory lists it", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		delete(c.APIs.Value, "helmreleases.helm.toolkit.fluxcd.io")
+	}},
+	{"kustomize-controller is gone", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(kustomize) }},
+	{"a missing controller is not among --components", "pass", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		c.want.Components = []string{source, kustomize}
+	}},
+	{"a shard does not stand in for the main controller", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.flag(helm, "watch-label-selector", "sharding.fluxcd.io/key=shard2")
+		c.lease(helm).Name += "-b5f72efd"
+		c.deployment(helm).Name += "-shard2"
+		c.Root.Value.Deployments = nil
+	}},
+	{"an extra component is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.ExtraComponents = []string{"source-watcher"} }},
+	{"scaled to zero", "fail ScaledToZero @2s", func(_ *testing.T, c *cluster) {
+		c.deployment(source).Replicas = 0
+		c.removePod(source)
+	}},
+	{"scaled to zero, without fail-fast", "fail ScaledToZero", func(_ *testing.T, c *cluster) { c.deployment(helm).Replicas, c.want.NoFailFast = 0, true }},
+	{"scaled to zero, and not among --components", "pass ~ScaledToZero", func(_ *testing.T, c *cluster) {
+		c.deployment(helm).Replicas, c.want.Components = 0, []string{source, kustomize}
+	}},
+	{"a mirror renamed the image", "pass", func(_ *testing.T, c *cluster) {
+		c.spec(helm, func(s *evidence.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
+	}},
+	{"a CRD is gone", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { delete(c.APIs.Value, "buckets.source.toolkit.fluxcd.io") }},
+	{"the root went with its CRD", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
+		delete(c.APIs.Value, "kustomizations.kustomize.toolkit.fluxcd.io")
+		c.Root.Value = nil
+	}},
+	{"a CRD is older than its controller", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
+		c.APIs.Value["helmreleases.helm.toolkit.fluxcd.io"] = []string{"v2beta2"}
+	}},
+	{"an old version is stored", "pass ~MigrationDue", func(_ *testing.T, c *cluster) {
+		c.StoredVersions.Value["alerts.notification.toolkit.fluxcd.io"] = snapshot.Storage{Current: "v1beta3", Stored: []string{"v1beta2", "v1beta3"}}
+	}},
+	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Owners, evidence.Forbidden) }},
+	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, evidence.Unauthorized) }},
+	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, evidence.Failed) }},
+	{"nothing answers", "unknown ClusterUnreachable @30s", func(_ *testing.T, c *cluster) {
+		spoil(&c.Kubernetes, evidence.Unreachable)
+		spoil(&c.APIs, evidence.Unreachable)
+		spoil(&c.Flux.Owners, evidence.Unreachable)
+	}},
+	{"a fault outranks a denial", "fail ScaledToZero AccessDenied @2s", func(_ *testing.T, c *cluster) {
+		c.deployment(helm).Replicas = 0
+		spoil(&c.Flux.Leases, evidence.Forbidden)
+	}},
+	{"a denial does not end the run in the middle of a rollout", "fail RolloutIncomplete AccessDenied", func(_ *testing.T, c *cluster) {
+		c.unready(helm)
+		spoil(&c.Flux.Services, evidence.Forbidden)
+	}},
+	{"a namespaced Role is enough, even with --strict", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Strict = true
+		spoil(&c.StoredVersions, evidence.Forbidden)
+		spoil(&c.Webhooks, evidence.Forbidden)
+		spoil(&c.Neighbours, evidence.Forbidden)
+		c.Nodes["node-1"] = evidence.Read[evidence.Node]{Err: failure(evidence.Forbidden)}
+		c.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Forbidden)})
+	}},
+	{"a skipped check needs no rights", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Skip = []verdict.Check{"lease"}
+		spoil(&c.Flux.Leases, evidence.Forbidden)
+	}},
+}

@@ -1,0 +1,119 @@
+package flux
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// slowDownload is how long the root may be in progress before its controller's log is read.
+const slowDownload = 5 * time.Second
+
+var (
+	lookupFailed = regexp.MustCompile(`lookup \S+?(?: on \S+)?: `)
+	authFailed   = regexp.MustCompile(`(?i)authentication|authori[sz]ation|unable to authenticate|unauthorized|access ?denied|permission denied \(|` +
+		`\bDENIED:|(?:status(?: ?code)?:?|HTTP) 40[13]\b|40[13] (?:Forbidden|Unauthorized)|knownhosts|host key|invalid credentials|failed to get secret|` +
+		`InvalidAccessKeyId|SignatureDoesNotMatch`)
+	connectFailed = regexp.MustCompile(`(?i)dial tcp|i/o timeout|deadline exceeded|connection (?:refused|reset|timed out)|no route to host|` +
+		`network is unreachable|proxyconnect|x509:|tls:|handshake timeout|\bEOF\b|status(?: ?code)?:? 50[234]\b`)
+	awaitsSource   = regexp.MustCompile(`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
+	downloadFailed = regexp.MustCompile(`(?i)failed to download|giving up after`)
+	storedVersion  = regexp.MustCompile(`CustomResourceDefinition\S*?([a-z]+\.[a-z.]+\.fluxcd\.io)\b.*storedVersions\[\d+\]: Invalid value: \\?"(\w+)`)
+)
+
+func sourceFailure(f verdict.Finding, source *snapshot.SyncObject) verdict.Finding {
+	ready, code := source.Ready, cause.SyncFailed
+	// A lookup or a dial can fail on the way to a token, under the reason AuthenticationFailed.
+	switch {
+	case lookupFailed.MatchString(ready.Message):
+		code = cause.DNSFailed
+	case strings.Contains(ready.Message, "dial tcp"):
+		code = cause.SourceUnreachable
+	case ready.Reason == "AuthenticationFailed" || authFailed.MatchString(ready.Message):
+		code = cause.SourceAuthFailed
+	case connectFailed.MatchString(ready.Message):
+		code = cause.SourceUnreachable
+	}
+	return f.Has(code, "%s: %s", source.Ref, ready.Message)
+}
+
+func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *snapshot.SyncObject, ready snapshot.Condition) verdict.Finding {
+	message := ready.Message
+	if awaitsSource.MatchString(message) || ready.Reason == "DependencyNotReady" {
+		f = pending(f, r, "%s: %s", root.Ref, message)
+		f.DependsOn = append(f.DependsOn, in.reconcilerOf(source, profile.SourceController).group)
+		return f
+	}
+	if downloadFailed.MatchString(message) {
+		return in.downloadFailure(f, root, source, message)
+	}
+	if webhook := in.blockingWebhook(); webhook != "" {
+		f = f.Has(cause.WebhookUnavailable, "%s: %s", root.Ref, message)
+		f.Status, f.Title = verdict.Fail, "the API server cannot call the webhook "+webhook
+		f.DependsOn = append(f.DependsOn, webhookGroup(webhook))
+		return f
+	}
+
+	code := cause.SyncFailed
+	if match := storedVersion.FindStringSubmatch(message); match != nil {
+		// Git's CRD lacks a stored version. If that is the newest, Git is the older of the two.
+		if served := in.APIs.Value[match[1]]; len(served) > 0 && served[0] == match[2] {
+			code = cause.GitBehindCluster
+		} else {
+			return f.Has(cause.StoredVersionRemoved, "%s: %s", root.Ref, message).Run("flux", "migrate").TentativeIf(true)
+		}
+	} else if match := workload.UnknownKind.FindStringSubmatch(message); match != nil {
+		if group, _, _ := strings.Cut(match[2], "/"); profile.IsFluxGroup(group) && in.removed(group, match[2]) {
+			code = cause.GitBehindCluster
+		}
+	}
+	return f.Has(code, "%s: %s", root.Ref, message)
+}
+
+// removed reports whether a group version is one that the running Flux has dropped.
+func (in *Install) removed(group, groupVersion string) bool {
+	minor := in.Minor
+	return minor != nil && slices.ContainsFunc(in.Registry.FluxAPIs(), func(api profile.API) bool {
+		return api.Group() == group && slices.ContainsFunc(api.Versions, func(v profile.APIVersion) bool {
+			return group+"/"+v.Name == groupVersion && v.RemovedIn != nil && !minor.LessThan(v.RemovedIn)
+		})
+	})
+}
+
+func (in *Install) downloadFailure(f verdict.Finding, root, source *snapshot.SyncObject, message string) verdict.Finding {
+	// "No such host" is an answer from a DNS that works, about an address that is wrong.
+	if lookupFailed.MatchString(message) && !strings.Contains(message, "no such host") {
+		return f.Has(cause.DNSFailed, "%s: %s", root.Ref, message).Kubectl("kube-system", "get", "pods", "-l", "k8s-app=kube-dns")
+	}
+	server := in.reconcilerOf(source, profile.SourceController)
+	f.DependsOn = append(f.DependsOn, server.group)
+	return f.Has(cause.ArtifactUnreachable, "%s: %s", root.Ref, message).
+		Kubectl(source.Namespace, "get", resourceOf(source), "-o", "jsonpath={.status.artifact.url}")
+}
+
+// stuckDownload reads the log of a root that stays in progress: a failing download
+// is retried for minutes before the status shows it. A healthy start fails once too.
+func (e exam) stuckDownload(f verdict.Finding, r reconciler, root, source *snapshot.SyncObject) (verdict.Finding, bool) {
+	if root.CheckingHealth || e.Scene.NodeNow(r.leader.Pod).Sub(root.Ready.Since) < slowDownload {
+		return f, false
+	}
+	log := e.Scene.LogsOf(e.Run, r.leader.Pod, r.leader.Container.Name).Current
+	if log == nil {
+		return f, false
+	}
+	failures := slices.DeleteFunc(workload.LinesSince(log.Lines, root.Ready.Since), func(line evidence.LogLine) bool {
+		return !strings.HasPrefix(line.Text, "request failed") || (line.Object != "" && line.Object != root.Namespace+"/"+root.Name)
+	})
+	if len(failures) < 2 {
+		return f, false
+	}
+	return e.downloadFailure(f, root, source, failures[len(failures)-1].Text).Likely(), true
+}

@@ -1,0 +1,73 @@
+// Package reads holds the rule on the caller's own access to the cluster.
+package reads
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Input is what the rule needs beside the other rules' findings.
+type Input struct {
+	// Required has the error of each required read. A rule stops at its first gap,
+	// but a user wants every missing permission at once.
+	Required []*evidence.Error
+	// Answered is set if any required read succeeded.
+	Answered bool
+	// Remedy completes a finding on requests that were denied.
+	Remedy func(verdict.Finding, []evidence.Request) verdict.Finding
+}
+
+// Access says why evidence is missing.
+var Access = verdict.Rule[Input]{ID: "access", Check: cause.Access, Stage: verdict.Explain, Judge: judge}
+
+// Gap returns a read's error, and counts a read that was never made as one that failed.
+func Gap[T any](read evidence.Read[T]) *evidence.Error {
+	if !read.Tried() {
+		return &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "find", Path: "required evidence"}, Message: "the look does not hold it"}
+	}
+	return read.Err
+}
+
+func judge(in Input, r *verdict.Run) {
+	errs := slices.Clone(in.Required)
+	for _, f := range r.Earlier {
+		errs = append(errs, f.Missing...)
+	}
+	errs = slices.DeleteFunc(errs, func(e *evidence.Error) bool { return e == nil })
+	slices.SortFunc(errs, func(a, b *evidence.Error) int {
+		return cmp.Or(cmp.Compare(a.Request.String(), b.Request.String()), cmp.Compare(a.Message, b.Message))
+	})
+	rejected := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Is(evidence.Unauthorized) })
+	var denied []evidence.Request
+	var names []string
+	for _, err := range errs {
+		if err.Is(evidence.Forbidden) && !slices.Contains(denied, err.Request) {
+			denied, names = append(denied, err.Request), append(names, err.Request.String())
+		}
+	}
+
+	f := r.About(r.Whole)
+	f.Group = verdict.Topic("access")
+	switch {
+	case len(errs) == 0:
+		f = f.Holds("all required evidence was read")
+	case rejected >= 0:
+		f = f.Has(cause.AccessDenied, "%s", errs[rejected].Message).WithAdvice("Log in again.").Run("kubectl", "auth", "whoami")
+		f.Title = "the API server does not accept the credentials, which may have expired"
+	case len(denied) > 0:
+		f = in.Remedy(f.Has(cause.AccessDenied, "missing rights: %s", strings.Join(names, ", ")), denied)
+	case !in.Answered:
+		f = f.Has(cause.ClusterUnreachable, "%s", errs[0].Message).Run("kubectl", "cluster-info")
+	default:
+		f = f.Has(cause.ReadFailed, "could not %s: %s", errs[0].Request, errs[0].Message)
+		for _, err := range errs[1:] {
+			f = f.WithEvidence("could not " + err.Request.String() + ": " + err.Message)
+		}
+	}
+	r.Add(f)
+}

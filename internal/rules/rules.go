@@ -1,0 +1,81 @@
+// Package rules puts the rules together, and folds the engine over a run's
+// snapshots. Like the rules, it does no I/O and reads no clock.
+package rules
+
+import (
+	"slices"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Facts is what follows from a snapshot before any rule has run.
+type Facts struct {
+	Install *flux.Install
+}
+
+func (f *Facts) reads() reads.Input { return f.Install.Reads() }
+
+// Judge has the rules that a run's expectations call for.
+type Judge struct {
+	want     *snapshot.Expectations
+	registry *profile.Registry
+	engine   verdict.Engine[*Facts]
+}
+
+// Judgement is the outcome of one snapshot, and all that the next one needs.
+// The zero value starts a run.
+type Judgement struct {
+	verdict.Outcome
+	Facts
+	state verdict.State
+}
+
+// New picks the rules.
+func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
+	j := &Judge{want: want, registry: registry}
+	j.engine.Policy = verdict.Policy{
+		Whole:  evidence.Ref{Kind: "Namespace", Name: want.Namespace},
+		Checks: cause.CheckIDs(), Access: cause.Access,
+		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
+		Strict: want.Strict, NoFailFast: want.NoFailFast,
+	}
+	for _, row := range table {
+		if row.applies(want) {
+			j.engine.Rules = append(j.engine.Rules, row.Rule)
+		}
+	}
+	return j
+}
+
+// Step judges a snapshot. It changes neither argument, so a caller can fetch what
+// the outcome needs and judge the same snapshot again.
+func (j *Judge) Step(last Judgement, s *snapshot.Snapshot) Judgement {
+	next := Judgement{Facts: Facts{Install: flux.Survey(last.Install, s, j.want, j.registry)}}
+	next.state, next.Outcome = j.engine.Step(last.state, verdict.Reading{Elapsed: s.Elapsed, Brief: s.Brief}, &next.Facts)
+	return next
+}
+
+// Plan returns the requests that the judge's rules declare.
+func (j *Judge) Plan() access.Plan {
+	plan := access.Plan{}
+	for _, rule := range j.engine.Rules {
+		plan.Insert(rule.Reads...)
+	}
+	return plan
+}
+
+// Everything returns the requests that any rule declares.
+func Everything() access.Plan {
+	plan := access.Plan{}
+	for _, row := range table {
+		plan.Insert(row.Reads...)
+	}
+	return plan
+}

@@ -1,0 +1,67 @@
+package rules
+
+import (
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/upgrade"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// table holds every rule, with the part of the facts that it judges and when it
+// applies. Its order does not matter.
+var table = []row{
+	always(reads.Access, (*Facts).reads),
+	always(flux.Presence, installed),
+
+	unlessSkipped(flux.Components, installed),
+	unlessSkipped(flux.Instance, installed),
+	unlessSkipped(workload.Readiness, controllers),
+	unlessSkipped(workload.Nodes, controllers),
+	unlessSkipped(workload.Lease, controllers),
+	unlessSkipped(workload.Probes, controllers),
+	always(workload.Idle, controllers),
+	always(workload.Stability, controllers).only(func(w *want) bool { return w.StableFor > 0 }),
+
+	unlessSkipped(flux.Version, installed),
+	unlessSkipped(flux.ExpectedVersion, installed),
+	unlessSkipped(flux.Manifests, installed),
+	unlessSkipped(flux.InstanceVersion, installed),
+	unlessSkipped(flux.CRDs, installed),
+	unlessSkipped(flux.Migration, installed).only(func(w *want) bool { return w.Upgrade == nil }),
+	unlessSkipped(flux.Services, installed),
+	unlessSkipped(flux.Webhooks, installed),
+
+	unlessSkipped(flux.Sync, installed),
+	unlessSkipped(flux.Revision, installed),
+	unlessSkipped(flux.HandApplied, installed),
+	unlessSkipped(flux.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
+
+	unlessSkipped(upgrade.Target, installed).only(preflight),
+	unlessSkipped(upgrade.Stored, installed).only(preflight),
+}
+
+func installed(f *Facts) *flux.Install     { return f.Install }
+func controllers(f *Facts) *workload.Scene { return f.Install.Scene }
+
+func preflight(w *want) bool { return w.Upgrade != nil }
+
+type want = snapshot.Expectations
+
+type row struct {
+	verdict.Rule[*Facts]
+	applies func(*want) bool
+}
+
+func always[In any](rule verdict.Rule[In], part func(*Facts) In) row {
+	return row{verdict.Adapt(rule, part), func(*want) bool { return true }}
+}
+
+func unlessSkipped[In any](rule verdict.Rule[In], part func(*Facts) In) row {
+	return always(rule, part).only(func(w *want) bool { return !w.Skips(rule.Check) })
+}
+
+func (r row) only(condition func(*want) bool) row {
+	return row{r.Rule, func(w *want) bool { return r.applies(w) && condition(w) }}
+}

@@ -1,0 +1,92 @@
+package workload
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+const (
+	// failureThreshold is the kubelet's default. Fewer timeouts can be a slow start.
+	failureThreshold = 3
+	// eventWindow allows for a kubelet that, after a burst, reports once in five minutes.
+	eventWindow = 11 * time.Minute
+)
+
+var lostPackets = regexp.MustCompile(`(?i)deadline exceeded|Client\.Timeout|i/o timeout|no route to host|unreachable|not permitted|permission denied`)
+
+// judgeBlocked covers a probe that answers us and not the kubelet.
+func (e probes) judgeBlocked(f verdict.Finding, p pods.Process, probe evidence.Probe, unwell bool) (verdict.Finding, bool) {
+	container := p.Container
+	key := fmt.Sprintf("%s/%s/%d/%s", p.Pod.UID, container.Name, container.Restarts, probe.Kind)
+	answeredAt, known := e.answeredAt[key]
+	if !known {
+		answeredAt = e.NodeNow(p.Pod)
+		e.answeredAt[key] = answeredAt
+	}
+	if !unwell {
+		return f, false
+	}
+
+	now := e.NodeNow(p.Pod)
+	all := slices.DeleteFunc(e.probeEvents(p.Pod, container.Name), func(e evidence.Event) bool { return now.Sub(e.Last) > eventWindow })
+	events := slices.DeleteFunc(slices.Clone(all), func(e evidence.Event) bool {
+		return !isOfProbe(e, probe.Kind) || strings.Contains(e.Message, "statuscode")
+	})
+	if len(events) == 0 {
+		return f, false
+	}
+	last, lost := events[len(events)-1], countLost(all)
+	// Each healthy start has refused probes, so those count only once the port is known to be open.
+	failedSinceAnswer := last.Last.Sub(answeredAt) > probe.Delay/2 && countOf(events) > 1
+	timesOut := countLost(events) > 0 && lost >= failureThreshold
+	if !failedSinceAnswer && !timesOut {
+		return f, false
+	}
+	longFailing := container.Restarts > 0 || e.uptime(p.Pod, container) > recentRestart
+	stillFailing := !container.Ready && slices.ContainsFunc(all, func(e evidence.Event) bool {
+		return lostPackets.MatchString(e.Message) && !e.Last.Before(container.RunningSince) && now.Sub(e.Last) <= 2*probe.Delay
+	})
+
+	how := "times out"
+	if !timesOut {
+		how = "does not get through"
+	}
+	f = f.Has(cause.ProbesBlocked, "%s answers 200 inside %s, but the kubelet's probe %s", probe.Path, p.Pod.Name, how)
+	certain := failedSinceAnswer || (longFailing && stillFailing)
+	return e.withIngressPolicies(f, p, probe).TentativeIf(!certain), true
+}
+
+func (e exam) withIngressPolicies(f verdict.Finding, p pods.Process, probe evidence.Probe) verdict.Finding {
+	var names []string
+	port, admitted := strconv.Itoa(int(probe.Port)), false
+	for _, policy := range e.policies(p.Pod) {
+		if policy.Ingress {
+			names = append(names, policy.Name)
+			admitted = admitted || slices.Contains(policy.FromNodes, "*") || slices.Contains(policy.FromNodes, port)
+		}
+	}
+	if len(names) > 0 && !admitted {
+		f = f.WithEvidence(fmt.Sprintf("NetworkPolicies on these pods: %s. None admits port %s from the nodes", strings.Join(names, ", "), port))
+	}
+	return f.Kubectl(p.Pod.Namespace, "describe", "networkpolicies")
+}
+
+func countLost(events []evidence.Event) int {
+	return countOf(slices.DeleteFunc(slices.Clone(events), func(e evidence.Event) bool { return !lostPackets.MatchString(e.Message) }))
+}
+
+func countOf(events []evidence.Event) (count int) {
+	for _, e := range events {
+		count += int(e.Count)
+	}
+	return count
+}

@@ -1,0 +1,116 @@
+package workload
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+const (
+	// recentRestart is how long a restarted container must stay up to count as stable.
+	recentRestart = time.Minute
+	// A run shorter than shortRun may be one turn of a loop, so the next must
+	// outlive it. A controller that cannot fill its cache gives up after two minutes.
+	shortRun      = 4 * time.Minute
+	outliveMargin = 15 * time.Second
+	// silentStart is how long a controller may take to write its first line.
+	silentStart = 10 * time.Second
+	// logWindow is how far back a log line can explain the present.
+	logWindow = time.Minute
+)
+
+var (
+	outOfMemory = regexp.MustCompile(`(?i)OOM-?Killed|memory limit too low`)
+)
+
+func (e readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
+	exit := cmp.Or(container.LastExit, &evidence.Exit{})
+	if outOfMemory.MatchString(exit.Reason + " " + exit.Message) {
+		// One kill, of a process that runs again, may not happen again.
+		return e.outOfMemory(t, pod, container).TentativeIf(container.Running() && container.Restarts <= 1)
+	}
+
+	f := e.about(t).Run(LogsCommand(pod, container, container.Running())...)
+	logs := e.LogsOf(e.Run, pod, container.Name)
+	log := logs.Previous
+	if !container.Running() {
+		log = cmp.Or(logs.Current, logs.Previous)
+	}
+	key := containerID(pod, container.Name)
+	if known, ok := e.diagnoses[key]; ok && log == nil {
+		return known
+	}
+	var lines []evidence.LogLine
+	if log != nil && len(log.Lines) > 0 {
+		lines = LinesSince(log.Lines, log.Lines[len(log.Lines)-1].At.Add(-logWindow))
+	}
+	if diagnosis, ok := e.readLastWords(f, t, pod, lines); ok {
+		e.diagnoses[key] = diagnosis.TentativeIf(container.Ready && diagnosis.Code != cause.BadArgument)
+		return e.diagnoses[key]
+	}
+	delete(e.diagnoses, key)
+
+	events := e.probeEvents(pod, container.Name)
+	liveness := slices.DeleteFunc(events, func(e evidence.Event) bool { return isOfProbe(e, evidence.Readiness) })
+	neverListened := slices.ContainsFunc(liveness, func(e evidence.Event) bool { return strings.Contains(e.Message, "connection refused") })
+	// A Go process that has not yet set up its signal handler dies of SIGTERM with one of these.
+	diedOfSignal := exit.Code == 2 || exit.Code == 143
+	if exit.Lived >= silentStart && exit.Code != 0 && ((log != nil && log.Empty && (diedOfSignal || neverListened)) || (log == nil && diedOfSignal && neverListened)) {
+		return e.hangsAtStart(f, pod, exit.Lived)
+	}
+
+	f = f.Has(cause.CrashLooping, "%s in %s exited with code %d after %s; its restart count is %d",
+		container.Name, pod.Name, exit.Code, Roughly(exit.Lived), container.Restarts)
+	if exit.Message != "" {
+		f = f.WithEvidence(exit.Message)
+	}
+	if len(lines) > 0 {
+		f = f.WithEvidence("its last words: " + lines[len(lines)-1].Text)
+	}
+	// If the kubelet ended it, the probes check can say why.
+	return f.SymptomIf(len(liveness) > 0)
+}
+
+func (e exam) outOfMemory(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
+	return e.about(t).
+		Has(cause.OutOfMemory, "%s in %s was killed, with a memory limit of %s", container.Name, pod.Name, cmp.Or(container.MemoryLimit, "none")).
+		Kubectl(pod.Namespace, "set", "resources", "deployment/"+t.Workload.Name, "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
+}
+
+// raisedLimit doubles a limit, to at least upstream's default.
+func raisedLimit(limit string) string {
+	const upstreamDefault = 1 << 30
+	present, _ := resource.ParseQuantity(limit)
+	return resource.NewQuantity(max(2*present.Value(), upstreamDefault), resource.BinarySI).String()
+}
+
+// Crashing reports whether a container has exited and is not yet known to be stable.
+func (s *Scene) Crashing(pod *evidence.Pod, c *evidence.PodContainer) bool {
+	switch {
+	case c.Running() && s.uptime(pod, c) < -renewalSlack && s.SkewUnknown:
+		// The node's clock is ahead, and only the Leases could say by how much.
+		return false
+	case c.LastExit == nil:
+		return c.Restarts > 0 && !c.Init && s.uptime(pod, c) < recentRestart
+	case !c.Running():
+		return !c.Init || c.LastExit.Code != 0
+	case c.LastExit.Lived < shortRun || s.restartsOften(pod, c):
+		return s.uptime(pod, c) < max(recentRestart, c.LastExit.Lived+outliveMargin)
+	default:
+		return s.uptime(pod, c) < recentRestart
+	}
+}
+
+// restartsOften reports a loop that is too slow for its last run alone to show it.
+func (s *Scene) restartsOften(pod *evidence.Pod, c *evidence.PodContainer) bool {
+	const repeated = 3
+	return c.Restarts >= repeated && c.LastExit.Lived < time.Hour && s.NodeNow(pod).Sub(pod.StartedAt)/time.Duration(c.Restarts) < time.Hour
+}

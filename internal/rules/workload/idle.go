@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Idle explains the targets that fail although their process runs: a Ready pod
+// that never leads says why only in its log.
+var Idle = verdict.Rule[*Scene]{
+	ID: "idle", Check: cause.Readiness, Stage: verdict.Explain,
+	Reads: []access.Rule{access.GetLog, access.ListNetworkPolicies},
+	Judge: func(s *Scene, r *verdict.Run) {
+		idle, diagnosed := map[verdict.Row]bool{}, map[verdict.Row]bool{}
+		for _, f := range r.Earlier {
+			row := verdict.Row{Check: cause.Readiness, Subject: f.Subject, Controller: f.Controller}
+			idle[row] = idle[row] || (f.Status == verdict.Fail && (f.Check == cause.Lease || f.Check == cause.Probes))
+			diagnosed[row] = diagnosed[row] || (f.Check == cause.Readiness && f.Title == "" && slices.Contains(loggedCauses, f.Code))
+		}
+		e := exam{s, r}
+		for _, t := range s.Targets {
+			row := e.about(t).Row
+			for _, p := range t.Current() {
+				if idle[row] && p.Container.Running() && (!diagnosed[row] || !s.Crashing(p.Pod, p.Container)) {
+					e.explainIdle(t, p)
+				}
+			}
+		}
+	},
+}
+
+// loggedCauses are those that Readiness finds in the log of a run that exited.
+var loggedCauses = []*verdict.Code{
+	cause.BadArgument, cause.APINotServed, cause.KubernetesIncompatible, cause.ControllerForbidden, cause.APIServerUnreachable,
+}
+
+func (e exam) explainIdle(t *Target, p pods.Process) {
+	log, uptime := e.LogsOf(e.Run, p.Pod, p.Container.Name).Current, e.uptime(p.Pod, p.Container)
+	if log == nil {
+		return
+	}
+	f := e.about(t).Run(LogsCommand(p.Pod, p.Container, false)...)
+	if diagnosis, ok := e.readComplaints(f, p.Pod, LinesSince(log.Lines, e.NodeNow(p.Pod).Add(-logWindow))); ok {
+		e.Add(diagnosis)
+	} else if log.Empty && !p.Container.Ready && uptime >= silentStart && e.refusesAllProbes(t, p) {
+		e.Add(e.hangsAtStart(f, p.Pod, uptime))
+	}
+}

@@ -1,0 +1,103 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Lease requires that exactly one process acts for each target.
+var Lease = verdict.Rule[*Scene]{
+	ID: "lease", Check: cause.Lease,
+	Reads: append([]access.Rule{access.ListLeases, access.GetLease, access.GetConfigMapLock}, PodReads...),
+	Judge: func(s *Scene, r *verdict.Run) { s.eachRunnable(newPulse(s, r).checkLease) },
+}
+
+func (e pulse) checkLease(t *Target) {
+	f := e.about(t)
+	if e.Unreadable(f, t.PodErrors()...) {
+		return
+	}
+	// Without a steady process to lead, the fault is whatever stops the process.
+	steady := slices.ContainsFunc(t.Current(), func(p pods.Process) bool { return p.Container.Running() && !e.Crashing(p.Pod, p.Container) })
+	f = f.SymptomIf(!steady)
+	if !t.Election.On {
+		e.Add(judgeUnelected(f, t))
+	} else if !e.Unreadable(f, t.Workloads.Leases.Err) {
+		e.Add(e.judgeLease(f, t))
+	}
+}
+
+func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
+	lock, lease, d := t.Election.Lock, t.Lease(), t.Workload
+	f = f.Kubectl(d.Namespace, "logs", "-l", d.Selector, "-c", t.Spec.Name, "--tail=20")
+	if lease == nil {
+		return f.Has(cause.NoLeader, "the lock %s does not exist", lock.Name)
+	}
+	if lease.Holder == "" {
+		return f.Has(cause.NoLeader, "%s has no holder", lease.Name)
+	}
+
+	holder, host := t.Holder(lease), pods.HolderHost(lease)
+	guessed := holder == nil
+	if guessed {
+		holder = t.GuessHolder(lease)
+	}
+	switch {
+	case holder == nil && t.OnceOwned(host):
+		return f.Has(cause.NoLeader, "%s names %s, a pod that is gone", lease.Name, host)
+	case holder == nil:
+		kind := "lease"
+		if lock.IsConfigMap {
+			kind = "configmap"
+		}
+		return f.Has(cause.LeaseHolderForeign, "%s is held by %s, for %s at a time", lease.Name, lease.Holder, lease.Duration).
+			Kubectl(lease.Namespace, "delete", kind, lease.Name)
+	case !holder.Took(lease):
+		return f.Has(cause.NoLeader, "%s names a process in %s that has ended", lease.Name, holder.Pod.Name)
+	case !holder.Current && holder.Pod.Deleting:
+		return f.Has(cause.LeaseHolderOutdated, "%s is terminating and still holds %s", holder.Pod.Name, lease.Name).Run(LogsCommand(holder.Pod, holder.Container, false)...)
+	case !holder.Current:
+		f = f.Has(cause.LeaseHolderOutdated, "%s, of an earlier ReplicaSet, still holds %s", holder.Pod.Name, lease.Name)
+		if t.HasStandbys() {
+			f = f.WithEvidence("the new pod is not Ready until it leads, and a rolling update keeps the old one until then").
+				Kubectl(d.Namespace, "patch", "deployment/"+d.Name, "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
+		}
+		return f
+	}
+
+	switch beat, silence := e.heartbeat(lease, lock.RetryPeriod); {
+	case beat == stale:
+		return f.Has(cause.LeaseStale, "%s has not renewed %s for %s; it should every %s", holder.Pod.Name, lease.Name, silence, lock.RetryPeriod).
+			Run(LogsCommand(holder.Pod, holder.Container, false)...)
+	case beat == unconfirmed:
+		return f.Has(cause.LeaseUnconfirmed, "waiting for %s to renew %s", holder.Pod.Name, lease.Name).Run()
+	case guessed:
+		return f.Has(cause.LeaseHolderUnverified, "%s is held by %s, and the pod is on %s", lease.Name, host, holder.Pod.Node).Run()
+	case len(t.Current()) > 1:
+		return f.Holds("%s leads; a standby that logs \"attempting to acquire\" is healthy", holder.Pod.Name)
+	default:
+		return f.Holds("%s leads, and renews %s", holder.Pod.Name, lease.Name)
+	}
+}
+
+// judgeUnelected covers a controller with election off, where every process acts.
+func judgeUnelected(f verdict.Finding, t *Target) verdict.Finding {
+	d, running := t.Workload, t.Running()
+	old := slices.IndexFunc(running, func(p pods.Process) bool { return !p.Current })
+	switch {
+	case old >= 0:
+		return f.Has(cause.LeaseHolderOutdated, "election is off, and the old pod %s still runs", running[old].Pod.Name).
+			Kubectl(d.Namespace, "get", "pods", "-l", d.Selector)
+	case len(running) > 1:
+		return f.Has(cause.SeveralLeaders, "election is off, and %d pods of %s run", len(running), d.Name).TentativeIf(d.Replicas == 1).
+			Kubectl(d.Namespace, "scale", "deployment/"+d.Name, "--replicas=1")
+	case len(running) == 0:
+		return f.Has(cause.NoLeader, "no process of %s runs", t.Name)
+	default:
+		return f.Holds("election is off, and only %s runs", running[0].Pod.Name)
+	}
+}

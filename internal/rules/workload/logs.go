@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+var (
+	badArgument = regexp.MustCompile(`(?i)unknown (?:shorthand )?flag|flag provided but not defined|flag needs an argument|bad flag syntax|` +
+		`invalid (?:argument|value|boolean value) .* for .*(?:flag|-)|(?:unable to load|unknown|unrecognized|invalid) feature.?gate|feature.?gate .* not supported|` +
+		`unable to (?:configure|parse|setup|set up) .*(?:selector|flag|option|jitter|algorithm|address)`)
+	// UnknownKind matches the kind and the API version that a client found not to be served.
+	UnknownKind = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in version \\?"([^"\\]+)`)
+	builtInBeta = regexp.MustCompile(`^(?:[a-z]+|[a-z]+\.k8s\.io|[a-z]+\.(?:authorization|apiserver)\.k8s\.io)/v\d+(?:alpha|beta)`)
+	apiCall     = regexp.MustCompile(`https://[^\s/]+/(?:apis?|version)\b|(?i:\bleases?\b|resource lock|server groups)`)
+	noRoute     = regexp.MustCompile(`(?i)i/o timeout|connection refused|no route to host|network is unreachable|deadline exceeded|` +
+		`Client\.Timeout|handshake timeout|proxyconnect|connection lost|no such host|operation not permitted`)
+)
+
+// readLastWords looks for a known end in the log of a run that exited.
+func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lines []evidence.LogLine) (verdict.Finding, bool) {
+	for _, line := range slices.Backward(lines) {
+		if line.Object != "" {
+			continue
+		}
+		if badArgument.MatchString(line.Text) {
+			return f.Has(cause.BadArgument, "%s: %s", pod.Name, line.Text).Kubectl(pod.Namespace, "edit", "deployment/"+t.Workload.Name), true
+		}
+		if match := UnknownKind.FindStringSubmatch(line.Text); match != nil {
+			code := cause.APINotServed
+			if builtInBeta.MatchString(match[2]) {
+				code = cause.KubernetesIncompatible
+			}
+			return f.Has(code, "%s exits because %s %s is not served", pod.Name, match[1], match[2]).SymptomIf(t.Obsolete), true
+		}
+	}
+	return e.readComplaints(f, pod, lines)
+}
+
+// readComplaints looks for the faults that a process logs whether or not they end it.
+func (e exam) readComplaints(f verdict.Finding, pod *evidence.Pod, lines []evidence.LogLine) (verdict.Finding, bool) {
+	// kustomize-controller also logs what is forbidden to the tenants that it impersonates.
+	account := fmt.Sprintf("system:serviceaccount:%s:%s", pod.Namespace, cmp.Or(pod.ServiceAccount, "default"))
+	var forbidden, unreachable []string
+	for _, line := range lines {
+		switch {
+		case line.Object != "":
+		case strings.Contains(line.Text, "forbidden") && strings.Contains(line.Text, account) && !strings.Contains(line.Text, "events is forbidden"):
+			forbidden = append(forbidden, line.Text)
+		case apiCall.MatchString(line.Text) && noRoute.MatchString(line.Text):
+			unreachable = append(unreachable, line.Text)
+		}
+	}
+	switch {
+	case len(forbidden) > 0:
+		// One denial can be a role that was a moment late.
+		return f.Has(cause.ControllerForbidden, "%s: %s", pod.Name, forbidden[len(forbidden)-1]).TentativeIf(len(forbidden) == 1).
+			Kubectl(pod.Namespace, "auth", "can-i", "--list", "--as", account), true
+	case len(unreachable) > 0:
+		return e.withEgressPolicies(f.Has(cause.APIServerUnreachable, "%s: %s", pod.Name, unreachable[len(unreachable)-1]), pod), true
+	default:
+		return f, false
+	}
+}
+
+func (e exam) hangsAtStart(f verdict.Finding, pod *evidence.Pod, lived time.Duration) verdict.Finding {
+	f = f.Has(cause.APIServerUnreachable, "%s ran for %s without a log line or an open probe port, as it does when its first request hangs", pod.Name, Roughly(lived))
+	return e.withEgressPolicies(f.Likely(), pod)
+}
+
+func (e exam) withEgressPolicies(f verdict.Finding, pod *evidence.Pod) verdict.Finding {
+	var names []string
+	for _, policy := range e.policies(pod) {
+		if policy.Egress {
+			names = append(names, policy.Name)
+		}
+	}
+	if len(names) > 0 {
+		f = f.WithEvidence("NetworkPolicies on its egress: " + strings.Join(names, ", "))
+	}
+	return f.Kubectl(pod.Namespace, "describe", "networkpolicies")
+}
+
+// LinesSince drops the lines from before a time.
+func LinesSince(lines []evidence.LogLine, start time.Time) []evidence.LogLine {
+	return slices.DeleteFunc(slices.Clone(lines), func(l evidence.LogLine) bool { return !l.At.IsZero() && l.At.Before(start) })
+}
+
+// LogsCommand shows a container's present or previous log.
+func LogsCommand(pod *evidence.Pod, container *evidence.PodContainer, previous bool) []string {
+	command := []string{"kubectl", "-n", pod.Namespace, "logs", pod.Name, "-c", container.Name}
+	if previous {
+		command = append(command, "--previous")
+	}
+	return command
+}

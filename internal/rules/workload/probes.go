@@ -1,0 +1,159 @@
+package workload
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Probes requires that the HTTP probes of each target's pods answer.
+var Probes = verdict.Rule[*Scene]{
+	ID: "probes", Check: cause.Probes,
+	Reads: append([]access.Rule{
+		access.GetProxy, access.GetPortForward, access.CreatePortForward, access.ListEvents, access.ListNetworkPolicies,
+	}, PodReads...),
+	Judge: func(s *Scene, r *verdict.Run) {
+		s.eachRunnable(probes{exam{s, r}, verdict.MapMemory[string, time.Time](r)}.checkProbes)
+	},
+}
+
+type probes struct {
+	exam
+	// answeredAt is when each probe first answered well, by its node's clock.
+	answeredAt map[string]time.Time
+}
+
+func (e probes) checkProbes(t *Target) {
+	f := e.about(t)
+	if e.Unreadable(f, t.PodErrors()...) {
+		return
+	}
+	var results []verdict.Finding
+	for _, p := range t.Current() {
+		for _, probe := range t.ProbesToCall(p) {
+			results = append(results, e.judgeProbe(f.Run(LogsCommand(p.Pod, p.Container, false)...), t, p, probe))
+		}
+	}
+	if len(results) == 0 {
+		if len(t.Spec.Probes) == 0 || len(t.Current()) > 0 {
+			e.Add(f.Holds("there is no HTTP probe to call"))
+		} else {
+			e.Add(f.Has(cause.ProbeFailing, "%s has no pod to call", t.Name).SymptomIf(true))
+		}
+		return
+	}
+	if slices.ContainsFunc(results, func(r verdict.Finding) bool { return r.Status == verdict.Deferred }) {
+		e.postpone(t)
+	}
+	// One finding speaks for the target: the one that explains the most.
+	order := []verdict.Status{verdict.Fail, verdict.Deferred, verdict.Unread, verdict.Pass}
+	worst := slices.MinFunc(results, func(a, b verdict.Finding) int {
+		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), a.Precedes(b), cmp.Compare(b.Settles, a.Settles))
+	})
+	if worst.Status != verdict.Deferred {
+		e.Add(worst)
+	}
+}
+
+func (e probes) judgeProbe(f verdict.Finding, t *Target, p pods.Process, probe evidence.Probe) verdict.Finding {
+	read := e.Answers[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
+	answer, unwell := read.Value, !p.Container.Ready || e.Crashing(p.Pod, p.Container)
+	switch {
+	case probe.Port == 0:
+		return f.Has(cause.ProbeFailing, "the %s probe names a port that %s does not declare", kindOf(probe), p.Container.Name)
+	case read.OK && answer.Healthy():
+		if blocked, ok := e.judgeBlocked(f, p, probe, unwell); ok {
+			return blocked
+		}
+		return f.Holds("the probes answer through %s", answer.Via)
+	case answer.Code == http.StatusNotFound:
+		return pathMissing(f, t, p, probe)
+	case read.OK:
+		// A process that has only just started has not failed its probes yet.
+		starting := !p.Container.Ready && p.Container.Restarts == 0 && e.uptime(p.Pod, p.Container) < probe.Delay+silentStart
+		return f.Has(cause.ProbeFailing, "%s on port %d of %s: %s", probe.Path, probe.Port, p.Pod.Name,
+			cmp.Or(answer.Problem, "HTTP "+strconv.Itoa(answer.Code))).SymptomIf(starting)
+	}
+
+	if unwell {
+		if fault, ok := e.judgeByEvents(f, t, p, probe); ok {
+			return fault
+		}
+	}
+	switch {
+	case !p.Container.Running():
+		return f.Has(cause.ProbeFailing, "%s has no running process to call", p.Pod.Name).SymptomIf(true)
+	case !read.Tried():
+		return f.As(verdict.Deferred)
+	case read.Err.Is(evidence.Forbidden):
+		e.OmitAs("live probes in " + p.Pod.Namespace + ": denied")
+		if p.Container.Ready || (t.HasStandbys() && probe.Port != t.Election.LeaderPort) {
+			return f.Holds("by the kubelet's word, as live probes are denied")
+		}
+		return f.Has(cause.ProbeFailing, "the kubelet does not call %s Ready", p.Pod.Name).SymptomIf(true)
+	default:
+		return f.Has(cause.ProbeUnreachable, "could not call %s in %s: %s", probe.Path, p.Pod.Name, read.Err.Message).As(verdict.Unread).
+			Kubectl(p.Pod.Namespace, "port-forward", p.Pod.Name, strconv.Itoa(int(probe.Port)))
+	}
+}
+
+// judgeByEvents goes by the profile and the kubelet's reports when there is no live answer.
+func (e exam) judgeByEvents(f verdict.Finding, t *Target, p pods.Process, probe evidence.Probe) (verdict.Finding, bool) {
+	if _, tooEarly := t.unserved(p, probe); tooEarly {
+		return pathMissing(f, t, p, probe), true
+	}
+	events := slices.DeleteFunc(e.probeEvents(p.Pod, p.Container.Name), func(e evidence.Event) bool { return !isOfProbe(e, probe.Kind) })
+	if len(events) == 0 {
+		return f, false
+	}
+	last, exit := events[len(events)-1], p.Container.LastExit
+	switch {
+	case strings.Contains(last.Message, "statuscode: 404"):
+		return pathMissing(f, t, p, probe), true
+	// A process that shuts down cleanly when told to was not hanging.
+	case countLost(events) >= failureThreshold && exit != nil && exit.Code == 0:
+		f = f.Has(cause.ProbesBlocked, "the kubelet's probes of %s time out, yet the process shuts down cleanly when it is restarted", p.Pod.Name)
+		return e.withIngressPolicies(f, p, probe).Likely().TentativeIf(true), true
+	case probe.Kind != evidence.Readiness && exit != nil && countOf(events) >= failureThreshold && exit.Code == 0:
+		return f.Has(cause.ProbeFailing, "the kubelet restarts %s: %s", p.Pod.Name, last.Message), true
+	default:
+		return f, false
+	}
+}
+
+func pathMissing(f verdict.Finding, t *Target, p pods.Process, probe evidence.Probe) verdict.Finding {
+	d := t.Workload
+	f = f.Has(cause.ProbePathMissing, "the %s probe of %s asks for %s on port %d, which is not served", kindOf(probe), p.Pod.Name, probe.Path, probe.Port).
+		Kubectl(d.Namespace, "edit", "deployment/"+d.Name)
+	if remedy, tooEarly := t.unserved(p, probe); tooEarly {
+		f.Title, f.Advice = remedy.Title, remedy.Advice
+		f = f.Kubectl(d.Namespace, "set", "image", "deployment/"+d.Name, t.Spec.Name+"="+remedy.Image)
+	}
+	return f
+}
+
+func (t *Target) unserved(p pods.Process, probe evidence.Probe) (Remedy, bool) {
+	if t.Unserved == nil {
+		return Remedy{}, false
+	}
+	return t.Unserved(p.Container.Image, probe.Path)
+}
+
+// refusesAllProbes reports whether a process has opened none of its probe ports, as far as can be told.
+func (e exam) refusesAllProbes(t *Target, p pods.Process) bool {
+	return !slices.ContainsFunc(t.ProbesToCall(p), func(probe evidence.Probe) bool {
+		read := e.Answers[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)]
+		return read.OK && read.Value.Problem != "connection refused"
+	})
+}
+
+func kindOf(probe evidence.Probe) string { return strings.ToLower(string(probe.Kind)) }

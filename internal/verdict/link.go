@@ -1,0 +1,110 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Cause is one fault: the findings that share a root cause, and those that follow from it.
+type Cause struct {
+	Code    *Code
+	Settled bool
+	// Vital is set when the fault keeps any change, and so any fix, from arriving.
+	Vital        bool
+	Roots        []Finding
+	Consequences []Finding
+}
+
+// links relates findings by their places in a list.
+type links struct {
+	// failure is the failure of each group that best explains the others.
+	failure map[Group]int
+	// root is the root cause of each finding, which may be the finding itself.
+	root []int
+}
+
+// link takes time in proportion to the findings and their edges.
+func link(findings []Finding) links {
+	l := links{failure: map[Group]int{}, root: make([]int, len(findings))}
+	for i, f := range findings {
+		if best, found := l.failure[f.Group]; f.Status == Fail && (!found || f.Precedes(findings[best]) < 0) {
+			l.failure[f.Group] = i
+		}
+	}
+	const unvisited, onPath = -1, -2
+	for i := range l.root {
+		l.root[i] = unvisited
+	}
+	var path []int
+	for start := range findings {
+		at := start
+		for path = path[:0]; l.root[at] == unvisited; at = l.explanation(findings, at) {
+			l.root[at], path = onPath, append(path, at)
+		}
+		// A path that meets itself ends in a root, or in a cycle that any member can stand for.
+		root := l.root[at]
+		if root == onPath {
+			root = at
+		}
+		for _, i := range path {
+			l.root[i] = root
+		}
+	}
+	return l
+}
+
+// explanation returns the finding that directly accounts for one, or that one itself.
+func (l links) explanation(findings []Finding, i int) int {
+	f := &findings[i]
+	if best, found := l.failure[f.Group]; found && f.Status != Warn && (findings[best].Code != f.Code || findings[best].Role != f.Role) {
+		return best
+	}
+	for _, group := range f.DependsOn {
+		// What only warns cannot stand in for a failure.
+		if best, found := l.failure[group]; found && (findings[best].Weight != Advisory || f.Weight == Advisory || f.Status == Warn) {
+			return best
+		}
+	}
+	return i
+}
+
+// causes sorts each finding that has a code into a root cause or under one.
+func (p Policy) causes(findings []Finding, l links, vital map[Group]bool) (causes, warnings []Cause) {
+	type key struct {
+		code    *Code
+		warning bool
+	}
+	groups := map[key]*Cause{}
+	for i, f := range findings {
+		root := findings[l.root[i]]
+		status := p.Effective(root)
+		if f.Code == nil || status == Skipped {
+			continue
+		}
+		k := key{root.Code, status == Warn}
+		if groups[k] == nil {
+			groups[k] = &Cause{Code: root.Code}
+		}
+		if c := groups[k]; l.root[i] == i {
+			c.Roots, c.Vital = append(c.Roots, f), c.Vital || (f.Status == Fail && vital[f.Group])
+		} else {
+			c.Consequences = append(c.Consequences, f)
+		}
+	}
+	for k, group := range groups {
+		if k.warning {
+			warnings = append(warnings, *group)
+		} else {
+			causes = append(causes, *group)
+		}
+	}
+	slices.SortFunc(causes, byRank)
+	slices.SortFunc(warnings, byRank)
+	return causes, warnings
+}
+
+// byRank puts what is inconclusive last: under Strict a warning is a failure.
+func byRank(a, b Cause) int {
+	inconclusive := func(c Cause) int { return slices.Index([]Status{Unknown}, c.Code.Status) }
+	return cmp.Or(inconclusive(a)-inconclusive(b), a.Code.Rank-b.Code.Rank)
+}
