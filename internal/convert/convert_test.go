@@ -139,3 +139,15 @@ func FuzzLog(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyAContainersImageMakesAnImageWriter(t *testing.T) {
+	d := Deployment(decode[appsv1.Deployment](t, `
+metadata:
+  managedFields:
+  - {manager: label, fieldsV1: {"f:metadata": {"f:labels": {"f:image": {}}}}}
+  - {manager: git, fieldsV1: {"f:spec": {"f:template": {"f:spec": {"f:containers": {'k:{"name":"a"}': {"f:image": {}}}}}}}}
+`))
+	if diff := cmp.Diff([]evidence.Writer{{Manager: "git"}}, d.ImageWriters); diff != "" {
+		t.Error(diff)
+	}
+}

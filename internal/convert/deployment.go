@@ -3,7 +3,6 @@
 package convert
 
 import (
-	"encoding/json"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -74,20 +73,4 @@ func ownerUID(object metav1.Object) string {
 func pinned(marks map[string]string) bool {
 	policy := strings.ToLower(marks["kustomize.toolkit.fluxcd.io/ssa"])
 	return strings.EqualFold(marks["kustomize.toolkit.fluxcd.io/reconcile"], "disabled") || policy == "ignore" || policy == "ifnotpresent"
-}
-
-func imageWriters(entries []metav1.ManagedFieldsEntry) []evidence.Writer {
-	var writers []evidence.Writer
-	for _, entry := range entries {
-		if owns(entry, "f:image") {
-			writers = append(writers, evidence.Writer{Manager: entry.Manager, At: ptr.Deref(entry.Time, metav1.Time{}).UTC()})
-		}
-	}
-	return writers
-}
-
-// owns reports whether an entry owns a field of this name, at any depth.
-func owns(entry metav1.ManagedFieldsEntry, field string) bool {
-	fields, err := json.Marshal(entry.FieldsV1)
-	return err == nil && strings.Contains(string(fields), `"`+field+`":`)
 }

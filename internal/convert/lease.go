@@ -23,13 +23,13 @@ func Lease(l *coordinationv1.Lease) evidence.Lease {
 		Duration:  time.Duration(ptr.Deref(l.Spec.LeaseDurationSeconds, 0)) * time.Second,
 		Acquired:  ptr.Deref(l.Spec.AcquireTime, metav1.MicroTime{}).UTC(),
 		Renewed:   ptr.Deref(l.Spec.RenewTime, metav1.MicroTime{}).UTC(),
-		Stamped:   lastWrite(l.ManagedFields, "f:renewTime"),
+		Stamped:   lastWrite(l.ManagedFields, "spec", "renewTime"),
 	}
 }
 
 // ConfigMapLock converts the lock that client-go kept in an annotation before it had Leases.
 func ConfigMapLock(c *corev1.ConfigMap) evidence.Lease {
-	lock := evidence.Lease{Namespace: c.Namespace, Name: c.Name, Stamped: lastWrite(c.ManagedFields, "f:"+annotationLeader)}
+	lock := evidence.Lease{Namespace: c.Namespace, Name: c.Name, Stamped: lastWrite(c.ManagedFields, "metadata", "annotations", annotationLeader)}
 	var record struct {
 		HolderIdentity       string      `json:"holderIdentity"`
 		LeaseDurationSeconds int32       `json:"leaseDurationSeconds"`
@@ -42,15 +42,4 @@ func ConfigMapLock(c *corev1.ConfigMap) evidence.Lease {
 		lock.Acquired, lock.Renewed = record.AcquireTime.UTC(), record.RenewTime.UTC()
 	}
 	return lock
-}
-
-// lastWrite ignores the entries of other fields, which anyone can freshen with an annotation.
-func lastWrite(entries []metav1.ManagedFieldsEntry, field string) time.Time {
-	var last time.Time
-	for _, entry := range entries {
-		if entry.Time != nil && entry.Time.After(last) && owns(entry, field) {
-			last = entry.Time.UTC()
-		}
-	}
-	return last
 }

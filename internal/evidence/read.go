@@ -6,7 +6,10 @@
 // recording format version.
 package evidence
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
 // Read is the outcome of one read. The zero value is a read that was not made,
 // so missing evidence can never be taken for an empty list.
@@ -37,6 +40,8 @@ const (
 	Forbidden    Reason = "Forbidden"
 	NotFound     Reason = "NotFound"
 	Failed       Reason = "Failed"
+	// Refused is for a write that admission turned down.
+	Refused Reason = "Refused"
 )
 
 // Error says why a read gave no data.
@@ -46,8 +51,15 @@ type Error struct {
 	Message string  `json:"message"`
 }
 
-// Is reports whether there is an error, with one of these reasons.
-func (e *Error) Is(reasons ...Reason) bool { return e != nil && slices.Contains(reasons, e.Reason) }
+func (e *Error) Error() string { return "could not " + e.Request.String() + ": " + e.Message }
+
+var admissionDenial = regexp.MustCompile(`admission webhook \S+ denied the request|ValidatingAdmissionPolicy .* denied request`)
+
+// DeniedByAdmission reports whether a message quotes a policy's or a webhook's refusal.
+func DeniedByAdmission(message string) bool { return admissionDenial.MatchString(message) }
+
+// Has reports whether there is an error, with one of these reasons.
+func (e *Error) Has(reasons ...Reason) bool { return e != nil && slices.Contains(reasons, e.Reason) }
 
 // Transient reports whether there is an error that may go away by itself.
-func (e *Error) Transient() bool { return e.Is(Unreachable, Failed, Unauthorized) }
+func (e *Error) Transient() bool { return e.Has(Unreachable, Failed, Unauthorized) }

@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // Workloads is the required evidence of one namespace.
 type Workloads struct {
@@ -85,6 +88,8 @@ type Probe struct {
 	HTTPS bool  `json:"https,omitempty"`
 	// Delay is the longest that the kubelet takes to make its first call.
 	Delay time.Duration `json:"delay"`
+	// Headers can hold secrets, so they are sent and never recorded.
+	Headers http.Header `json:"-"`
 }
 
 // ReplicaSet links pods to a Deployment.
@@ -115,6 +120,16 @@ type Pod struct {
 	// Unschedulable is the scheduler's reason, if it found no node.
 	Unschedulable string         `json:"unschedulable,omitempty"`
 	Containers    []PodContainer `json:"containers"`
+}
+
+// Container returns one of the pod's containers, or nil.
+func (p *Pod) Container(name string) *PodContainer {
+	for i := range p.Containers {
+		if p.Containers[i].Name == name {
+			return &p.Containers[i]
+		}
+	}
+	return nil
 }
 
 // PodContainer is a container's spec and status.
@@ -153,6 +168,8 @@ type Lease struct {
 	// Stamped is the last renewal and ReadAt the reply, both by the API server's clock.
 	Stamped time.Time `json:"stamped,omitzero"`
 	ReadAt  time.Time `json:"readAt,omitzero"`
+	// ReadTook is long if the API server stalled, and so could take no renewals either.
+	ReadTook time.Duration `json:"readTook,omitempty"`
 }
 
 // Service is a Service.

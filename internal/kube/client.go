@@ -1,192 +1,103 @@
-// Package kube talks to the API server: no cache, no discovery, no redirects, a
-// deadline for each call, and a retry for each failure that could be the link's.
-//
-// It sits on client-go's transport rather than its clientset, because a verdict
-// needs the reply's Date and a limit on its size.
+// Package kube makes requests with client-go: with no cache and no redirects, a
+// deadline for each try, and the reply's Date, which dates a Lease.
 package kube
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptrace"
-	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
-const (
-	defaultCallTimeout = 3 * time.Second
-	maxAttempts        = 5
-	firstBackoff       = 25 * time.Millisecond
-	// maxReplyBytes bounds one object, or one page of a list.
-	maxReplyBytes = 64 << 20
-)
+const defaultCallTimeout = 3 * time.Second
 
 // Client is safe for concurrent use.
 type Client struct {
-	config      *rest.Config
-	http        *http.Client
-	base        *url.URL
-	callTimeout time.Duration
+	config  *rest.Config
+	rest    *rest.RESTClient
+	link    *link
+	login   *login
+	retrier waiters.Retrier
 
-	sent         atomic.Int64
-	dialing      atomic.Bool
-	connected    chan struct{}
-	markDialed   func()
 	proxyIsLossy atomic.Bool
-	// latency is a moving average of the time that a read takes on an open connection.
-	latency atomic.Int64
 }
 
-// NewClient makes no request. config.Timeout, if set, is the deadline of each call.
+// NewClient makes no request. config.Timeout, if set, is the deadline of each try.
 func NewClient(config *rest.Config) (*Client, error) {
-	c := &Client{config: rest.CopyConfig(config), callTimeout: cmp.Or(config.Timeout, defaultCallTimeout), connected: make(chan struct{})}
-	c.markDialed = sync.OnceFunc(func() { close(c.connected) })
-	c.config.Timeout = 0
+	c := &Client{config: rest.CopyConfig(config), link: newLink(), retrier: waiters.Retrier{Timeout: cmp.Or(config.Timeout, defaultCallTimeout)}}
+	c.config.Timeout, c.config.QPS, c.config.RateLimiter = 0, -1, nil
 	c.config.UserAgent = cmp.Or(config.UserAgent, "fluxverify")
+	c.config.NegotiatedSerializer, c.config.WarningHandler = scheme.Codecs.WithoutConversion(), rest.NoWarnings{}
 
-	transport, err := rest.TransportFor(c.config)
-	if err != nil {
+	var err error
+	if c.link.next, err = rest.TransportFor(c.config); err != nil {
 		return nil, err
 	}
-	c.http = &http.Client{Transport: transport, CheckRedirect: refuseRedirect}
-	if c.base, _, err = rest.DefaultServerUrlFor(c.config); err != nil {
+	if c.login, err = newLogin(c.config); err != nil {
 		return nil, err
 	}
-	return c, nil
+	c.rest, err = rest.UnversionedRESTClientForConfigAndClient(c.config, &http.Client{Transport: c.link, CheckRedirect: refuseRedirect})
+	return c, err
 }
 
 func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Sent counts the requests so far.
-func (c *Client) Sent() int64 { return c.sent.Load() }
+func (c *Client) Sent() int64 { return c.link.sent.Load() }
 
 // Briefly bounds reads that a verdict can do without, retries included.
 func (c *Client) Briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, c.callTimeout)
+	return context.WithTimeout(ctx, c.retrier.Timeout)
 }
 
-type reply struct {
-	code   int
-	header http.Header
-	body   []byte
+// Stamp is when a reply came.
+type Stamp struct {
+	// Date is by the API server's clock.
+	Date time.Time
+	// Took is how long the read took, retries included.
+	Took time.Duration
 }
 
-// call makes a request until accept takes a successful reply, or there is no
-// point in trying again. It returns the server's clock.
-func (c *Client) call(ctx context.Context, r Request, accept func([]byte) error) (time.Time, *evidence.Error) {
-	if err := r.validate(); err != nil {
-		return time.Time{}, r.fail(evidence.NotFound, err.Error())
+// call makes a request until decode takes a successful reply, or there is no point in trying again.
+func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) error) (Stamp, *evidence.Error) {
+	request := r.build(c.rest)
+	if err := request.Error(); err != nil {
+		return Stamp{}, r.fail(evidence.NotFound, err.Error())
 	}
-	timeout := c.callTimeout
-	for attempt := 1; ; attempt++ {
-		began := time.Now()
-		answer, err := c.send(ctx, r, timeout)
-		failure := r.classify(answer, err)
-		if failure == nil {
-			if err = accept(answer.body); err == nil {
-				date, _ := http.ParseTime(answer.header.Get("Date"))
-				return date, nil
-			}
+	if err := c.login.failure(); err != nil {
+		return Stamp{}, r.fail(evidence.Unauthorized, err.Error())
+	}
+	var stamp Stamp
+	began, failure, rejections := time.Now(), r.fail(evidence.Unreachable, "no answer in time"), 0
+	c.retrier.Do(ctx, r.String(), func(timeout time.Duration) waiters.Attempt {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		answer, err := waiters.Await(ctx, func() (*reply, error) {
+			answer := &reply{keepBytes: r.keepBytes}
+			answer.result = r.build(c.rest).Do(withReply(ctx, answer))
+			return answer, answer.result.Error()
+		})
+		if err != nil {
+			failure = r.classify(answer, err)
+		} else if err := decode(answer.result); err != nil {
 			failure = r.fail(evidence.Failed, "unreadable reply: "+err.Error())
+		} else {
+			stamp.Date, _ = http.ParseTime(answer.header.Get("Date"))
+			failure = nil
 		}
-
-		if time.Since(began) >= timeout {
-			if timeout > c.callTimeout {
-				return time.Time{}, failure
-			}
-			timeout *= 2
+		// After a 401 a login plugin fetches new credentials, so one more try is due.
+		if failure.Has(evidence.Unauthorized) {
+			rejections++
 		}
-		// After a 401 an exec plugin fetches new credentials, so one more try is due.
-		giveUp := !failure.Transient() || attempt == maxAttempts || (failure.Is(evidence.Unauthorized) && attempt > 1)
-		if giveUp || !sleep(ctx, max(firstBackoff<<(attempt-1), answer.retryAfter())) {
-			return time.Time{}, failure
-		}
-	}
-}
-
-// send makes one request. It returns when the deadline passes even if the
-// transport does not, as it will not while an exec plugin runs.
-func (c *Client) send(ctx context.Context, r Request, timeout time.Duration) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return await(ctx, func() (reply, error) {
-		// The first request dials alone, so that the rest share its connection
-		// instead of each paying for a TLS handshake.
-		if c.dialing.CompareAndSwap(false, true) {
-			defer c.markDialed()
-			traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { c.markDialed() }})
-			return c.roundTrip(traced, r)
-		}
-		<-c.connected
-		began := time.Now()
-		answer, err := c.roundTrip(ctx, r)
-		if err == nil && r.Rule != access.GetProxy {
-			c.latency.Store((c.latency.Load() + int64(time.Since(began))) / 2)
-		}
-		return answer, err
+		return waiters.Attempt{Failed: failure.Transient() && rejections < 2, RetryAfter: answer.retryAfter()}
 	})
-}
-
-func (c *Client) roundTrip(ctx context.Context, r Request) (reply, error) {
-	request, err := http.NewRequestWithContext(ctx, r.method(), r.url(c.base), bytes.NewReader(r.mergePatch))
-	if err != nil {
-		return reply{}, err
-	}
-	request.Header.Set("Accept", cmp.Or(r.Accept, "application/json, */*"))
-	if r.mergePatch != nil {
-		request.Header.Set("Content-Type", "application/merge-patch+json")
-	}
-	c.sent.Add(1)
-	response, err := c.http.Do(request)
-	if err != nil {
-		return reply{}, err
-	}
-	defer response.Body.Close()
-
-	limit := int64(cmp.Or(r.keepBytes, maxReplyBytes))
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit))
-	if err == nil && len(body) == maxReplyBytes {
-		err = fmt.Errorf("the reply is larger than %d MiB", maxReplyBytes>>20)
-	}
-	return reply{code: response.StatusCode, header: response.Header, body: body}, err
-}
-
-// await runs f, and abandons it when ctx ends.
-func await[T any](ctx context.Context, f func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	select {
-	case result := <-parallel.Start(func() outcome {
-		value, err := f()
-		return outcome{value, err}
-	}):
-		done := result()
-		return done.value, done.err
-	case <-ctx.Done():
-		var zero T
-		return zero, ctx.Err()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	stamp.Took = time.Since(began)
+	return stamp, failure
 }

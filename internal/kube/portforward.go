@@ -25,6 +25,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // answerTimeout is well above the one second that the kubelet allows a probe.
@@ -39,9 +40,9 @@ func (c *Client) probeByPortForward(ctx context.Context, pod *evidence.Pod, prob
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
 
-	opening, cancel := context.WithTimeout(ctx, c.callTimeout)
+	opening, cancel := c.Briefly(ctx)
 	defer cancel()
-	t, err := await(opening, func() (*tunnel, error) { return c.openTunnel(ctx, r.url(c.base), probe.Port) })
+	t, err := waiters.Await(opening, func() (*tunnel, error) { return c.openTunnel(ctx, r.build(c.rest).URL().String(), probe.Port) })
 	switch {
 	case err != nil && (apierrors.IsForbidden(err) || denied.MatchString(err.Error())):
 		return probeResult{Err: r.fail(evidence.Forbidden, err.Error())}
@@ -51,7 +52,7 @@ func (c *Client) probeByPortForward(ctx context.Context, pod *evidence.Pod, prob
 
 	answering, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	answer, err := await(answering, func() (evidence.Answer, error) { return t.get(probe) })
+	answer, err := waiters.Await(answering, func() (evidence.Answer, error) { return t.get(probe) })
 	if err != nil && answering.Err() != nil && ctx.Err() == nil {
 		// The node acknowledged the stream a moment ago, so the silence is the pod's.
 		answer, err = evidence.Answer{Problem: "no answer"}, nil
@@ -102,7 +103,7 @@ func (c *Client) dialWebSocket(ctx context.Context, url string) (httpstream.Conn
 	if err != nil {
 		return nil, err
 	}
-	c.sent.Add(1)
+	c.link.sent.Add(1)
 	socket, err := websocket.Negotiate(transport, holder, request, tunneling.WebsocketsSPDYTunnelingPortForwardV1)
 	if err != nil {
 		return nil, err
@@ -119,7 +120,7 @@ func (c *Client) dialSPDY(ctx context.Context, url string) (httpstream.Connectio
 	if err != nil {
 		return nil, err
 	}
-	c.sent.Add(1)
+	c.link.sent.Add(1)
 	client := &http.Client{Transport: transport, CheckRedirect: refuseRedirect}
 	connection, _, err := spdy.NegotiateStreaming(upgrader, client, request, portforward.PortForwardProtocolV1Name)
 	return connection, err
@@ -135,7 +136,7 @@ func (t *tunnel) get(probe evidence.Probe) (evidence.Answer, error) {
 		// Like the kubelet, which has no authority to check a pod's certificate against.
 		stream = tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
 	}
-	request := &http.Request{Method: http.MethodGet, URL: probeURL(probe), Close: true}
+	request := &http.Request{Method: http.MethodGet, URL: probeURL(probe), Header: probe.Headers, Host: probe.Headers.Get("Host"), Close: true}
 	err := request.Write(stream)
 	if err == nil {
 		var response *http.Response

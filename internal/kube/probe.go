@@ -1,15 +1,21 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 const (
@@ -34,104 +40,110 @@ type probePath func(ctx context.Context, pod *evidence.Pod, probe evidence.Probe
 
 // Probe calls a pod's probe through pods/proxy, and races a port-forward if that
 // is slow or fails, as it does wherever Flux's NetworkPolicies are enforced
-// against a remote control plane. The error is Forbidden only if both are denied.
+// against a remote control plane.
 func (c *Client) Probe(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) evidence.Read[evidence.Answer] {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
+	// The API server would take a probe's headers as its own, and act on some.
+	if len(probe.Headers) > 0 {
+		return withRetries(ctx, c.probeByPortForward, pod, probe)
+	}
 	paths := [2]probePath{c.probeByProxy, c.probeByPortForward}
 	if c.proxyIsLossy.Load() {
 		paths[0], paths[1] = paths[1], paths[0]
 	}
-	start := func(path probePath) <-chan func() probeResult {
-		return parallel.Start(func() probeResult { return withRetries(ctx, path, pod, probe) })
-	}
+	ctx, decided := context.WithCancel(ctx)
+	defer decided()
+	headStart, endHeadStart := context.WithTimeout(ctx, max(minHeadStart, headStartReads*time.Duration(c.link.latency.Load())))
+	defer endHeadStart()
 
-	var (
-		results  []probeResult
-		first    = start(paths[0])
-		second   <-chan func() probeResult
-		race     = time.After(max(minHeadStart, headStartReads*time.Duration(c.latency.Load())))
-		patience <-chan time.Time
-	)
-	for len(results) < len(paths) {
-		var result probeResult
-		select {
-		case <-race:
-			second = start(paths[1])
-			continue
-		case <-patience:
-			return combine(results)
-		case done := <-first:
-			result = done()
-		case done := <-second:
-			result = done()
+	results := waiters.Each(len(paths), []int{0, 1}, func(i int) probeResult {
+		if i > 0 {
+			<-headStart.Done()
 		}
-		if result.OK && result.Value.Healthy() {
-			c.proxyIsLossy.Store(result.Value.Via == viaPortForward)
-			return result
+		if ctx.Err() != nil {
+			return probeResult{}
 		}
-		if result.OK && result.Value.Code != 0 {
-			return result
+		defer endHeadStart()
+		result := withRetries(ctx, paths[i], pod, probe)
+		if result.Value.Code != 0 {
+			decided()
+		} else if result.OK {
+			time.AfterFunc(secondOpinion, decided)
 		}
-		if result.OK {
-			patience = time.After(secondOpinion)
-		}
-		if second == nil {
-			race = time.After(0)
-		}
-		results = append(results, result)
+		return result
+	})
+	best := slices.MaxFunc(results, func(a, b probeResult) int { return worth(a) - worth(b) })
+	if best.Value.Healthy() {
+		c.proxyIsLossy.Store(best.Value.Via == viaPortForward)
 	}
-	return combine(results)
+	return best
+}
+
+// worth ranks a denial over a path that did not get through. A caller who is
+// denied both paths goes by the pod's status, and one path more must not do worse.
+func worth(result probeResult) int {
+	ranks := []bool{result.Value.Healthy(), result.Value.Code != 0, result.OK, result.Err.Has(evidence.Forbidden), result.Err != nil, true}
+	return -slices.Index(ranks, true)
 }
 
 func withRetries(ctx context.Context, path probePath, pod *evidence.Pod, probe evidence.Probe) probeResult {
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		result := path(ctx, pod, probe)
-		if !result.Err.Transient() || attempt == probeAttempts || time.Since(began) > time.Second || !sleep(ctx, probeRetryWait) {
+		if !result.Err.Transient() || attempt == probeAttempts || time.Since(began) > time.Second || ctx.Err() != nil {
 			return result
 		}
+		time.Sleep(probeRetryWait)
 	}
-}
-
-// combine prefers an answer, and then an error that is not a denial.
-func combine(results []probeResult) probeResult {
-	best := results[0]
-	for _, result := range results {
-		if result.OK {
-			return result
-		}
-		if best.Err.Is(evidence.Forbidden) {
-			best = result
-		}
-	}
-	return best
 }
 
 func (c *Client) probeByProxy(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult {
 	// The port must be a number: a name makes the API server's handler panic.
-	name := fmt.Sprintf("%s:%d", pod.Name, probe.Port)
+	r := Request{Rule: access.GetProxy, Namespace: pod.Namespace, Name: fmt.Sprintf("%s:%d", pod.Name, probe.Port)}
 	if probe.HTTPS {
-		name = "https:" + name
+		r.Name = "https:" + r.Name
 	}
-	target := probeURL(probe)
-	r := Request{
-		Rule: access.GetProxy, Namespace: pod.Namespace, Name: name,
-		Path: target.Path, Query: target.Query(), Accept: "*/*", keepBytes: maxProbeBytes,
+	ctx, cancel := c.Briefly(ctx)
+	defer cancel()
+	result, err := waiters.Await(ctx, func() (probeResult, error) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, proxyURL(r.build(c.rest).URL(), probe), nil)
+		if err != nil {
+			return probeResult{}, err
+		}
+		response, err := c.rest.Client.Do(request)
+		if err != nil {
+			return probeResult{}, err
+		}
+		defer response.Body.Close()
+		return r.relayed(response), nil
+	})
+	if err != nil {
+		return probeResult{Err: r.classifyTransport(err)}
 	}
-	answer, err := c.send(ctx, r, c.callTimeout)
-	_, fromAPIServer := answer.status()
-	// The API server marks all that it relays. An unmarked reply other than a 200
-	// may be a gateway's, and says nothing about the pod.
-	relayed := answer.code == http.StatusOK || answer.header.Get("Audit-Id") != ""
-	if err == nil && !fromAPIServer && relayed && answer.code != http.StatusTooManyRequests {
-		return evidence.ReadOf(evidence.Answer{Code: answer.code, Via: viaProxy}, nil)
+	return result
+}
+
+// proxyURL keeps a probe's path below the pod, and keeps a slash at its end.
+func proxyURL(pod *url.URL, probe evidence.Probe) string {
+	inside := new(url.URL).ResolveReference(probeURL(probe))
+	pod.Path, pod.RawQuery = pod.Path+inside.Path, inside.RawQuery
+	return pod.String()
+}
+
+// relayed tells the pod's answer from one that was given in its place.
+func (r Request) relayed(response *http.Response) probeResult {
+	var status metav1.Status
+	code := response.StatusCode
+	fromAPIServer := json.NewDecoder(io.LimitReader(response.Body, maxProbeBytes)).Decode(&status) == nil && status.Kind == "Status"
+	// The API server marks all that it relays. An unmarked reply other than a 200 may be a gateway's.
+	marked := code == http.StatusOK || response.Header.Get("Audit-Id") != ""
+	switch message := cmp.Or(status.Message, response.Status); {
+	case !fromAPIServer && marked && code != http.StatusTooManyRequests:
+		return evidence.ReadOf(evidence.Answer{Code: code, Via: viaProxy}, nil)
+	case code == http.StatusForbidden:
+		return probeResult{Err: r.fail(evidence.Forbidden, message)}
+	default:
+		return probeResult{Err: r.fail(evidence.Failed, message)}
 	}
-	if failure := r.classify(answer, err); failure != nil {
-		return probeResult{Err: failure}
-	}
-	return probeResult{Err: r.fail(evidence.Failed, "the API server answered in the pod's place")}
 }
 
 func probeURL(probe evidence.Probe) *url.URL {

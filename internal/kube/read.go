@@ -7,96 +7,119 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"strings"
-	"time"
+	"strconv"
+	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
-const (
-	pageSize = "500"
-	maxPages = 200
-)
-
-// Get reads one object, and the server's clock.
-func Get[T any](ctx context.Context, c *Client, r Request) (*T, time.Time, *evidence.Error) {
+// Get reads one object, or a path's document, into the fields that T has.
+func Get[T any](ctx context.Context, c *Client, r Request) (*T, Stamp, *evidence.Error) {
 	var object *T
-	date, err := c.call(ctx, r, func(body []byte) error {
-		if r.Name != "" {
-			// Any JSON decodes into any struct, a gateway's error included.
-			var meta metav1.TypeMeta
-			if err := json.Unmarshal(body, &meta); err == nil && (meta.Kind == "" || meta.Kind == "Status") {
-				return errors.New("it is not the object")
-			}
+	stamp, err := c.call(ctx, r, func(result rest.Result) error {
+		body, _ := result.Raw()
+		// Any JSON decodes into any struct, a gateway's error included.
+		var typed metav1.TypeMeta
+		if r.Rule.Resource != "" && json.Unmarshal(body, &typed) == nil && (typed.Kind == "" || typed.Kind == "Status") {
+			return errors.New("it is not the object")
 		}
 		object = new(T)
 		return json.Unmarshal(body, object)
 	})
-	return object, date, err
+	return object, stamp, err
 }
 
-// List reads every page of a list, and the server's clock.
-func List[T any](ctx context.Context, c *Client, r Request) ([]T, time.Time, *evidence.Error) {
-	type page struct {
-		metav1.TypeMeta
-		Metadata metav1.ListMeta `json:"metadata"`
-		Items    []T             `json:"items"`
+// List calls each on every item of a list. With a Version, T may be any struct,
+// or unstructured; without, it is the kind's own type.
+func List[T any](ctx context.Context, c *Client, r Request, each func(*T)) (Stamp, *evidence.Error) {
+	if r.Version == "" {
+		r.Accept = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
 	}
-	query := url.Values{"limit": {pageSize}}
-	maps.Copy(query, r.Query)
-
-	var items []T
-	for range maxPages {
-		r.Query = maps.Clone(query)
-		var next page
-		date, err := c.call(ctx, r, func(body []byte) error {
-			next = page{}
-			if err := json.Unmarshal(body, &next); err != nil {
-				return err
-			}
-			if !strings.HasSuffix(next.Kind, "List") {
-				return errors.New("it is not a list")
-			}
-			return nil
+	// The pager may still be fetching when ctx ends.
+	var lastStamp atomic.Pointer[Stamp]
+	err := waiters.List(ctx, func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, _ error) {
+		page := r
+		page.Query = url.Values{"limit": {strconv.FormatInt(options.Limit, 10)}}
+		if maps.Copy(page.Query, r.Query); options.Continue != "" {
+			page.Query.Set("continue", options.Continue)
+		}
+		stamp, failure := c.call(ctx, page, func(result rest.Result) (err error) {
+			list, err = r.decodeList(result)
+			return err
 		})
-		if err != nil {
-			return nil, date, err
+		if lastStamp.Store(&stamp); failure != nil {
+			return nil, failure
 		}
-		items = append(items, next.Items...)
-		if next.Metadata.Continue == "" {
-			return items, date, nil
+		return list, nil
+	}, func(object runtime.Object) error {
+		item, err := as[T](object)
+		if err == nil {
+			each(item)
 		}
-		query.Set("continue", next.Metadata.Continue)
+		return err
+	})
+
+	stamp := ptr.Deref(lastStamp.Load(), Stamp{})
+	switch failure, isOurs := errors.AsType[*evidence.Error](err); {
+	case err == nil || isOurs:
+		return stamp, failure
+	case ctx.Err() != nil:
+		return stamp, r.classifyTransport(err)
+	default:
+		return stamp, r.fail(evidence.Failed, err.Error())
 	}
-	return nil, time.Time{}, r.fail(evidence.Failed, fmt.Sprintf("the list has more than %d pages", maxPages))
+}
+
+func (r Request) decodeList(result rest.Result) (list runtime.Object, err error) {
+	if body, _ := result.Raw(); r.Version != "" {
+		list, _, err = unstructured.UnstructuredJSONScheme.Decode(body, nil, nil)
+	} else {
+		list, err = result.Get()
+	}
+	if err == nil && !meta.IsListType(list) {
+		err = errors.New("it is not a list")
+	}
+	return list, err
+}
+
+func as[T any](object runtime.Object) (*T, error) {
+	if item, ok := any(object).(*T); ok {
+		return item, nil
+	}
+	content, ok := object.(runtime.Unstructured)
+	if !ok {
+		return nil, fmt.Errorf("the list holds a %T", object)
+	}
+	item := new(T)
+	return item, runtime.DefaultUnstructuredConverter.FromUnstructured(content.UnstructuredContent(), item)
 }
 
 // Text reads at most limit bytes of a plain reply.
-func (c *Client) Text(ctx context.Context, r Request, limit int) (string, *evidence.Error) {
+func (c *Client) Text(ctx context.Context, r Request, limit int64) (string, *evidence.Error) {
 	r.keepBytes = limit
-	var content string
-	_, err := c.call(ctx, r, func(body []byte) error {
-		content = string(body)
-		return nil
+	var content []byte
+	_, failure := c.call(ctx, r, func(result rest.Result) (err error) {
+		content, err = result.Raw()
+		return err
 	})
-	return content, err
+	return string(content), failure
 }
 
 // Annotate sets one annotation. It is this package's only write.
 func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *evidence.Error {
-	var patch struct {
-		Metadata struct {
-			Annotations map[string]string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	patch.Metadata.Annotations = map[string]string{key: value}
-	body, err := json.Marshal(patch)
-	if err != nil {
+	var err error
+	r.Query = url.Values{"fieldManager": {"fluxverify"}}
+	if r.body, err = json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}}); err != nil {
 		return r.fail(evidence.Failed, err.Error())
 	}
-	r.mergePatch, r.Query = body, url.Values{"fieldManager": {"fluxverify"}}
-	_, failure := c.call(ctx, r, func([]byte) error { return nil })
+	_, failure := c.call(ctx, r, func(rest.Result) error { return nil })
 	return failure
 }

@@ -3,116 +3,100 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"path"
-	"strconv"
 	"strings"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // Request is one use of an access rule.
 type Request struct {
 	Rule access.Rule
-	// Version defaults to v1.
+	// Version is empty for v1 of a kind that client-go knows.
 	Version   string
 	Namespace string
 	Name      string
 	Query     url.Values
 	Accept    string
-	// Path is the whole path if there is no Rule, and otherwise follows the subresource.
+	// Path is the whole path, if there is no Rule.
 	Path string
 
-	mergePatch []byte
-	// keepBytes, if set, cuts the reply short instead of refusing a long one.
-	keepBytes int
+	body      []byte
+	keepBytes int64
 }
 
-// validate keeps a name that came from the cluster from steering a request elsewhere.
-func (r Request) validate() error {
-	for _, segment := range []string{r.Version, r.Namespace, r.Name} {
-		if problems := rest.IsValidPathSegmentName(segment); len(problems) > 0 {
-			return fmt.Errorf("%q %s", segment, problems[0])
+// build leaves it to client-go to refuse a name that could steer the request elsewhere.
+func (r Request) build(client *rest.RESTClient) *rest.Request {
+	var request *rest.Request
+	switch {
+	case r.body == nil:
+		request = client.Get()
+	case r.Rule.Verb == "patch":
+		request = client.Patch(types.MergePatchType).Body(r.body)
+	default:
+		request = client.Post().SetHeader("Content-Type", "application/json").Body(r.body)
+	}
+	request.MaxRetries(0).SetHeader("Accept", cmp.Or(r.Accept, "application/json, */*"))
+	for name, values := range r.Query {
+		for _, value := range values {
+			request.Param(name, value)
 		}
 	}
-	if r.Rule.Verb != "" && r.Rule.Verb != "list" && r.Name == "" {
-		return errors.New("the name is empty")
+	if r.Rule.Resource == "" {
+		return request.AbsPath(r.Path)
 	}
-	return nil
+
+	root := "/apis"
+	if r.Rule.Group == "" {
+		root = "/api"
+	}
+	resource, subresource, _ := strings.Cut(r.Rule.Resource, "/")
+	request.AbsPath(root, r.Rule.Group, cmp.Or(r.Version, "v1")).NamespaceIfScoped(r.Namespace, r.Namespace != "").Resource(resource)
+	if r.Name != "" || r.Rule.Verb == "get" || r.Rule.Verb == "patch" {
+		request.Name(r.Name)
+	}
+	return request.SubResource(subresource)
 }
 
-func (r Request) method() string {
-	if r.mergePatch != nil {
-		return http.MethodPatch
-	}
-	return http.MethodGet
-}
+// String returns the request in RBAC's words.
+func (r Request) String() string { return r.describe().String() }
 
-func (r Request) url(base *url.URL) string {
-	segments := []string{"/", base.Path}
-	if r.Rule.Resource != "" {
-		root := "apis"
-		if r.Rule.Group == "" {
-			root = "api"
-		}
-		segments = append(segments, root, r.Rule.Group, cmp.Or(r.Version, "v1"))
-		if r.Namespace != "" {
-			segments = append(segments, "namespaces", r.Namespace)
-		}
-		resource, subresource, _ := strings.Cut(r.Rule.Resource, "/")
-		segments = append(segments, resource, r.Name, subresource)
+func (r Request) describe() evidence.Request {
+	if r.Rule.Resource == "" {
+		return evidence.Request{Verb: "get", Path: r.Path}
 	}
-	target := *base
-	target.Path = path.Join(append(segments, path.Clean("/"+r.Path))...)
-	if strings.HasSuffix(r.Path, "/") {
-		target.Path += "/"
-	}
-	target.RawPath, target.RawQuery = "", r.Query.Encode()
-	return target.String()
+	return r.Rule.In(r.Namespace)
 }
 
 func (r Request) fail(reason evidence.Reason, message string) *evidence.Error {
-	request := evidence.Request{Verb: "get", Path: r.Path}
-	if r.Rule.Resource != "" {
-		request = r.Rule.In(r.Namespace)
-	}
-	return &evidence.Error{Reason: reason, Request: request, Message: text.Clean(message)}
+	return &evidence.Error{Reason: reason, Request: r.describe(), Message: message}
 }
 
-// classify returns nil for a successful reply.
-func (r Request) classify(answer reply, err error) *evidence.Error {
-	if err != nil {
+// classify says why a request failed. answer is nil if it was abandoned.
+func (r Request) classify(answer *reply, err error) *evidence.Error {
+	if answer == nil || answer.code == 0 || answer.code == http.StatusOK {
 		return r.classifyTransport(err)
 	}
-	if answer.code == http.StatusOK {
-		return nil
-	}
-	message := fmt.Sprintf("HTTP %d %s", answer.code, strings.TrimSpace(string(answer.body)))
-	if status, ok := answer.status(); ok {
-		message = status.Message
-	} else if answer.code == http.StatusNotFound && r.Name != "" {
-		// Only the API server can say that an object does not exist.
-		return r.fail(evidence.Failed, message)
-	}
-	switch answer.code {
-	case http.StatusUnauthorized:
-		return r.fail(evidence.Unauthorized, message)
-	case http.StatusForbidden:
-		return r.fail(evidence.Forbidden, message)
-	case http.StatusNotFound:
-		return r.fail(evidence.NotFound, message)
+	ownWords := !apierrors.IsUnexpectedServerError(err)
+	switch code := answer.code; {
+	case code == http.StatusUnauthorized:
+		return r.fail(evidence.Unauthorized, err.Error())
+	case r.body != nil && ownWords && evidence.DeniedByAdmission(err.Error()):
+		return r.fail(evidence.Refused, err.Error())
+	case code == http.StatusForbidden:
+		return r.fail(evidence.Forbidden, err.Error())
+	// Only the API server can say that an object does not exist.
+	case code == http.StatusNotFound && (ownWords || r.Name == ""):
+		return r.fail(evidence.NotFound, err.Error())
 	default:
-		return r.fail(evidence.Failed, message)
+		return r.fail(evidence.Failed, err.Error())
 	}
 }
 
@@ -129,18 +113,4 @@ func (r Request) classifyTransport(err error) *evidence.Error {
 	default:
 		return r.fail(evidence.Unreachable, message)
 	}
-}
-
-// status decodes a reply that the API server wrote itself.
-func (a reply) status() (status metav1.Status, ok bool) {
-	err := json.Unmarshal(a.body, &status)
-	return status, err == nil && status.Kind == "Status"
-}
-
-// retryAfter is capped, because the next look tries again anyway.
-func (a reply) retryAfter() time.Duration {
-	if seconds, _ := strconv.Atoi(a.header.Get("Retry-After")); seconds > 0 {
-		return time.Second
-	}
-	return 0
 }

@@ -3,7 +3,6 @@ package kube
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -15,16 +14,23 @@ import (
 )
 
 func TestURL(t *testing.T) {
-	base := &url.URL{Scheme: "https", Host: "gateway", Path: "/k8s/c-1/"}
-	for want, r := range map[string]Request{
-		"/version":                                   {Path: "/version"},
-		"/apis/apps/v1/deployments":                  {Rule: access.ListDeployments},
-		"/api/v1/namespaces/a/pods/b:1/proxy/":       {Rule: access.GetProxy, Namespace: "a", Name: "b:1", Path: "/"},
-		"/api/v1/namespaces/a/pods/b/proxy/secrets":  {Rule: access.GetProxy, Namespace: "a", Name: "b", Path: "/../../../secrets"},
-		"/api/v1/namespaces/a/pods/b%3Fwatch=1/log":  {Rule: access.GetLog, Namespace: "a", Name: "b?watch=1"},
-		"/api/v1/namespaces/a/pods/b/portforward?x=": {Rule: access.GetPortForward, Namespace: "a", Name: "b", Query: url.Values{"x": {""}}},
+	client, err := NewClient(&rest.Config{Host: "https://gateway/k8s/c-1/"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxied := func(path string) string {
+		return proxyURL(Request{Rule: access.GetProxy, Namespace: "a", Name: "b:1"}.build(client.rest).URL(), evidence.Probe{Path: path})
+	}
+	plain := func(r Request) string { return r.build(client.rest).URL().String() }
+	for want, got := range map[string]string{
+		"/version":                  plain(Request{Path: "/version"}),
+		"/apis/apps/v1/deployments": plain(Request{Rule: access.ListDeployments}),
+		"/api/v1/namespaces/a/pods/b%3Fwatch=1/log":   plain(Request{Rule: access.GetLog, Namespace: "a", Name: "b?watch=1"}),
+		"/api/v1/namespaces/a/pods/b:1/proxy/":        proxied("/"),
+		"/api/v1/namespaces/a/pods/b:1/proxy/up?a=b":  proxied("/up?a=b"),
+		"/api/v1/namespaces/a/pods/b:1/proxy/secrets": proxied("/../../../secrets"),
 	} {
-		if got := r.url(base); got != "https://gateway/k8s/c-1"+want {
+		if got != "https://gateway/k8s/c-1"+want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -63,7 +69,7 @@ func TestOnlyAListIsAList(t *testing.T) {
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		},
 	} {
-		if _, _, err := List[corev1.Pod](t.Context(), gateway(t, handler), Request{Rule: access.ListPods}); !err.Is(evidence.Failed) {
+		if _, err := List(t.Context(), gateway(t, handler), Request{Rule: access.ListPods}, func(*corev1.Pod) {}); !err.Has(evidence.Failed) {
 			t.Errorf("%s: got %+v", name, err)
 		}
 	}
@@ -97,6 +103,31 @@ func TestAGatewaysErrorIsNotThePods(t *testing.T) {
 		http.Error(w, "bad gateway", http.StatusInternalServerError)
 	})
 	if answer := client.Probe(t.Context(), &evidence.Pod{Namespace: "a", Name: "b"}, evidence.Probe{Port: 1}); !answer.Err.Transient() {
+		t.Errorf("got %+v", answer)
+	}
+}
+
+func TestAWriteThatAdmissionRefusesIsSentOnce(t *testing.T) {
+	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = w.Write([]byte(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":400,"message":"admission webhook \"a\" denied the request: no"}`))
+	})
+	err := client.Annotate(t.Context(), Request{Rule: access.Rule{Verb: "patch", Resource: "pods"}, Name: "a"}, "k", "v")
+	if !err.Has(evidence.Refused) || client.Sent() != 1 {
+		t.Errorf("got %+v after %d requests", err, client.Sent())
+	}
+}
+
+func TestADeniedPathOutranksOneThatFails(t *testing.T) {
+	client := gateway(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/portforward") {
+			http.Error(w, "forbidden", http.StatusForbidden)
+		} else {
+			http.Error(w, "no route", http.StatusServiceUnavailable)
+		}
+	})
+	if answer := client.Probe(t.Context(), &evidence.Pod{Namespace: "a", Name: "b"}, evidence.Probe{Port: 1}); !answer.Err.Has(evidence.Forbidden) {
 		t.Errorf("got %+v", answer)
 	}
 }

@@ -15,29 +15,24 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 )
 
 const (
 	// logTailLines reaches past a usage text, which some programs print after the error.
 	logTailLines = 120
 	maxLogBytes  = 1 << 20
+	// Past fewNamespaces, one list of the whole cluster takes the place of one for each.
+	fewNamespaces = 3
 )
 
-func (l *look) readLogs(ctx context.Context, controllers []*install.Controller, keys []string) {
+func (l *look) readLogs(ctx context.Context, needs []evidence.Need) {
 	ctx, cancel := l.client.Briefly(ctx)
 	defer cancel()
 	reads := map[string]func() evidence.Read[evidence.Logs]{}
-	for _, c := range controllers {
-		for _, p := range c.Processes {
-			for i := range p.Pod.Containers {
-				container := &p.Pod.Containers[i]
-				if key := evidence.ContainerKey(p.Pod, container.Name); slices.Contains(keys, key) {
-					reads[key] = func() evidence.Read[evidence.Logs] { return l.readContainerLogs(ctx, p.Pod, container) }
-				}
-			}
+	for _, need := range needs {
+		if pod, container := l.Container(need.Object, need.Container); container != nil {
+			reads[evidence.ContainerKey(pod, container.Name)] = func() evidence.Read[evidence.Logs] { return l.readContainerLogs(ctx, pod, container) }
 		}
 	}
 	fill(l, &l.Logs, reads)
@@ -61,7 +56,7 @@ func (l *look) readContainerLogs(ctx context.Context, pod *evidence.Pod, contain
 		logs evidence.Logs
 		err  *evidence.Error
 	)
-	parallel.Do(
+	together(
 		func() { logs.Current, err = tail(false) },
 		unless(container.Restarts == 0, func() { logs.Previous, _ = tail(true) }),
 	)
@@ -71,22 +66,33 @@ func (l *look) readContainerLogs(ctx context.Context, pod *evidence.Pod, contain
 	return evidence.ReadOf(logs, err)
 }
 
-func (l *look) readEvents(ctx context.Context, namespaces []string) {
-	query := url.Values{"fieldSelector": {"type=Warning,involvedObject.kind=Pod"}}
-	listIn(ctx, l, &l.Events, namespaces, kube.Request{Rule: access.ListEvents, Query: query}, event)
+func (l *look) readEvents(ctx context.Context, needs []evidence.Need) {
+	r := kube.Request{Rule: access.ListEvents, Query: withFields("type=Warning,involvedObject.kind=Pod")}
+	if len(needs) <= fewNamespaces {
+		listIn(ctx, l, &l.Events, needs, r, event)
+		return
+	}
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+	byNamespace := map[string][]evidence.Event{}
+	_, err := kube.List(ctx, l.client, r, func(e *corev1.Event) { byNamespace[e.Namespace] = append(byNamespace[e.Namespace], event(e)) })
+	for _, need := range needs {
+		store(l, &l.Events, need.Object.Namespace, evidence.ReadOf(byNamespace[need.Object.Namespace], err))
+	}
 }
 
-func (l *look) readPolicies(ctx context.Context, namespaces []string) {
-	listIn(ctx, l, &l.Policies, namespaces, kube.Request{Rule: access.ListNetworkPolicies}, policy)
+func (l *look) readPolicies(ctx context.Context, needs []evidence.Need) {
+	listIn(ctx, l, &l.Policies, needs, kube.Request{Rule: access.ListNetworkPolicies}, policy)
 }
 
 func listIn[In, Out any](
-	ctx context.Context, l *look, into *map[string]evidence.Read[[]Out], namespaces []string, r kube.Request, convert func(*In) Out,
+	ctx context.Context, l *look, into *map[string]evidence.Read[[]Out], needs []evidence.Need, r kube.Request, convert func(*In) Out,
 ) {
 	ctx, cancel := l.client.Briefly(ctx)
 	defer cancel()
 	reads := map[string]func() evidence.Read[[]Out]{}
-	for _, namespace := range namespaces {
+	for _, need := range needs {
+		namespace := need.Object.Namespace
 		reads[namespace] = func() evidence.Read[[]Out] {
 			scoped := r
 			scoped.Namespace = namespace

@@ -11,9 +11,9 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 const acceptAggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
@@ -38,9 +38,9 @@ type discovery struct {
 }
 
 func (l *look) readKubernetesVersion(ctx context.Context) {
-	info, serverTime, err := kube.Get[version.Info](ctx, l.client, kube.Request{Path: "/version"})
+	info, stamp, err := kube.Get[version.Info](ctx, l.client, kube.Request{Path: "/version"})
 	if !l.want.WantsFlux() {
-		l.ServerTime = serverTime
+		l.ServerTime = stamp.Date
 	}
 	switch {
 	case err != nil:
@@ -88,11 +88,11 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 			}
 		}
 	}
-	for _, read := range parallel.Map(paths, func(path string) evidence.Read[*metav1.APIResourceList] {
+	for _, read := range waiters.Each(maxAtOnce, paths, func(path string) evidence.Read[*metav1.APIResourceList] {
 		resources, _, err := kube.Get[metav1.APIResourceList](ctx, o.client, kube.Request{Path: path})
 		return evidence.ReadOf(resources, err)
 	}) {
-		if read.Err.Is(evidence.NotFound) {
+		if read.Err.Has(evidence.NotFound) {
 			continue
 		}
 		if read.Err != nil {
@@ -149,7 +149,7 @@ func (l *look) readStoredVersions(ctx context.Context) {
 	slices.Sort(names)
 
 	stored := map[string]snapshot.Storage{}
-	for i, read := range parallel.Map(names, func(name string) evidence.Read[*crd] {
+	for i, read := range waiters.Each(maxAtOnce, names, func(name string) evidence.Read[*crd] {
 		object, _, err := kube.Get[crd](ctx, l.client, kube.Request{Rule: access.GetCRD, Name: name})
 		return evidence.ReadOf(object, err)
 	}) {

@@ -12,7 +12,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -22,11 +21,14 @@ const routineRenewal = 7 * time.Second
 // Changed makes one request, for the evidence that an unmet check most depends
 // on, and reports whether it differs from the snapshot's. It only decides when
 // to look again: nothing that it reads is judged.
-func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check verdict.Check, subject evidence.Ref) bool {
+func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet verdict.Row) bool {
+	if unmet.Check == cause.Access || !o.want.WantsFlux() {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 
-	switch check {
+	switch subject := unmet.Subject; unmet.Check {
 	case cause.Lease:
 		now := o.listLeases(ctx)
 		return now.OK && !slices.EqualFunc(now.Value, last.Flux.Leases.Value, func(a, b evidence.Lease) bool {
@@ -52,6 +54,5 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, check v
 }
 
 func differs[T any](now, before evidence.Read[T]) bool {
-	text.CleanFields(&now)
 	return now.OK && !reflect.DeepEqual(now, before)
 }

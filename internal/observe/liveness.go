@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 )
 
 // readLiveness calls the controllers' probes and reads their nodes.
@@ -33,7 +31,7 @@ func (l *look) readLiveness(ctx context.Context, controllers []*install.Controll
 			}
 		}
 	}
-	parallel.Do(
+	together(
 		func() { fill(l, &l.Answers, probes) },
 		func() { fill(l, &l.Nodes, nodes) },
 	)
@@ -46,7 +44,7 @@ func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence
 		object            *corev1.Node
 		nodeErr, leaseErr *evidence.Error
 	)
-	parallel.Do(
+	together(
 		func() {
 			object, _, nodeErr = kube.Get[corev1.Node](ctx, l.client, kube.Request{Rule: access.GetNode, Name: name})
 		},
@@ -56,7 +54,7 @@ func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence
 		},
 	)
 	switch {
-	case nodeErr.Is(evidence.NotFound):
+	case nodeErr.Has(evidence.NotFound):
 		return evidence.ReadOf(evidence.Node{Problem: "it no longer exists"}, nil)
 	case nodeErr == nil:
 		for _, c := range object.Status.Conditions {
@@ -67,12 +65,8 @@ func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence
 		}
 	}
 	// Either half is worth having to a caller who is denied the other.
-	if nodeErr.Is(evidence.Forbidden) && (node.Lease != nil || leaseErr.Transient()) {
+	if nodeErr.Has(evidence.Forbidden) && (node.Lease != nil || leaseErr.Transient()) {
 		nodeErr = nil
 	}
 	return evidence.ReadOf(node, cmp.Or(nodeErr, leaseErr))
-}
-
-func withSubjects(controllers []*install.Controller, subjects []evidence.Ref) []*install.Controller {
-	return slices.DeleteFunc(slices.Clone(controllers), func(c *install.Controller) bool { return !slices.Contains(subjects, c.Ref()) })
 }

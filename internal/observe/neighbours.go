@@ -11,12 +11,10 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
-
-func labelled(selector string) url.Values { return url.Values{"labelSelector": {selector}} }
 
 // findAnywhere returns the controllers among the cluster's Deployments that match a query.
 func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *evidence.Error) {
@@ -30,7 +28,7 @@ func (l *look) readElsewhere(ctx context.Context) {
 	defer cancel()
 	found, err := l.findAnywhere(ctx, labelled(install.LabelPartOf+"=flux"))
 	if err == nil && len(found) == 0 {
-		found, err = l.findAnywhere(ctx, url.Values{"fieldSelector": {"metadata.name=" + profile.SourceController}})
+		found, err = l.findAnywhere(ctx, named(profile.SourceController))
 	}
 	var namespaces []string
 	for _, c := range install.WithRole(found, profile.RoleFlux) {
@@ -58,7 +56,7 @@ func (l *look) readNeighbours(ctx context.Context) {
 	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
 		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.want.Namespace)
 	})
-	l.Neighbours = evidence.ReadOf(parallel.Map(found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
+	l.Neighbours = evidence.ReadOf(waiters.Each(maxAtOnce, found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
 }
 
 func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
@@ -67,7 +65,7 @@ func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidenc
 	own := func(rule access.Rule) kube.Request {
 		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Workload.Selector)}
 	}
-	parallel.Do(
+	together(
 		func() { w.ReplicaSets, _ = list(ctx, l.client, own(access.ListReplicaSets), convert.ReplicaSet) },
 		func() { w.Pods, _ = list(ctx, l.client, own(access.ListPods), convert.Pod) },
 		func() { w.Leases = l.readLock(ctx, c.Election.Lock) },
@@ -102,14 +100,14 @@ func (l *look) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evi
 
 // getLease returns nil, and no error, if there is no such lock.
 func getLease[T any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*T) evidence.Lease) (*evidence.Lease, *evidence.Error) {
-	object, serverTime, err := kube.Get[T](ctx, client, r)
-	if err.Is(evidence.NotFound) {
+	object, stamp, err := kube.Get[T](ctx, client, r)
+	if err.Has(evidence.NotFound) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	lease := convert(object)
-	lease.ReadAt = serverTime
+	lease.ReadAt, lease.ReadTook = stamp.Date, stamp.Took
 	return &lease, nil
 }

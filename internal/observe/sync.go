@@ -9,12 +9,16 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
-// The operator accepts no other name.
-const instanceName = "flux"
+const (
+	// The operator accepts no other name.
+	instanceName = "flux"
+
+	minAskPause = 2 * time.Second
+	maxAskPause = 30 * time.Second
+)
 
 // readSync reads the instance, the root and its source, each named by the one
 // before. It returns the Deployments as they are after the root was read: a root
@@ -28,11 +32,11 @@ func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relist
 	l.Root = l.getSyncObject(ctx, l.APIs, root)
 	switch {
 	case l.Root.Value != nil:
-		parallel.Do(
+		together(
 			func() { l.Source = l.getSyncObject(ctx, l.APIs, l.Root.Value.Source) },
 			unless(l.Brief, func() { relisted, _ = l.listDeployments(ctx) }),
 		)
-	case l.Root.Err.Is(evidence.Forbidden):
+	case l.Root.Err.Has(evidence.Forbidden):
 		// Try the usual source too, so that all missing rights are reported at once.
 		root.Kind = "GitRepository"
 		l.Source.Err = l.getSyncObject(ctx, l.APIs, root).Err
@@ -66,7 +70,7 @@ func getIfServed[In, Out any](
 	r.Version = versions[0]
 	object, _, err := kube.Get[In](ctx, o.client, r)
 	switch {
-	case err.Is(evidence.NotFound):
+	case err.Has(evidence.NotFound):
 		return evidence.ReadOf[*Out](nil, nil)
 	case err != nil:
 		return evidence.Read[*Out]{Err: err}
@@ -77,7 +81,10 @@ func getIfServed[In, Out any](
 
 // RequestReconcile annotates the snapshot's root or its source. Later snapshots
 // carry the outcome.
-func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, ref evidence.Ref) {
+func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, ref evidence.Ref) (asked bool) {
+	if s.Elapsed < o.askAgainAt {
+		return false
+	}
 	kind, _ := fluxapi.Named(ref.Kind)
 	rule := kind.Patch()
 	r := kube.Request{Rule: rule, Version: s.APIs.Value[rule.GroupResource().String()][0], Namespace: ref.Namespace, Name: ref.Name}
@@ -88,4 +95,9 @@ func (o *Observer) RequestReconcile(ctx context.Context, s *snapshot.Snapshot, r
 	} else {
 		o.requests.Source = outcome
 	}
+	if !outcome.OK {
+		o.askPause = min(max(2*o.askPause, minAskPause), maxAskPause)
+		o.askAgainAt = s.Elapsed + o.askPause
+	}
+	return true
 }

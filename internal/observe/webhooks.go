@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -19,7 +18,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // installKinds are what Flux's own manifests create, directly or through a Deployment.
@@ -44,9 +43,9 @@ func (l *look) readWebhooks(ctx context.Context) []webhook {
 	defer cancel()
 
 	var mutating, validating evidence.Read[[][]webhook]
-	parallel.Do(
+	together(
 		func() {
-			mutating, _ = list(ctx, l.client, kube.Request{Rule: access.ListMutatingWebhooks}, failClosed("MutatingWebhookConfiguration"))
+			mutating, _ = list(ctx, l.client, kube.Request{Rule: access.ListMutatingWebhooks, Version: "v1"}, failClosed("MutatingWebhookConfiguration"))
 		},
 		func() {
 			validating, _ = list(ctx, l.client, kube.Request{Rule: access.ListValidatingWebhooks}, failClosed("ValidatingWebhookConfiguration"))
@@ -63,7 +62,7 @@ func (l *look) readWebhooks(ctx context.Context) []webhook {
 			services = append(services, w.Service)
 		}
 	}
-	reachable := parallel.Map(services, func(ref evidence.Ref) evidence.Read[bool] { return l.hasEndpoint(ctx, ref) })
+	reachable := waiters.Each(maxAtOnce, services, func(ref evidence.Ref) evidence.Read[bool] { return l.hasEndpoint(ctx, ref) })
 	for i := range webhooks {
 		webhooks[i].Reachable = reachable[slices.Index(services, webhooks[i].Service)]
 	}
@@ -95,7 +94,7 @@ func (l *look) hasEndpoint(ctx context.Context, ref evidence.Ref) evidence.Read[
 	}
 	// A Service that is only a DNS name needs no endpoints.
 	services, _ := list(ctx, l.client, kube.Request{
-		Rule: access.ListServices, Namespace: ref.Namespace, Query: url.Values{"fieldSelector": {"metadata.name=" + ref.Name}},
+		Rule: access.ListServices, Namespace: ref.Namespace, Query: named(ref.Name),
 	}, service)
 	return evidence.ReadOf(slices.ContainsFunc(services.Value, func(s evidence.Service) bool { return s.External }), services.Err)
 }

@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,15 +13,18 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 )
 
 func (l *look) readFluxWorkloads(ctx context.Context) {
 	w := &l.Flux
 	w.Namespace = l.want.Namespace
 	noServices := !l.plan.Has(access.ListEndpointSlices)
-	parallel.Do(
-		func() { w.Owners, l.ServerTime = l.listDeployments(ctx) },
+	together(
+		func() {
+			var stamp kube.Stamp
+			w.Owners, stamp = l.listDeployments(ctx)
+			l.ServerTime = stamp.Date
+		},
 		func() {
 			w.ReplicaSets, _ = list(ctx, l.client, l.inFlux(access.ListReplicaSets), convert.ReplicaSet)
 		},
@@ -37,7 +39,7 @@ func (o *Observer) inFlux(rule access.Rule) kube.Request {
 	return kube.Request{Rule: rule, Namespace: o.want.Namespace}
 }
 
-func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Workload], time.Time) {
+func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Workload], kube.Stamp) {
 	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Workload {
 		deployment := convert.Deployment(live)
 		if o.manifests != nil {
@@ -48,16 +50,16 @@ func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidenc
 }
 
 func (o *Observer) listLeases(ctx context.Context) evidence.Read[[]evidence.Lease] {
-	leases, serverTime := list(ctx, o.client, o.inFlux(access.ListLeases), convert.Lease)
+	leases, stamp := list(ctx, o.client, o.inFlux(access.ListLeases), convert.Lease)
 	for i := range leases.Value {
-		leases.Value[i].ReadAt = serverTime
+		leases.Value[i].ReadAt, leases.Value[i].ReadTook = stamp.Date, stamp.Took
 	}
 	return leases
 }
 
 func (o *Observer) listEndpoints(ctx context.Context, r kube.Request) evidence.Read[[]evidence.Endpoint] {
 	read, _ := list(ctx, o.client, r, endpoints)
-	if read.Err.Is(evidence.NotFound) {
+	if read.Err.Has(evidence.NotFound) {
 		// Kubernetes before 1.21, where the fields read here have the same names.
 		r.Version = "v1beta1"
 		read, _ = list(ctx, o.client, r, endpoints)

@@ -74,9 +74,8 @@ func (index Index) Owner(workload *evidence.Workload, main *evidence.Container) 
 }
 
 func (o *Owner) adopt(pod *evidence.Pod, current bool) {
-	at := slices.IndexFunc(pod.Containers, func(c evidence.PodContainer) bool { return c.Name == o.Spec.Name })
-	if at >= 0 && !pod.Finished {
-		o.Processes = append(o.Processes, Process{Pod: pod, Container: &pod.Containers[at], Current: current && !pod.Deleting})
+	if container := pod.Container(o.Spec.Name); container != nil && !pod.Finished {
+		o.Processes = append(o.Processes, Process{Pod: pod, Container: container, Current: current && !pod.Deleting})
 	}
 }
 

@@ -7,6 +7,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
@@ -56,3 +57,15 @@ const (
 	Neighbours evidence.Topic = "neighbours"
 	Webhooks   evidence.Topic = "webhooks"
 )
+
+// Container finds a container of any pod that was read, or returns nil.
+func (s *Snapshot) Container(pod evidence.Ref, name string) (*evidence.Pod, *evidence.PodContainer) {
+	for _, w := range slices.Concat([]evidence.Workloads{s.Flux}, s.Neighbours.Value) {
+		for i := range w.Pods.Value {
+			if p := &w.Pods.Value[i]; p.Name == pod.Name && p.Namespace == pod.Namespace {
+				return p, p.Container(name)
+			}
+		}
+	}
+	return nil, nil
+}

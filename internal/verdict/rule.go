@@ -131,7 +131,7 @@ func (r *Run) Optional(f Finding, err *evidence.Error) {
 // Omit notes optional evidence that could not be read.
 func (r *Run) Omit(err *evidence.Error) {
 	switch {
-	case err.Is(evidence.Forbidden):
+	case err.Has(evidence.Forbidden):
 		r.OmitAs(err.Request.String() + ": denied")
 	case err != nil:
 		r.OmitAs(err.Request.String() + ": failed")

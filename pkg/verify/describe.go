@@ -23,12 +23,19 @@ const (
 	revertWillNotHelp = "Nothing runs that could fetch a fix, so a Git revert alone will not help: repair the cluster too."
 )
 
+// report is where the cluster's text leaves, and so where it is masked.
 func (s *session) report(endedBy Ending, duration time.Duration) *Report {
+	r := s.describe(endedBy, duration)
+	text.CleanFields(r)
+	return r
+}
+
+func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 	out := s.judged
 	r := &Report{
 		APIVersion: APIVersion, Kind: "Report", Verdict: Inconclusive, EndedBy: endedBy,
 		StartedAt: s.startedAt.UTC().Truncate(time.Second), DurationSeconds: float64(duration.Milliseconds()) / 1000,
-		Cluster:     Cluster{Context: text.Clean(s.caller.Context)},
+		Cluster:     Cluster{Context: s.caller.Context},
 		Flux:        Flux{Namespace: s.want.Namespace, InstalledBy: string(install.Unknown)},
 		Expected:    s.expected(),
 		Controllers: []Controller{},
@@ -162,10 +169,10 @@ func each[In, Out any](items []In, f func(In) Out) []Out {
 
 // distinct drops repeats and keeps the order. It never returns nil.
 func distinct(items []string) []string {
-	kept := []string{}
+	kept, seen := []string{}, map[string]bool{}
 	for _, item := range items {
-		if !slices.Contains(kept, item) {
-			kept = append(kept, item)
+		if !seen[item] {
+			kept, seen[item] = append(kept, item), true
 		}
 	}
 	return kept

@@ -1,10 +1,12 @@
-// Package waiters waits until Kubernetes objects are Current, as kstatus
-// defines it, without a cache.
+// Package waiters waits on a Kubernetes cluster without a cache.
 //
-// Each round reads every object straight from the API server, side by side, and
-// the wait ends only when all of them are Current in the same round. A failed
-// request is tried again in the next round and never counts as success.
+// A [Waiter] waits until objects are Current, as kstatus defines it. Each round
+// reads them straight from the API server, with one paged list for each resource
+// and namespace, and the wait ends only when all are Current in the same round. A
+// failed request never counts as success. The Waiter adds no rules to kstatus,
+// which for one calls a Deployment with zero replicas Current.
 //
-// The package adds no rules to kstatus. In particular, kstatus calls a
-// Deployment with zero replicas Current.
+// Its parts serve callers that judge in their own way, as every fluxverify
+// command does: a [Poller] decides when to read, [List] pages, a [Retrier] repeats
+// a failed request, and [Each] bounds concurrency.
 package waiters

@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 )
@@ -27,8 +24,7 @@ var ErrNoObjects = errors.New("no objects to wait for")
 
 // Waiter waits for objects to become Current. Only Client is required.
 type Waiter struct {
-	// Client reads the objects. client-go allows 5 requests a second unless its
-	// config says otherwise, so raise QPS for a large set.
+	// Client reads the objects. If it may not list them, it gets each by name.
 	Client dynamic.Interface
 	// Interval is the pause between rounds. The default is one second.
 	Interval time.Duration
@@ -47,19 +43,9 @@ func (w Waiter) Wait(ctx context.Context, objects ...Object) ([]Result, error) {
 	if len(objects) == 0 {
 		return nil, ErrNoObjects
 	}
-	var last []Result
-	err := Loop(ctx, func(ctx context.Context) (time.Duration, bool) {
-		results := w.readAll(ctx, objects)
-		done := len(describeUnready(results)) == 0
-		// A round that the deadline cut short says less than the one before it.
-		if done || last == nil || ctx.Err() == nil {
-			last = results
-			if w.Progress != nil {
-				w.Progress(results)
-			}
-		}
-		return cmp.Or(w.Interval, defaultInterval), done
-	})
+	round := &objectReader{Waiter: w, objects: objects}
+	err := Poller{Timeout: NoTimeout, Interval: cmp.Or(w.Interval, defaultInterval)}.Poll(ctx, round)
+	last := round.last
 	switch {
 	case err == nil:
 		return last, nil
@@ -68,38 +54,6 @@ func (w Waiter) Wait(ctx context.Context, objects ...Object) ([]Result, error) {
 	default:
 		return last, fmt.Errorf("%s: %w", strings.Join(describeUnready(last), "; "), err)
 	}
-}
-
-func (w Waiter) readAll(ctx context.Context, objects []Object) []Result {
-	results := make([]Result, len(objects))
-	var reads errgroup.Group
-	reads.SetLimit(maxRequestsInFlight)
-	for i, object := range objects {
-		reads.Go(func() error {
-			results[i] = w.read(ctx, object)
-			return nil
-		})
-	}
-	_ = reads.Wait() // Each failure is in its Result.
-	return results
-}
-
-func (w Waiter) read(ctx context.Context, object Object) Result {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(w.RequestTimeout, defaultRequestTimeout))
-	defer cancel()
-
-	live, err := w.Client.Resource(object.Resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return Result{Object: object, Status: status.NotFoundStatus, Message: err.Error()}
-	}
-	if err != nil {
-		return Result{Object: object, Status: status.UnknownStatus, Message: err.Error()}
-	}
-	computed, err := Compute(live)
-	if err != nil {
-		return Result{Object: object, Status: status.UnknownStatus, Message: err.Error()}
-	}
-	return Result{Object: object, Status: computed.Status, Message: computed.Message}
 }
 
 func describeUnready(results []Result) []string {

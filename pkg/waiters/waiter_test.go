@@ -124,6 +124,26 @@ func TestWait(t *testing.T) {
 		}
 	})
 
+	run("a round is one list, or a get each for a caller who may not list", func(s server) {
+		objects := []waiters.Object{s.create("one", true), s.create("two", true), s.create("three", true)}
+		for denied, want := range map[bool]int32{false: 1, true: 4} {
+			var requests atomic.Int32
+			counted := s.client(func(c *rest.Config) {
+				c.Wrap(func(next http.RoundTripper) http.RoundTripper {
+					return roundTripper(func(r *http.Request) (*http.Response, error) {
+						if requests.Add(1); denied && strings.HasSuffix(r.URL.Path, "/deployments") {
+							r.Header.Set("Impersonate-User", "nobody")
+						}
+						return next.RoundTrip(r)
+					})
+				})
+			})
+			if _, _, err := s.wait(counted, objects); err != nil || requests.Load() != want {
+				s.Errorf("listing denied: %v; %d requests, ending with %v", denied, requests.Load(), err)
+			}
+		}
+	})
+
 	run("failed requests are tried again, past any cache", func(s server) {
 		var requests atomic.Int32
 		flaky := s.client(func(c *rest.Config) {

@@ -44,7 +44,7 @@ func (in *Install) grant(f verdict.Finding, denied []evidence.Request) verdict.F
 		}
 	}
 	f = f.Run(append([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags)...)...)
-	if in.Flux.Owners.Err.Is(evidence.Forbidden) {
+	if in.Flux.Owners.Err.Has(evidence.Forbidden) {
 		return f.WithAdvice("Check that Flux is in " + in.Want.Namespace + ", and have these roles granted.")
 	}
 	return f.WithAdvice("Have these roles granted.")

@@ -59,7 +59,7 @@ func (e exam) answered(object *snapshot.SyncObject, request evidence.Read[string
 		return true
 	}
 	f, r := e.aboutSync(object.Ref), e.reconcilerOf(object, controller)
-	if r.leader != nil && !request.OK && !request.Err.Is(evidence.Forbidden) {
+	if r.leader != nil && !request.OK && !request.Err.Has(evidence.Forbidden, evidence.Refused) {
 		e.Nudge(object.Ref)
 	}
 	if e.Unreadable(f, request.Err) {

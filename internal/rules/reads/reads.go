@@ -42,11 +42,12 @@ func judge(in Input, r *verdict.Run) {
 	slices.SortFunc(errs, func(a, b *evidence.Error) int {
 		return cmp.Or(cmp.Compare(a.Request.String(), b.Request.String()), cmp.Compare(a.Message, b.Message))
 	})
-	rejected := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Is(evidence.Unauthorized) })
+	rejected := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Unauthorized) })
+	refused := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Refused) })
 	var denied []evidence.Request
 	var names []string
 	for _, err := range errs {
-		if err.Is(evidence.Forbidden) && !slices.Contains(denied, err.Request) {
+		if err.Has(evidence.Forbidden) && !slices.Contains(denied, err.Request) {
 			denied, names = append(denied, err.Request), append(names, err.Request.String())
 		}
 	}
@@ -61,12 +62,15 @@ func judge(in Input, r *verdict.Run) {
 		f.Title = "the API server does not accept the credentials, which may have expired"
 	case len(denied) > 0:
 		f = in.Remedy(f.Has(cause.AccessDenied, "missing rights: %s", strings.Join(names, ", ")), denied)
+	case refused >= 0:
+		f = f.Has(cause.AccessDenied, "%s", errs[refused].Error()).WithAdvice("Have the policy allow this annotation, or leave out --reconcile.")
+		f.Title = "an admission policy refuses the request to reconcile"
 	case !in.Answered:
 		f = f.Has(cause.ClusterUnreachable, "%s", errs[0].Message).Run("kubectl", "cluster-info")
 	default:
-		f = f.Has(cause.ReadFailed, "could not %s: %s", errs[0].Request, errs[0].Message)
+		f = f.Has(cause.ReadFailed, "%s", errs[0].Error())
 		for _, err := range errs[1:] {
-			f = f.WithEvidence("could not " + err.Request.String() + ": " + err.Message)
+			f = f.WithEvidence(err.Error())
 		}
 	}
 	r.Add(f)

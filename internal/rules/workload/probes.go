@@ -94,7 +94,7 @@ func (e probes) judgeProbe(f verdict.Finding, t *Target, p pods.Process, probe e
 		return f.Has(cause.ProbeFailing, "%s has no running process to call", p.Pod.Name).SymptomIf(true)
 	case !read.Tried():
 		return f.As(verdict.Deferred)
-	case read.Err.Is(evidence.Forbidden):
+	case read.Err.Has(evidence.Forbidden):
 		e.OmitAs("live probes in " + p.Pod.Namespace + ": denied")
 		if p.Container.Ready || (t.HasStandbys() && probe.Port != t.Election.LeaderPort) {
 			return f.Holds("by the kubelet's word, as live probes are denied")

@@ -1,0 +1,39 @@
+package verify
+
+import (
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// session is the fold of the judge over looks, which a run and a replay share.
+type session struct {
+	want      *snapshot.Expectations
+	caller    Caller
+	startedAt time.Time
+
+	// last is nil until a look has been judged.
+	last   *snapshot.Snapshot
+	judge  *rules.Judge
+	judged rules.Judgement
+}
+
+func newSession(want *snapshot.Expectations, caller Caller, startedAt time.Time) session {
+	return session{want: want, caller: caller, startedAt: startedAt, judge: rules.New(want, profile.Embedded())}
+}
+
+func (s *session) ending(interrupted bool) Ending {
+	switch {
+	case interrupted || s.last == nil:
+		return EndedByInterrupt
+	case s.judged.Verdict == verdict.Pass:
+		return EndedByPass
+	case s.judged.Done:
+		return EndedBySettled
+	default:
+		return EndedByDeadline
+	}
+}
