@@ -40,6 +40,9 @@ const admissionGroup = "admissionregistration.k8s.io"
 var (
 	ListDeployments     = rule("list", "apps", "deployments", Basic|ClusterReads)
 	ListReplicaSets     = rule("list", "apps", "replicasets", Basic|ClusterReads)
+	ListStatefulSets    = rule("list", "apps", "statefulsets", ClusterReads)
+	ListDaemonSets      = rule("list", "apps", "daemonsets", ClusterReads)
+	ListJobs            = rule("list", "batch", "jobs", 0)
 	ListPods            = rule("list", "", "pods", Basic|ClusterReads)
 	ListServices        = rule("list", "", "services", Basic|ClusterReads)
 	ListEvents          = rule("list", "", "events", Basic|ClusterReads)

@@ -13,6 +13,7 @@ const (
 	CRDs       verdict.Check = "crds"
 	Services   verdict.Check = "services"
 	Sync       verdict.Check = "sync"
+	Objects    verdict.Check = "objects"
 )
 
 // Check is one question that a look answers.
@@ -33,7 +34,13 @@ func Checks() []Check {
 		{CRDs, "The APIs that this version needs are served."},
 		{Services, "Each Service and webhook leads to the pods that can serve it, and only those."},
 		{Sync, "The root source and Kustomization are Ready, at one revision, by the word of the controllers that run now."},
+		{Objects, "Every object that wait was given exists, and its status says that it works."},
 	}
+}
+
+// FluxChecks are those that every verification of Flux has, unless it skips them.
+func FluxChecks() []verdict.Check {
+	return []verdict.Check{Components, Readiness, Lease, Probes, Version, CRDs, Services, Sync}
 }
 
 // CheckIDs returns the ids of Checks.

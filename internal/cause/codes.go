@@ -31,9 +31,21 @@ var (
 		"A CRD, or the version of it that this controller watches, is missing. A running controller stays Ready without it and crashes at its next start.",
 		"Apply the CRDs of the running version.")
 
+	ObjectMissing = define("ObjectMissing", Objects, fail, never, "not found",
+		"The object does not exist, is being deleted, or no object matches the selector.",
+		"Apply it, or correct its name, its namespace or the selector.")
+
+	RolloutPaused = define("RolloutPaused", Readiness, fail, quickly, "the rollout is paused",
+		"A paused Deployment holds back its new template, so the old pods go on running.",
+		"Resume the rollout.")
+
 	PodCreationRefused = define("PodCreationRefused", Readiness, fail, never, "the API server refuses to create the pods",
 		"A quota, Pod Security, an admission rule or a missing ServiceAccount stops the ReplicaSet, so there is no pod to look at.",
 		"Change the rule that the message names, or the pod spec.")
+
+	PodConfigMissing = define("PodConfigMissing", Readiness, fail, never, "the pod needs a Secret, ConfigMap or volume that is not there",
+		"The kubelet or the scheduler waits for something that the pod spec names.",
+		"Create it, or correct its name in the pod spec.")
 
 	Unschedulable = define("Unschedulable", Readiness, fail, never, "no node can take the pod",
 		"The scheduler found no node with room for the pod, or none that its selectors and tolerations allow.",
@@ -50,6 +62,14 @@ var (
 	OutOfMemory = define("OutOfMemory", Readiness, fail, quickly, "killed for want of memory",
 		"The kernel killed the container at its memory limit, or because the node ran out.",
 		"Raise the memory limit.")
+
+	JobFailed = define("JobFailed", Readiness, fail, quickly, "the Job has failed",
+		"The Job used up its retries or its time, and will not run again.",
+		"Read its pod's log, correct the fault, and create the Job again.")
+
+	PodFailed = define("PodFailed", Readiness, fail, quickly, "the pod has failed",
+		"The pod exited with an error or was evicted, and will not run again.",
+		"Read its log, correct the fault, and create the pod again.")
 
 	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the controller's ServiceAccount lacks a right",
 		"The API server refuses the controller its Lease or its own kinds. It can stay Ready for good and do nothing.",
@@ -98,6 +118,14 @@ var (
 	RolloutIncomplete = define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
 		"The Deployment does not yet have all its pods new and Ready, and no more exact cause fits.",
 		"If it lasts, describe the pods.")
+
+	ObjectFailed = define("ObjectFailed", Objects, fail, quickly, "its controller has given up",
+		"The object says Stalled, or has failed by the rules of its kind.",
+		"Correct what the message names.")
+
+	ObjectNotReady = define("ObjectNotReady", Objects, fail, never, "not Ready",
+		"Its status is not Ready, or does not yet describe the present spec.",
+		"If it lasts, describe the object and read its controller's log.")
 
 	StandbyInService = define("StandbyInService", Services, fail, quickly, "the Service leads to a pod that does not serve artifacts",
 		"Only the leader serves artifacts. A standby in the Service makes a share of all downloads fail.",
@@ -199,6 +227,14 @@ var (
 		"The status is in progress, or was written by an earlier process. Busy workers can delay the root for minutes.",
 		"Wait longer, or pass --reconcile.")
 
+	JobRunning = define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
+		"It has neither succeeded nor failed.",
+		"Allow a longer --timeout.")
+
+	StatusPending = define("StatusPending", Objects, inconclusive, never, "no controller has reported on it yet",
+		"The object is new, and has no status.",
+		"Allow a --timeout of 15s or more.")
+
 	ExpectationUnverifiable = define("ExpectationUnverifiable", Version, inconclusive, slowly, "the version cannot be checked",
 		"The release is not in the catalog, or an image has no version in its tag.",
 		"Pass the release's manifests with -f, or update this plugin.")
@@ -210,6 +246,10 @@ var (
 	Restarted = define("Restarted", Readiness, warning, never, "restarted earlier",
 		"The container has restarted, and has run steadily since.",
 		"Read the previous run's log if that is unexpected.")
+
+	NoStatus = define("NoStatus", Objects, warning, never, "no controller reports on it",
+		"Its kind can have a status, and it has none. Some objects never get one; for others it means that their controller is not running.",
+		"Check that its controller runs, if it should have a status.")
 
 	LeaseHolderUnverified = define("LeaseHolderUnverified", Lease, warning, never, "the holder's name cannot be matched to the pod",
 		"A pod on the host network signs with its machine's host name, which differs from the node's name here. The Lease is renewed, and was taken after the container started.",

@@ -2,12 +2,15 @@ package convert
 
 import (
 	"encoding/json"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -47,7 +50,7 @@ status:
 	want := evidence.PodContainer{
 		Container: evidence.Container{
 			Name: "manager", ScratchStorage: true, Flags: map[string]string{"storage-adv-addr": "a.ns", "storage-path": "/data"},
-			Probes: []evidence.Probe{{Kind: evidence.Liveness, Path: "/healthz", Port: 9441}, {Kind: evidence.Readiness, Path: "/"}},
+			Probes: []evidence.Probe{{Kind: evidence.Liveness, Path: "/healthz", Port: 9441, Headers: http.Header{"A": {"hunter2"}}}, {Kind: evidence.Readiness, Path: "/"}},
 		},
 		LastExit: &evidence.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},
 	}
@@ -141,13 +144,42 @@ func FuzzLog(f *testing.F) {
 }
 
 func TestOnlyAContainersImageMakesAnImageWriter(t *testing.T) {
-	d := Deployment(decode[appsv1.Deployment](t, `
+	d := decode[appsv1.Deployment](t, `
 metadata:
   managedFields:
   - {manager: label, fieldsV1: {"f:metadata": {"f:labels": {"f:image": {}}}}}
   - {manager: git, fieldsV1: {"f:spec": {"f:template": {"f:spec": {"f:containers": {'k:{"name":"a"}': {"f:image": {}}}}}}}}
-`))
-	if diff := cmp.Diff([]evidence.Writer{{Manager: "git"}}, d.ImageWriters); diff != "" {
+`)
+	if diff := cmp.Diff([]evidence.Writer{{Manager: "git"}}, ImageWriters(d.ManagedFields)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestWhereWorkloadsPartFromKstatus(t *testing.T) {
+	const (
+		observed = "metadata: {generation: 2}\nstatus: {observedGeneration: 2, "
+		onDelete = "\nspec: {replicas: 1, updateStrategy: {type: OnDelete}}"
+	)
+	for name, tc := range map[string]struct {
+		got  evidence.Workload
+		want string
+	}{
+		"an OnDelete DaemonSet keeps its old pods": {DaemonSet(decode[appsv1.DaemonSet](t, observed+
+			"desiredNumberScheduled: 1, currentNumberScheduled: 1, numberAvailable: 1, numberReady: 1}"+onDelete)), "current"},
+		"an OnDelete StatefulSet keeps its old pods": {StatefulSet(decode[appsv1.StatefulSet](t, observed+
+			"replicas: 1, readyReplicas: 1, currentRevision: a, updateRevision: b}"+onDelete)), "current"},
+		"but they must be Ready": {StatefulSet(decode[appsv1.StatefulSet](t, observed+"replicas: 1}"+onDelete)), "waiting"},
+		"a paused Deployment that holds nothing back": {Deployment(decode[appsv1.Deployment](t, observed+
+			"replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1, conditions: [{type: Available, status: 'True'}]}"+
+			"\nspec: {paused: true, progressDeadlineSeconds: 600}")), "current"},
+		"a running Job":  {Job(decode[batchv1.Job](t, "status: {active: 1, startTime: '2026-01-01T00:00:00Z'}")), "waiting"},
+		"a finished Job": {Job(decode[batchv1.Job](t, "status: {conditions: [{type: Complete, status: 'True'}]}")), "succeeded"},
+		"a failed Job":   {Job(decode[batchv1.Job](t, "status: {conditions: [{type: Failed, status: 'True'}]}")), "gave up"},
+		"a failed pod":   {LonePod(decode[corev1.Pod](t, "status: {phase: Failed}")), "gave up"},
+	} {
+		states := []bool{tc.got.GaveUp != "", tc.got.Succeeded, tc.got.Current, true}
+		if got := []string{"gave up", "succeeded", "current", "waiting"}[slices.Index(states, true)]; got != tc.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got, tc.got.StatusMessage, tc.want)
+		}
 	}
 }

@@ -24,7 +24,8 @@ func owned(entry metav1.ManagedFieldsEntry, path ...string) *fieldpath.Set {
 	return set
 }
 
-func imageWriters(entries []metav1.ManagedFieldsEntry) []evidence.Writer {
+// ImageWriters returns the field managers that own the image of a workload's container.
+func ImageWriters(entries []metav1.ManagedFieldsEntry) []evidence.Writer {
 	var writers []evidence.Writer
 	for _, entry := range entries {
 		ownsImage := false

@@ -2,10 +2,12 @@ package convert
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -21,6 +23,7 @@ func Pod(p *corev1.Pod) evidence.Pod {
 		UID:            string(p.UID),
 		OwnerUID:       ownerUID(p),
 		Labels:         p.Labels,
+		Revision:       cmp.Or(p.Labels["pod-template-generation"], p.Labels[appsv1.ControllerRevisionHashLabelKey]),
 		Node:           p.Spec.NodeName,
 		Hostname:       p.Spec.Hostname,
 		HostNetwork:    p.Spec.HostNetwork,
@@ -40,8 +43,11 @@ func Pod(p *corev1.Pod) evidence.Pod {
 		}
 	}
 	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses)
-	for _, spec := range containers(p.Namespace, &p.Spec) {
+	for i, spec := range containers(p.Namespace, &p.Spec) {
 		container := evidence.PodContainer{Container: spec}
+		if !spec.Init {
+			container.Unprobed = p.Spec.Containers[i].ReadinessProbe == nil && p.Spec.Containers[i].StartupProbe == nil
+		}
 		// Statuses are not in the spec's order.
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); i >= 0 {
 			addStatus(&container, &statuses[i])
@@ -116,6 +122,12 @@ func probe(kind evidence.ProbeKind, p *corev1.Probe, ports []corev1.ContainerPor
 		Port:  int32(p.HTTPGet.Port.IntValue()),
 		HTTPS: p.HTTPGet.Scheme == corev1.URISchemeHTTPS,
 		Delay: time.Duration(p.InitialDelaySeconds+p.PeriodSeconds) * time.Second,
+	}
+	if len(p.HTTPGet.HTTPHeaders) > 0 {
+		out.Headers = http.Header{}
+	}
+	for _, header := range p.HTTPGet.HTTPHeaders {
+		out.Headers.Add(header.Name, header.Value)
 	}
 	for _, port := range ports {
 		if p.HTTPGet.Port.Type == intstr.String && port.Name == p.HTTPGet.Port.StrVal {

@@ -26,7 +26,9 @@ type Observer struct {
 	plan access.Plan
 	// manifests is nil unless the user gave some.
 	manifests *manifest.File
-	requests  snapshot.Requests
+	// kinds is nil until the wait command has read it.
+	kinds    *kube.Kinds
+	requests snapshot.Requests
 	// A request to reconcile that failed is not repeated before askAgainAt.
 	askAgainAt, askPause time.Duration
 }
@@ -49,6 +51,11 @@ type look struct {
 func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) *snapshot.Snapshot {
 	l := &look{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: elapsed, Brief: brief, Requests: o.requests}}
 	o.client.LogIn(ctx)
+	if o.want.Wait != nil {
+		l.Brief = false // There is nothing to leave out.
+		l.readObjects(ctx)
+		return l.Snapshot
+	}
 	var webhooks []webhook
 	together(
 		func() { l.readKubernetesVersion(ctx) },

@@ -42,6 +42,7 @@ func (o *Observer) inFlux(rule access.Rule) kube.Request {
 func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Workload], kube.Stamp) {
 	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Workload {
 		deployment := convert.Deployment(live)
+		deployment.ImageWriters = convert.ImageWriters(live.ManagedFields)
 		if o.manifests != nil {
 			deployment.Drift = o.manifests.Drift(live)
 		}

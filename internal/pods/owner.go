@@ -4,6 +4,7 @@ package pods
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -16,7 +17,7 @@ type Owner struct {
 	Name      string
 	Workloads *evidence.Workloads
 	Workload  *evidence.Workload
-	// Spec is the main container in the template.
+	// Spec is the main container in the template, or nil.
 	Spec *evidence.Container
 	// Siblings are the containers that are owners in their own right.
 	Siblings []string
@@ -26,6 +27,8 @@ type Owner struct {
 	ReplicaSet *evidence.ReplicaSet
 	// Processes has an entry for each pod that has not finished.
 	Processes []Process
+	// Finished are the pods that will not run again.
+	Finished []*evidence.Pod
 }
 
 // Process is a container in one pod.
@@ -41,11 +44,12 @@ type Index struct {
 	workloads   *evidence.Workloads
 	replicaSets map[string][]*evidence.ReplicaSet
 	pods        map[string][]*evidence.Pod
+	byUID       map[string]*evidence.Pod
 }
 
 // NewIndex indexes the lists by owner.
 func NewIndex(w *evidence.Workloads) Index {
-	index := Index{w, map[string][]*evidence.ReplicaSet{}, map[string][]*evidence.Pod{}}
+	index := Index{w, map[string][]*evidence.ReplicaSet{}, map[string][]*evidence.Pod{}, map[string]*evidence.Pod{}}
 	for i := range w.ReplicaSets.Value {
 		rs := &w.ReplicaSets.Value[i]
 		index.replicaSets[rs.OwnerUID] = append(index.replicaSets[rs.OwnerUID], rs)
@@ -53,11 +57,12 @@ func NewIndex(w *evidence.Workloads) Index {
 	for i := range w.Pods.Value {
 		pod := &w.Pods.Value[i]
 		index.pods[pod.OwnerUID] = append(index.pods[pod.OwnerUID], pod)
+		index.byUID[pod.UID] = pod
 	}
 	return index
 }
 
-// Owner returns a workload with its pods.
+// Owner returns a workload with its pods. If main is nil, it is each pod's first container.
 func (index Index) Owner(workload *evidence.Workload, main *evidence.Container) Owner {
 	o := Owner{Name: workload.Name, Workloads: index.workloads, Workload: workload, Spec: main}
 	for _, rs := range index.replicaSets[workload.UID] {
@@ -69,18 +74,30 @@ func (index Index) Owner(workload *evidence.Workload, main *evidence.Container) 
 			o.adopt(pod, current)
 		}
 	}
+	for _, pod := range index.pods[workload.UID] {
+		o.adopt(pod, workload.Revision == "" || pod.Revision == workload.Revision)
+	}
+	if pod := index.byUID[workload.UID]; pod != nil && workload.Kind == evidence.KindPod {
+		o.adopt(pod, true)
+	}
 	slices.SortFunc(o.Processes, func(a, b Process) int { return cmp.Compare(a.Pod.Name, b.Pod.Name) })
 	return o
 }
 
 func (o *Owner) adopt(pod *evidence.Pod, current bool) {
-	if container := pod.Container(o.Spec.Name); container != nil && !pod.Finished {
-		o.Processes = append(o.Processes, Process{Pod: pod, Container: container, Current: current && !pod.Deleting})
+	at := slices.IndexFunc(pod.Containers, func(c evidence.PodContainer) bool { return o.Spec == nil || c.Name == o.Spec.Name })
+	if pod.Finished {
+		o.Finished = append(o.Finished, pod)
+	} else if at >= 0 {
+		o.Processes = append(o.Processes, Process{Pod: pod, Container: &pod.Containers[at], Current: current && !pod.Deleting})
 	}
 }
 
 // Ref names the workload.
 func (o *Owner) Ref() evidence.Ref { return o.Workload.Ref() }
+
+// Resource names the workload for kubectl.
+func (o *Owner) Resource() string { return strings.ToLower(o.Ref().Kind) + "/" + o.Workload.Name }
 
 // MeantToRun reports whether the workload asks for pods.
 func (o *Owner) MeantToRun() bool { return o.Workload.Replicas > 0 && !o.Workload.Deleting }

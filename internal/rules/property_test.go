@@ -88,6 +88,9 @@ func keySpoilers[T any](reads map[string]evidence.Read[T], reason evidence.Reaso
 
 func TestAnErrorNeverMakesAPassOrAFault(t *testing.T) {
 	forEachSituation(t, func(t *rapid.T, c *cluster) {
+		if c.want.Wait != nil {
+			return
+		}
 		before, spoilers := c.judge(), c.spoilers(t)
 		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(spoilers)-1), 1, 3).Draw(t, "reads") {
 			spoilers[i]()
@@ -140,11 +143,13 @@ func TestTheOrderOfRulesNeverChangesTheOutcome(t *testing.T) {
 }
 
 func TestRulesHaveDistinctIDs(t *testing.T) {
-	seen := map[string]bool{}
-	for _, row := range table {
-		if seen[row.ID] {
-			t.Errorf("two rules would share the memory of %q", row.ID)
+	for _, table := range [][]row{verifying, waiting} {
+		seen := map[string]bool{}
+		for _, row := range table {
+			if seen[row.ID] {
+				t.Errorf("two rules would share the memory of %q", row.ID)
+			}
+			seen[row.ID] = true
 		}
-		seen[row.ID] = true
 	}
 }

@@ -16,7 +16,7 @@ var podSituations = []situation{
 		c.deployment(helm).Observed = false
 	}},
 	{"a pod is being created", "fail RolloutIncomplete", func(_ *testing.T, c *cluster) { c.stop(source, "ContainerCreating") }},
-	{"a rollout is paused", "fail RolloutIncomplete", func(_ *testing.T, c *cluster) { c.deployment(helm).Paused, c.deployment(helm).Updated = true, 0 }},
+	{"a rollout is paused", "fail RolloutPaused @2s", func(_ *testing.T, c *cluster) { c.deployment(helm).Paused, c.deployment(helm).Updated = true, 0 }},
 	{"Pod Security refuses the pod", "fail PodCreationRefused", func(_ *testing.T, c *cluster) {
 		c.removePod(helm)
 		c.deployment(helm).CreateFailure = `violates PodSecurity "restricted"`
@@ -25,7 +25,7 @@ var podSituations = []situation{
 		c.stop(source, "")
 		c.pod(source).Unschedulable = "0/1 nodes are available"
 	}},
-	{"the image's name is invalid", "fail ImagePullFailed", func(_ *testing.T, c *cluster) { c.stop(helm, "InvalidImageName") }},
+	{"the image's name is invalid", "fail ImagePullFailed @2s", func(_ *testing.T, c *cluster) { c.stop(helm, "InvalidImageName") }},
 	{"a sidecar's image cannot be pulled", "fail ImagePullFailed", func(_ *testing.T, c *cluster) {
 		c.unready(helm)
 		c.pod(helm).Containers = append(c.pod(helm).Containers, evidence.PodContainer{WaitingReason: "ErrImagePull"})
@@ -69,7 +69,7 @@ var podSituations = []situation{
 		c.lease(kustomize).Holder = ""
 		c.log(kustomize, leaseDenied, leaseDenied)
 	}},
-	{"a panic", "fail CrashLooping", func(_ *testing.T, c *cluster) { c.crash(helm, 2, 40*time.Second, "panic: runtime error") }},
+	{"a panic", "fail CrashLooping @30s", func(_ *testing.T, c *cluster) { c.crash(helm, 2, 40*time.Second, "panic: runtime error") }},
 	{"it needs an API that Kubernetes dropped", "fail KubernetesIncompatible @2s", func(_ *testing.T, c *cluster) {
 		c.crash(helm, 1, 0, `no matches for kind "Ingress" in version "networking.k8s.io/v1beta1"`)
 	}},

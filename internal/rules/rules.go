@@ -10,17 +10,17 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Facts is what follows from a snapshot before any rule has run.
 type Facts struct {
+	// Either Install or Objects is set.
 	Install *flux.Install
+	Objects *objects.Set
 }
-
-func (f *Facts) reads() reads.Input { return f.Install.Reads() }
 
 // Judge has the rules that a run's expectations call for.
 type Judge struct {
@@ -46,6 +46,10 @@ func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
 		Strict: want.Strict, NoFailFast: want.NoFailFast,
 	}
+	table := verifying
+	if want.Wait != nil {
+		table, j.engine.Skip = waiting, nil
+	}
 	for _, row := range table {
 		if row.applies(want) {
 			j.engine.Rules = append(j.engine.Rules, row.Rule)
@@ -57,7 +61,12 @@ func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
 // Step judges a snapshot. It changes neither argument, so a caller can fetch what
 // the outcome needs and judge the same snapshot again.
 func (j *Judge) Step(last Judgement, s *snapshot.Snapshot) Judgement {
-	next := Judgement{Facts: Facts{Install: flux.Survey(last.Install, s, j.want, j.registry)}}
+	var next Judgement
+	if j.want.Wait != nil {
+		next.Objects = objects.Survey(j.want.Wait, &s.Objects, &s.Diagnostics, s.ServerTime)
+	} else {
+		next.Install = flux.Survey(last.Install, s, j.want, j.registry)
+	}
 	next.state, next.Outcome = j.engine.Step(last.state, verdict.Reading{Elapsed: s.Elapsed, Brief: s.Brief}, &next.Facts)
 	return next
 }
@@ -71,10 +80,10 @@ func (j *Judge) Plan() access.Plan {
 	return plan
 }
 
-// Everything returns the requests that any rule declares.
+// Everything returns the requests that any rule on Flux declares.
 func Everything() access.Plan {
 	plan := access.Plan{}
-	for _, row := range table {
+	for _, row := range verifying {
 		plan.Insert(row.Reads...)
 	}
 	return plan

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/upgrade"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
@@ -9,10 +10,12 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// table holds every rule, with the part of the facts that it judges and when it
-// applies. Its order does not matter.
-var table = []row{
-	always(reads.Access, (*Facts).reads),
+// The tables hold every rule, with the part of the facts that it judges and when
+// it applies. Their order does not matter.
+
+// verifying is for Flux and its add-ons.
+var verifying = []row{
+	always(reads.Access, func(f *Facts) reads.Input { return f.Install.Reads() }),
 	always(flux.Presence, installed),
 
 	unlessSkipped(flux.Components, installed),
@@ -42,6 +45,15 @@ var table = []row{
 	unlessSkipped(upgrade.Stored, installed).only(preflight),
 }
 
+// waiting is for the wait command.
+var waiting = []row{
+	always(reads.Access, func(f *Facts) reads.Input { return f.Objects.Reads() }),
+	always(objects.Presence, found),
+	always(objects.Status, found),
+	always(workload.Apps, func(f *Facts) *workload.Scene { return f.Objects.Scene }),
+}
+
+func found(f *Facts) *objects.Set          { return f.Objects }
 func installed(f *Facts) *flux.Install     { return f.Install }
 func controllers(f *Facts) *workload.Scene { return f.Install.Scene }
 

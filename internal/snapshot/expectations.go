@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -30,14 +31,17 @@ type Expectations struct {
 	// Upgrade is set for a preflight.
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
 
+	// Wait, if set, names the objects to judge in place of Flux.
+	Wait []evidence.Query `json:"wait,omitempty"`
+
 	// NoFailFast keeps a settled cause from ending the run.
 	NoFailFast bool            `json:"noFailFast,omitempty"`
 	Strict     bool            `json:"strict,omitempty"`
 	Skip       []verdict.Check `json:"skip,omitempty"`
 }
 
-// WantsFlux is false when only add-ons are verified.
-func (e *Expectations) WantsFlux() bool { return !slices.Contains(e.Components, None) }
+// WantsFlux is false when only add-ons or other objects are verified.
+func (e *Expectations) WantsFlux() bool { return e.Wait == nil && !slices.Contains(e.Components, None) }
 
 // Skips reports whether a check is left out.
 func (e *Expectations) Skips(check verdict.Check) bool {

@@ -40,6 +40,10 @@ type Snapshot struct {
 	// StoredVersions is keyed by CRD name.
 	StoredVersions evidence.Read[map[string]Storage] `json:"storedVersions,omitzero"`
 	Webhooks       evidence.Read[[]evidence.Webhook] `json:"webhooks,omitzero"`
+
+	// Objects is all that the wait command reads.
+	Objects evidence.Objects `json:"objects,omitzero"`
+
 	evidence.Diagnostics
 }
 
@@ -60,7 +64,7 @@ const (
 
 // Container finds a container of any pod that was read, or returns nil.
 func (s *Snapshot) Container(pod evidence.Ref, name string) (*evidence.Pod, *evidence.PodContainer) {
-	for _, w := range slices.Concat([]evidence.Workloads{s.Flux}, s.Neighbours.Value) {
+	for _, w := range slices.Concat([]evidence.Workloads{s.Flux}, s.Neighbours.Value, s.Objects.Workloads) {
 		for i := range w.Pods.Value {
 			if p := &w.Pods.Value[i]; p.Name == pod.Name && p.Namespace == pod.Namespace {
 				return p, p.Container(name)

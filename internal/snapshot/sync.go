@@ -6,16 +6,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
-// Condition is a status condition.
-type Condition struct {
-	Status  string    `json:"status"`
-	Reason  string    `json:"reason,omitempty"`
-	Message string    `json:"message,omitempty"`
-	Since   time.Time `json:"since,omitzero"`
-	// Current is set when the condition was written for the present spec.
-	Current bool `json:"current"`
-}
-
 // SyncObject is the root Kustomization or its source.
 type SyncObject struct {
 	evidence.Ref
@@ -74,4 +64,14 @@ type Instance struct {
 type Requests struct {
 	Source evidence.Read[string] `json:"source,omitzero"`
 	Root   evidence.Read[string] `json:"root,omitzero"`
+}
+
+// Condition is a status condition.
+type Condition struct {
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	// Current is set when the condition was written for the present spec.
+	Current bool `json:"current"`
 }

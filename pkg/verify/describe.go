@@ -49,10 +49,10 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 	if endedBy != EndedByInterrupt && out.Verdict != verdict.Unknown {
 		r.Verdict = Verdict(out.Verdict)
 	}
-	if s.last == nil {
+	in := s.judged.Install
+	if in == nil {
 		return r
 	}
-	in := s.judged.Install
 	r.Flux.Version, r.Flux.Chart, r.Flux.InstalledBy = in.Release(), install.ChartVersion(in.Core...), string(in.Method)
 	r.Controllers = each(in.Controllers, describeController)
 	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
@@ -89,7 +89,7 @@ func (s *session) expected() Expected {
 		Version: want.Version, Revision: want.Revision, Manifests: want.Manifests != nil,
 		Components: slices.Sorted(slices.Values(slices.Concat(want.Components, want.ExtraComponents))),
 		Addons:     slices.Sorted(slices.Values(want.Addons)),
-		Reconcile:  want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
+		Objects:    len(want.Wait) > 0, Reconcile: want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
 	}
 	if want.Upgrade != nil {
 		expected.UpgradeTo = want.Upgrade.To
@@ -168,8 +168,8 @@ func each[In, Out any](items []In, f func(In) Out) []Out {
 }
 
 // distinct drops repeats and keeps the order. It never returns nil.
-func distinct(items []string) []string {
-	kept, seen := []string{}, map[string]bool{}
+func distinct[T comparable](items []T) []T {
+	kept, seen := []T{}, map[T]bool{}
 	for _, item := range items {
 		if !seen[item] {
 			kept, seen[item] = append(kept, item), true

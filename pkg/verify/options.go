@@ -54,6 +54,9 @@ type Options struct {
 	// and requires both answers. It is the only option that writes to the cluster.
 	Reconcile bool
 
+	// Wait, if set, names objects that must work, in place of Flux. Secrets are never read.
+	Wait []Objects
+
 	// Strict makes warnings fail.
 	Strict bool
 	// Skip lists ids of checks to leave out.
@@ -89,7 +92,7 @@ func ReadManifests(r io.Reader) (*Manifests, error) {
 
 // Validate returns the error that Run would, without needing a cluster.
 func (o *Options) Validate() error {
-	return cmp.Or(o.validateNames(), o.validateWait(), o.validateSync(), o.validateVersions())
+	return cmp.Or(o.validateObjects(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateVersions())
 }
 
 func (o *Options) validateNames() error {
@@ -111,7 +114,7 @@ func (o *Options) validateNames() error {
 		}
 		components = nil
 	}
-	if skipped := slices.Compact(slices.Sorted(slices.Values(o.Skip))); len(skipped) == len(cause.CheckIDs())-1 {
+	if !slices.ContainsFunc(cause.FluxChecks(), func(check verdict.Check) bool { return !slices.Contains(o.Skip, string(check)) }) {
 		return errors.New("skipping every check leaves nothing to verify")
 	}
 	return cmp.Or(
@@ -190,7 +193,7 @@ func (o *Options) expectations() *snapshot.Expectations {
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
 		Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
-		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
+		Wait: o.queries(), NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if o.Manifests != nil {
 		want.Manifests = &o.Manifests.file.Manifests

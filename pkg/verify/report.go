@@ -92,6 +92,8 @@ type Expected struct {
 	Reconcile        bool     `json:"reconcile,omitempty"`
 	StableForSeconds float64  `json:"stableForSeconds,omitempty"`
 	UpgradeTo        string   `json:"upgradeTo,omitempty"`
+	// Objects is set for a wait on objects. The report then says nothing of Flux.
+	Objects bool `json:"objects,omitempty"`
 }
 
 // Sync describes the root Kustomization. Its fields are empty if there is none.

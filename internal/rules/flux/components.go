@@ -45,7 +45,7 @@ func (e exam) judgeComponent(c *install.Controller) verdict.Finding {
 	case d.Deleting:
 		return f.Has(cause.ControllerMissing, "%s is being deleted", d.Name).Kubectl(d.Namespace, "get", "deployments")
 	case d.Replicas == 0:
-		return f.Has(cause.ScaledToZero, "%s has spec.replicas 0", d.Name).Kubectl(d.Namespace, "scale", "deployment/"+d.Name, "--replicas=1")
+		return f.Has(cause.ScaledToZero, "%s has spec.replicas 0", d.Name).Kubectl(d.Namespace, "scale", c.Resource(), "--replicas=1")
 	default:
 		return f.Holds("exists, and is meant to run")
 	}

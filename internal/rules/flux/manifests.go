@@ -44,7 +44,7 @@ func (e exam) checkManifests() {
 			case len(c.Workload.Drift) > 0:
 				f = f.Has(cause.ManifestDrift, "%s differs from the manifests in %s", c.Name, strings.Join(c.Workload.Drift, ", "))
 				f.Status, f.Advice = verdict.Warn, "If a patch does this on purpose, there is nothing to do."
-				e.Add(f.Kubectl(c.Workload.Namespace, "get", "deployment/"+c.Workload.Name, "-o", "yaml"))
+				e.Add(f.Kubectl(c.Workload.Namespace, "get", c.Resource(), "-o", "yaml"))
 			}
 		}
 	}

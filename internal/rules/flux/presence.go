@@ -53,8 +53,9 @@ func (e exam) noteUnlisted() {
 	if e.needsNeighbours() && !e.Neighbours.Tried() {
 		e.Need(evidence.Need{Topic: snapshot.Neighbours})
 	}
-	for _, check := range []verdict.Check{cause.Components, cause.Readiness, cause.Lease, cause.Probes, cause.Version, cause.CRDs, cause.Services} {
-		if e.Want.Skips(check) {
+	for _, check := range cause.FluxChecks() {
+		// The root is named by the controllers, so its own rule reports this.
+		if e.Want.Skips(check) || check == cause.Sync {
 			continue
 		}
 		f := verdict.Finding{Row: verdict.Row{Check: check, Subject: e.Whole}}

@@ -138,7 +138,7 @@ func (e exam) checkKubernetesRange(c *install.Controller) {
 			f.Title += "; use " + profile.Tag(cure) + " or later"
 			f.Advice = "Upgrade its chart or manifests, which also hold the CRDs and roles that the new version needs."
 		}
-		e.Add(f.Kubectl(c.Workload.Namespace, "get", "deployment/"+c.Workload.Name, "--show-labels"))
+		e.Add(f.Kubectl(c.Workload.Namespace, "get", c.Resource(), "--show-labels"))
 	case kubernetes != nil && traits.KubernetesMin != "" && kubernetes.LessThan(semver.MustParse(traits.KubernetesMin)):
 		e.Add(f.Has(cause.KubernetesUnsupported, "%s %s asks for Kubernetes %s or later", c.Name, tag, traits.KubernetesMin))
 	default:

@@ -21,6 +21,8 @@ const (
 	// outlive it. A controller that cannot fill its cache gives up after two minutes.
 	shortRun      = 4 * time.Minute
 	outliveMargin = 15 * time.Second
+	// A crash that has come this often settles: slowly, as it may await another pod, and then quickly.
+	repeatedRestarts, hopelessRestarts = 2, 4
 	// silentStart is how long a controller may take to write its first line.
 	silentStart = 10 * time.Second
 	// logWindow is how far back a log line can explain the present.
@@ -31,7 +33,7 @@ var (
 	outOfMemory = regexp.MustCompile(`(?i)OOM-?Killed|memory limit too low`)
 )
 
-func (e readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
+func (e *readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
 	exit := cmp.Or(container.LastExit, &evidence.Exit{})
 	if outOfMemory.MatchString(exit.Reason + " " + exit.Message) {
 		// One kill, of a process that runs again, may not happen again.
@@ -39,7 +41,10 @@ func (e readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *eviden
 	}
 
 	f := e.about(t).Run(LogsCommand(pod, container, container.Running())...)
-	logs := e.LogsOf(e.Run, pod, container.Name)
+	var logs evidence.Logs
+	if e.logsLeft--; e.logsLeft >= 0 {
+		logs = e.LogsOf(e.Run, pod, container.Name)
+	}
 	log := logs.Previous
 	if !container.Running() {
 		log = cmp.Or(logs.Current, logs.Previous)
@@ -63,7 +68,7 @@ func (e readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *eviden
 	neverListened := slices.ContainsFunc(liveness, func(e evidence.Event) bool { return strings.Contains(e.Message, "connection refused") })
 	// A Go process that has not yet set up its signal handler dies of SIGTERM with one of these.
 	diedOfSignal := exit.Code == 2 || exit.Code == 143
-	if exit.Lived >= silentStart && exit.Code != 0 && ((log != nil && log.Empty && (diedOfSignal || neverListened)) || (log == nil && diedOfSignal && neverListened)) {
+	if !t.isApp() && exit.Lived >= silentStart && exit.Code != 0 && ((log != nil && log.Empty && (diedOfSignal || neverListened)) || (log == nil && diedOfSignal && neverListened)) {
 		return e.hangsAtStart(f, pod, exit.Lived)
 	}
 
@@ -75,14 +80,25 @@ func (e readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *eviden
 	if len(lines) > 0 {
 		f = f.WithEvidence("its last words: " + lines[len(lines)-1].Text)
 	}
+	switch {
+	case e.uptime(pod, container) > min(exit.Lived+renewalSlack, silentStart):
+		// This run may be the one that lasts.
+	case container.Restarts >= hopelessRestarts:
+		f.Settles = verdict.Quickly
+	case container.Restarts >= repeatedRestarts:
+		f.Settles = verdict.Slowly
+	}
+	if len(liveness) > 0 && t.isApp() {
+		return f.WithEvidence(liveness[len(liveness)-1].Message)
+	}
 	// If the kubelet ended it, the probes check can say why.
-	return f.SymptomIf(len(liveness) > 0)
+	return f.SymptomIf(len(liveness) > 0).TentativeIf(len(liveness) > 0)
 }
 
 func (e exam) outOfMemory(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
 	return e.about(t).
 		Has(cause.OutOfMemory, "%s in %s was killed, with a memory limit of %s", container.Name, pod.Name, cmp.Or(container.MemoryLimit, "none")).
-		Kubectl(pod.Namespace, "set", "resources", "deployment/"+t.Workload.Name, "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
+		Kubectl(pod.Namespace, "set", "resources", t.Resource(), "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
 }
 
 // raisedLimit doubles a limit, to at least upstream's default.

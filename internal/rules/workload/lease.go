@@ -64,7 +64,7 @@ func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 		f = f.Has(cause.LeaseHolderOutdated, "%s, of an earlier ReplicaSet, still holds %s", holder.Pod.Name, lease.Name)
 		if t.HasStandbys() {
 			f = f.WithEvidence("the new pod is not Ready until it leads, and a rolling update keeps the old one until then").
-				Kubectl(d.Namespace, "patch", "deployment/"+d.Name, "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
+				Kubectl(d.Namespace, "patch", t.Resource(), "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
 		}
 		return f
 	}
@@ -94,7 +94,7 @@ func judgeUnelected(f verdict.Finding, t *Target) verdict.Finding {
 			Kubectl(d.Namespace, "get", "pods", "-l", d.Selector)
 	case len(running) > 1:
 		return f.Has(cause.SeveralLeaders, "election is off, and %d pods of %s run", len(running), d.Name).TentativeIf(d.Replicas == 1).
-			Kubectl(d.Namespace, "scale", "deployment/"+d.Name, "--replicas=1")
+			Kubectl(d.Namespace, "scale", t.Resource(), "--replicas=1")
 	case len(running) == 0:
 		return f.Has(cause.NoLeader, "no process of %s runs", t.Name)
 	default:

@@ -32,7 +32,7 @@ func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lin
 			continue
 		}
 		if badArgument.MatchString(line.Text) {
-			return f.Has(cause.BadArgument, "%s: %s", pod.Name, line.Text).Kubectl(pod.Namespace, "edit", "deployment/"+t.Workload.Name), true
+			return f.Has(cause.BadArgument, "%s: %s", pod.Name, line.Text).Kubectl(pod.Namespace, "edit", t.Resource()), true
 		}
 		if match := UnknownKind.FindStringSubmatch(line.Text); match != nil {
 			code := cause.APINotServed
@@ -41,6 +41,9 @@ func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lin
 			}
 			return f.Has(code, "%s exits because %s %s is not served", pod.Name, match[1], match[2]).SymptomIf(t.Obsolete), true
 		}
+	}
+	if t.isApp() {
+		return f, false
 	}
 	return e.readComplaints(f, pod, lines)
 }

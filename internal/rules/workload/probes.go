@@ -133,10 +133,10 @@ func (e exam) judgeByEvents(f verdict.Finding, t *Target, p pods.Process, probe 
 func pathMissing(f verdict.Finding, t *Target, p pods.Process, probe evidence.Probe) verdict.Finding {
 	d := t.Workload
 	f = f.Has(cause.ProbePathMissing, "the %s probe of %s asks for %s on port %d, which is not served", kindOf(probe), p.Pod.Name, probe.Path, probe.Port).
-		Kubectl(d.Namespace, "edit", "deployment/"+d.Name)
+		Kubectl(d.Namespace, "edit", t.Resource())
 	if remedy, tooEarly := t.unserved(p, probe); tooEarly {
 		f.Title, f.Advice = remedy.Title, remedy.Advice
-		f = f.Kubectl(d.Namespace, "set", "image", "deployment/"+d.Name, t.Spec.Name+"="+remedy.Image)
+		f = f.Kubectl(d.Namespace, "set", "image", t.Resource(), t.Spec.Name+"="+remedy.Image)
 	}
 	return f
 }

@@ -1,8 +1,8 @@
 package workload
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -17,7 +17,7 @@ var Readiness = verdict.Rule[*Scene]{
 	ID: "readiness", Check: cause.Readiness,
 	Reads: append([]access.Rule{access.GetLog, access.ListEvents, access.ListNetworkPolicies}, PodReads...),
 	Judge: func(s *Scene, r *verdict.Run) {
-		s.eachRunnable(readiness{exam{s, r}, verdict.MapMemory[string, verdict.Finding](r)}.checkReadiness)
+		s.eachRunnable(newReadiness(s, r).checkReadiness)
 	},
 }
 
@@ -25,14 +25,15 @@ type readiness struct {
 	exam
 	// diagnoses keeps a crash's cause for the moments when its log is gone.
 	diagnoses map[string]verdict.Finding
+	// logsLeft is how many more crashes may have their logs read.
+	logsLeft int
 }
 
-var imagePullReasons = []string{
-	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
-	"ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed",
+func newReadiness(s *Scene, r *verdict.Run) *readiness {
+	return &readiness{exam{s, r}, verdict.MapMemory[string, verdict.Finding](r), math.MaxInt}
 }
 
-func (e readiness) checkReadiness(t *Target) {
+func (e *readiness) checkReadiness(t *Target) {
 	f, d := e.about(t), t.Workload
 	if e.Unreadable(f, t.PodErrors()...) {
 		if !d.Current && (!t.HasStandbys() || d.Replicas == 1) {
@@ -41,15 +42,8 @@ func (e readiness) checkReadiness(t *Target) {
 		return
 	}
 
-	diagnosed := false
-	// Until the Deployment is observed, its pods may be those that the new spec replaces.
-	if d.Observed {
-		for _, fault := range e.podFaults(t) {
-			e.Add(fault)
-			diagnosed = true
-		}
-	}
-	if diagnosed {
+	if faults := e.podFaults(t); len(faults) > 0 {
+		e.Add(faults...)
 		return
 	}
 	if why := whyIncomplete(t); why != "" {
@@ -78,8 +72,6 @@ func whyIncomplete(t *Target) string {
 	switch {
 	case !d.Observed:
 		return "the new spec has not been acted on yet"
-	case d.Paused && d.Updated < d.Replicas:
-		return "the rollout is paused"
 	case len(current) < int(d.Replicas):
 		return fmt.Sprintf("%d of %d new pods exist", len(current), d.Replicas)
 	case t.HasStandbys() && (ready == 0 || slices.ContainsFunc(current, func(p pods.Process) bool { return !canStandBy(p) })),
@@ -100,62 +92,4 @@ func canStandBy(p pods.Process) bool {
 	return p.Container.Running() && !slices.ContainsFunc(p.Pod.Containers, func(c evidence.PodContainer) bool {
 		return c.Name != p.Container.Name && !c.Init && !c.Ready
 	})
-}
-
-func (e exam) rolloutIncomplete(t *Target, why string) verdict.Finding {
-	d := t.Workload
-	f := e.about(t).Has(cause.RolloutIncomplete, "%s: %s", d.Name, why).Kubectl(d.Namespace, "describe", "pods", "-l", d.Selector)
-	if d.Paused {
-		f.Advice = "Resume the rollout."
-		f = f.Kubectl(d.Namespace, "rollout", "resume", "deployment/"+d.Name)
-	}
-	for _, p := range t.Current() {
-		if p.Container.Running() {
-			continue
-		}
-		for _, container := range p.Pod.Containers {
-			if container.WaitingMessage != "" {
-				f = f.WithEvidence(fmt.Sprintf("%s: %s: %s", p.Pod.Name, container.WaitingReason, container.WaitingMessage))
-			}
-		}
-		if events := e.events(p.Pod); len(events) > 0 {
-			last := events[len(events)-1]
-			f = f.WithEvidence(fmt.Sprintf("%s: %s: %s", p.Pod.Name, last.Reason, last.Message))
-			if outOfMemory.MatchString(last.Message) {
-				return e.outOfMemory(t, p.Pod, p.Container)
-			}
-		}
-	}
-	return f
-}
-
-// podFaults names what keeps the current ReplicaSet's pods from running.
-func (e readiness) podFaults(t *Target) []verdict.Finding {
-	f, d := e.about(t), t.Workload
-	var faults []verdict.Finding
-	refusal := d.CreateFailure
-	if t.ReplicaSet != nil {
-		refusal = cmp.Or(t.ReplicaSet.CreateFailure, refusal)
-	}
-	if refusal != "" && len(t.Current()) < int(d.Replicas) {
-		faults = append(faults, f.Has(cause.PodCreationRefused, "%s", refusal).Kubectl(d.Namespace, "describe", "replicasets", "-l", d.Selector))
-	}
-	for _, p := range t.Current() {
-		describe := f.Kubectl(d.Namespace, "describe", "pod", p.Pod.Name)
-		if p.Pod.Unschedulable != "" {
-			faults = append(faults, describe.Has(cause.Unschedulable, "%s: %s", p.Pod.Name, p.Pod.Unschedulable))
-		}
-		for i := range p.Pod.Containers {
-			container := &p.Pod.Containers[i]
-			switch {
-			case slices.Contains(t.Siblings, container.Name):
-			case slices.Contains(imagePullReasons, container.WaitingReason):
-				faults = append(faults, describe.Has(cause.ImagePullFailed, "%s cannot pull %s", p.Pod.Name, container.Image).
-					WithEvidence(cmp.Or(container.WaitingMessage, container.WaitingReason)))
-			case e.Crashing(p.Pod, container):
-				faults = append(faults, e.diagnoseCrash(t, p.Pod, container))
-			}
-		}
-	}
-	return faults
 }
