@@ -10,20 +10,22 @@ import (
 // API is a custom resource that a controller cannot start without.
 type API struct {
 	// CRD is the resource and group, such as buckets.source.toolkit.fluxcd.io.
-	CRD string `json:"crd"`
+	CRD string
+	// Kind is the kind of its objects. An add-on's API may leave it empty.
+	Kind string
 	// Since is the Flux minor that added it, or nil.
-	Since *semver.Version `json:"since"`
+	Since *semver.Version
 	// Borrowed marks an API that another controller ships.
-	Borrowed bool `json:"borrowed"`
+	Borrowed bool
 	// Versions are listed oldest first.
-	Versions []APIVersion `json:"versions"`
+	Versions []APIVersion
 }
 
 // APIVersion is one version of an API and the Flux minors that serve it.
 type APIVersion struct {
-	Name      string          `json:"name"`
-	Since     *semver.Version `json:"since"`
-	RemovedIn *semver.Version `json:"removedIn"`
+	Name      string
+	Since     *semver.Version
+	RemovedIn *semver.Version
 }
 
 // apiVersionsKnownFrom is the first Flux minor whose API versions the profiles state.

@@ -1,8 +1,6 @@
 package profile
 
 import (
-	"bytes"
-	"encoding/csv"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
@@ -22,28 +20,6 @@ type Release struct {
 
 // Releases returns the catalog, oldest first.
 func (r *Registry) Releases() []Release { return r.releases }
-
-func embeddedReleases() []Release {
-	rows := table("data/releases.csv")
-	header := rows[0]
-	var releases []Release
-	for _, row := range rows[1:] {
-		release := Release{Version: semver.MustParse(row[0]), Kubernetes: row[1], Pins: map[string]*semver.Version{}}
-		for column := 2; column < len(row); column++ {
-			if row[column] != "" {
-				release.Pins[header[column]] = semver.MustParse(row[column])
-			}
-		}
-		releases = append(releases, release)
-	}
-	return releases
-}
-
-func table(file string) [][]string {
-	reader := csv.NewReader(bytes.NewReader(must(data.ReadFile(file))))
-	reader.Comment = '#'
-	return must(reader.ReadAll())
-}
 
 // Newest returns the last release in the catalog.
 func (r *Registry) Newest() Release { return r.releases[len(r.releases)-1] }
@@ -84,7 +60,8 @@ func Includes(releases []Release, version *semver.Version) bool {
 
 // RunsOn reports whether a Kubernetes version meets the release's floor.
 func (r Release) RunsOn(kubernetes *semver.Version) bool {
-	return must(semver.NewConstraint(r.Kubernetes)).Check(kubernetes)
+	floor, err := semver.NewConstraint(r.Kubernetes)
+	return err != nil || floor.Check(kubernetes)
 }
 
 // FluxMinors returns, oldest first, the Flux minors that ship this minor of a

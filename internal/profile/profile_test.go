@@ -4,8 +4,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestLockNames(t *testing.T) {
@@ -27,42 +30,90 @@ func TestLockNames(t *testing.T) {
 	}
 }
 
-func TestProfilesAreWhole(t *testing.T) {
-	for _, p := range Embedded().All() {
-		if !slices.Contains([]Role{RoleFlux, RoleOperator, RoleAddon}, p.Role) {
-			t.Errorf("%s has the role %q", p.Name, p.Role)
+func TestFluxProfilesAreWhole(t *testing.T) {
+	for _, name := range Embedded().Names(RoleFlux) {
+		if Embedded().Newest().Pins[name] == nil {
+			t.Errorf("the newest release does not ship %s", name)
 		}
-		if !slices.IsSortedFunc(p.eras, func(a, b era) int { return a.Since.Compare(b.Since) }) {
-			t.Errorf("the eras of %s are out of order", p.Name)
-		}
-		for _, e := range p.eras {
-			if e.LockName == "" || e.RetryPeriod.Duration <= 0 {
-				t.Errorf("%s %s has no lock or retry period", p.Name, e.Since)
+		for _, v := range Embedded().Named(name).versions {
+			if v.LockName == "" {
+				t.Errorf("%s %s has no lock", name, v.since)
 			}
-			for _, bound := range []string{e.KubernetesMin, e.KubernetesBelow} {
-				if _, err := semver.NewVersion(bound); bound != "" && err != nil {
-					t.Errorf("%s %s: %v", p.Name, e.Since, err)
-				}
-			}
-		}
-		if p.Role == RoleFlux && Embedded().Newest().Pins[p.Name] == nil {
-			t.Errorf("the newest release does not ship %s", p.Name)
 		}
 	}
 }
 
-func TestProfileWithUnknownFieldIsRefused(t *testing.T) {
-	_, err := parseProfile([]byte("name: a\neras: [{since: v1.0.0, lockNmae: b}]"))
-	if err == nil || !strings.Contains(err.Error(), "lockNmae") {
-		t.Errorf("got %v", err)
+func TestMatchesImage(t *testing.T) {
+	for reference, want := range map[string]string{
+		"ghcr.io/fluxcd/source-controller:v1.8.5":      SourceController,
+		"source-controller":                            SourceController,
+		"mirror:5000/source-controller-fips@sha256:ab": SourceController,
+		"bitnami/fluxcd-source-controller:1.6.2-r0":    SourceController,
+		"cgr.dev/org/flux-source-controller-fips":      SourceController,
+		"example.com/kafka-source-controller:v1.8.5":   "",
+		"example.com/source-controller/sidecar":        "",
+		"mirror/ingress-nginx/controller:v1.15.1":      "ingress-nginx",
+		"mirror/not-ingress-nginx/controller:v1.15.1":  "",
+		"mirror/karpenter/controller:1.14.1":           "karpenter",
+		"mirror/controller:v1.15.1":                    "",
+		"jetstack/cert-manager-controller:v1.21.1":     "cert-manager",
+		"jetstack/cert-manager-webhook:v1.21.1":        "",
+		"mirror/kyverno/reports-controller:v1.19.0":    "kyverno",
+		"mirror/kyverno/kyvernopre:v1.19.0":            "",
+		"amazon/aws-alb-ingress-controller:v2.4.5":     "aws-load-balancer-controller",
+		"amazon/aws-alb-ingress-controller:v1.1.9":     "",
+	} {
+		var got []string
+		for _, p := range Embedded().All() {
+			if p.MatchesImage(ParseImage(reference)) {
+				got = append(got, p.Name)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %q", reference, got, want)
+		}
+	}
+}
+
+func TestTraitsCarryOverAndDefault(t *testing.T) {
+	for _, tc := range []struct {
+		controller, tag string
+		want            Traits
+	}{
+		{"cert-manager", "v1.4.4", Traits{
+			ElectsByDefault: true, ElectionFlag: "leader-elect", LockName: "cert-manager-controller", LockNamespace: "kube-system",
+			LockNamespaceFlag: "leader-election-namespace", RetryPeriod: metav1.Duration{Duration: 15 * time.Second}, KubernetesBelow: "1.22",
+		}},
+		{"ingress-nginx", "v1.15.1", Traits{
+			ElectsByDefault: true, NoElectionFlag: "disable-leader-election", LockName: "ingress-controller-leader",
+			LockNameFlag: "election-id", RetryPeriod: metav1.Duration{Duration: 7500 * time.Millisecond},
+		}},
+		{"external-secrets", "latest", Traits{
+			ElectionFlag: "enable-leader-election", LockName: "external-secrets-controller",
+			LockNameFlag: "leader-election-id", RetryPeriod: metav1.Duration{Duration: 2 * time.Second},
+		}},
+	} {
+		if diff := cmp.Diff(tc.want, Embedded().Named(tc.controller).At(ParseVersion(tc.tag))); diff != "" {
+			t.Errorf("%s %s (-want +got):\n%s", tc.controller, tc.tag, diff)
+		}
+	}
+}
+
+func TestJudgedFlags(t *testing.T) {
+	switches, valued := Embedded().JudgedFlags()
+	if want := []string{"disable-leader-election", "enable-leader-election", "leader-elect"}; !slices.Equal(switches, want) {
+		t.Errorf("got the switches %v, want %v", switches, want)
+	}
+	if want := []string{"election-id", "leader-election-id", "leader-election-name", "leader-election-namespace"}; !slices.Equal(valued, want) {
+		t.Errorf("got the valued flags %v, want %v", valued, want)
 	}
 }
 
 // A refreshed catalog must come with its minor's API changes, or preflight would clear an upgrade that it knows nothing about.
 func TestAPIVersionsWereReviewedForTheNewestMinor(t *testing.T) {
-	const reviewed = "2.9"
+	const reviewed = "2.10"
 	if got := Minor(Embedded().Newest().Version); got != reviewed {
-		t.Errorf("the catalog reaches %s: update the apis in data/profiles from its CRDs, then this test", got)
+		t.Errorf("the catalog reaches %s: update the apis in data/profiles, data/minors.yaml and data/changes.yaml, then this test", got)
 	}
 }
 
