@@ -119,7 +119,7 @@ func (s releaseSpec) convert(v *validator, path *field.Path) Release {
 		Kubernetes: s.Kubernetes,
 		Pins:       make(map[string]*semver.Version, len(s.Controllers)),
 	}
-	v.required(path.Child("kubernetes"), s.Kubernetes, isRange)
+	v.versionRange(path.Child("kubernetes"), s.Kubernetes)
 	if len(s.Controllers) == 0 {
 		v.add(field.Required(path.Child("controllers"), ""))
 	}

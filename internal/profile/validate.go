@@ -54,7 +54,11 @@ func isRange(value string) []string {
 const maxFaults = 10
 
 // validator gathers the faults of a document, so that one run reports several.
-type validator struct{ faults field.ErrorList }
+type validator struct {
+	faults field.ErrorList
+	// lastRange is the last range that was valid.
+	lastRange string
+}
 
 func (v *validator) add(fault *field.Error) {
 	if len(v.faults) < maxFaults {
@@ -110,4 +114,11 @@ func (v *validator) versionOfForm(path *field.Path, value string, form rule) *se
 		return nil
 	}
 	return v.version(path, value)
+}
+
+// versionRange spares each start the parsing of a range that release after release repeats.
+func (v *validator) versionRange(path *field.Path, value string) {
+	if (value == "" || value != v.lastRange) && v.required(path, value, isRange) {
+		v.lastRange = value
+	}
 }
