@@ -3,6 +3,7 @@
 package access
 
 import (
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -22,6 +23,8 @@ const (
 	ClusterReads
 	// Reconcile is the one write.
 	Reconcile
+
+	clusterWide = ClusterReads
 )
 
 // Rule is one verb on one resource.
@@ -56,10 +59,14 @@ var (
 	GetPortForward    = rule("get", "", "pods/portforward", LiveProbes)
 	CreatePortForward = rule("create", "", "pods/portforward", LiveProbes)
 
-	GetNode                = rule("get", "", "nodes", ClusterReads)
-	GetLease               = rule("get", "coordination.k8s.io", "leases", ClusterReads)
-	GetConfigMapLock       = rule("get", "", "configmaps", ClusterReads)
-	GetCRD                 = rule("get", "apiextensions.k8s.io", "customresourcedefinitions", ClusterReads)
+	GetNode                 = rule("get", "", "nodes", ClusterReads)
+	GetLease                = rule("get", "coordination.k8s.io", "leases", ClusterReads)
+	GetConfigMapLock        = rule("get", "", "configmaps", ClusterReads)
+	GetCRD                  = rule("get", "apiextensions.k8s.io", "customresourcedefinitions", ClusterReads)
+	ListClusterRoles        = rule("list", rbacv1.GroupName, "clusterroles", ClusterReads)
+	ListClusterRoleBindings = rule("list", rbacv1.GroupName, "clusterrolebindings", ClusterReads)
+	// A review is a question to the authorizer, and stores nothing.
+	CreateReview           = rule("create", "authorization.k8s.io", "subjectaccessreviews", ClusterReads)
 	ListMutatingWebhooks   = rule("list", admissionGroup, "mutatingwebhookconfigurations", ClusterReads)
 	ListValidatingWebhooks = rule("list", admissionGroup, "validatingwebhookconfigurations", ClusterReads)
 )

@@ -49,3 +49,9 @@ func Lookup(name string) (*verdict.Code, bool) {
 func Severity(code *verdict.Code) string {
 	return map[verdict.Status]string{fail: "fail", inconclusive: "inconclusive", warning: "warning"}[code.Status]
 }
+
+// passing marks a state that every healthy change goes through.
+func passing(code *verdict.Code) *verdict.Code {
+	code.Passing = true
+	return code
+}

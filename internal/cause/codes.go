@@ -59,6 +59,10 @@ var (
 		"The controller rejects a flag, a flag's value or a feature gate. Upgrades remove flags and gates that a patch may still add.",
 		"Remove or correct the argument in the patch that adds it.")
 
+	AdmissionDenied = define("AdmissionDenied", Readiness, fail, slowly, "a policy or a webhook refuses the controller's own writes",
+		"The API server is reachable, but admission turns down the controller's Lease or its other writes. It then exits, or never leads.",
+		"Exempt the controller's namespace or ServiceAccount from the policy or webhook that the message names.")
+
 	OutOfMemory = define("OutOfMemory", Readiness, fail, quickly, "killed for want of memory",
 		"The kernel killed the container at its memory limit, or because the node ran out.",
 		"Raise the memory limit.")
@@ -71,8 +75,8 @@ var (
 		"The pod exited with an error or was evicted, and will not run again.",
 		"Read its log, correct the fault, and create the pod again.")
 
-	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the controller's ServiceAccount lacks a right",
-		"The API server refuses the controller its Lease or its own kinds. It can stay Ready for good and do nothing.",
+	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the API server refuses the controller's ServiceAccount",
+		"The API server refuses the controller its Lease or its own kinds, or no longer accepts its token. It can stay Ready for good and do nothing.",
 		"Restore the install's ClusterRoles and bindings.")
 
 	APIServerUnreachable = define("APIServerUnreachable", Readiness, fail, never, "the pod cannot reach the API server",
@@ -107,33 +111,33 @@ var (
 		"The process is frozen, starved of CPU or cut off from the API server. Its pod can still be Ready.",
 		"Read the leader's log, and delete its pod if it is stuck.")
 
-	LeaseHolderOutdated = define("LeaseHolderOutdated", Lease, fail, never, "an old pod still leads",
+	LeaseHolderOutdated = passing(define("LeaseHolderOutdated", Lease, fail, never, "an old pod still leads",
 		"The new pod cannot act until the old one lets go. source-controller deadlocks like this under RollingUpdate, because it is not Ready until it leads. helm-controller may take ten minutes to finish its work.",
-		"Wait for a pod that is terminating. Otherwise set the strategy to Recreate.")
+		"Wait for a pod that is terminating. Otherwise set the strategy to Recreate."))
 
-	NoLeader = define("NoLeader", Lease, fail, never, "nobody leads",
+	NoLeader = passing(define("NoLeader", Lease, fail, never, "nobody leads",
 		"The Lease is empty, or names a process that is gone. After a crash or a restart this lasts up to about 46 s.",
-		"If it lasts, read the log for why the election fails.")
+		"If it lasts, read the log for why the election fails."))
 
-	RolloutIncomplete = define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
+	RolloutIncomplete = passing(define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
 		"The Deployment does not yet have all its pods new and Ready, and no more exact cause fits.",
-		"If it lasts, describe the pods.")
+		"If it lasts, describe the pods."))
 
 	ObjectFailed = define("ObjectFailed", Objects, fail, quickly, "its controller has given up",
 		"The object says Stalled, or has failed by the rules of its kind.",
 		"Correct what the message names.")
 
-	ObjectNotReady = define("ObjectNotReady", Objects, fail, never, "not Ready",
+	ObjectNotReady = passing(define("ObjectNotReady", Objects, fail, never, "not Ready",
 		"Its status is not Ready, or does not yet describe the present spec.",
-		"If it lasts, describe the object and read its controller's log.")
+		"If it lasts, describe the object and read its controller's log."))
 
 	StandbyInService = define("StandbyInService", Services, fail, quickly, "the Service leads to a pod that does not serve artifacts",
 		"Only the leader serves artifacts. A standby in the Service makes a share of all downloads fail.",
 		"Restore the readiness probe on the artifact port, and the Service's selector.")
 
-	ServiceWithoutEndpoints = define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
+	ServiceWithoutEndpoints = passing(define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
 		"The Service is missing, selects no Ready pod, or targets the wrong port. Every status stays Ready until the next download.",
-		"Correct the Service's selector and port.")
+		"Correct the Service's selector and port."))
 
 	WebhookUnavailable = define("WebhookUnavailable", Services, warning, never, "a webhook that fails closed has no endpoint",
 		"The API server refuses whatever the webhook's rules cover. This is a warning until the sync fails on it or it belongs to a required add-on.",
@@ -196,7 +200,7 @@ var (
 		"Remove the image override, or finish the upgrade.")
 
 	RevisionMismatch = define("RevisionMismatch", Sync, fail, never, "not at the expected revision",
-		"The root has not applied the expected revision, now or in its history.",
+		"The root has not applied the expected revision, or has since gone back to an earlier state.",
 		"Check that the commit is on the branch that the source follows.")
 
 	Unstable = define("Unstable", Readiness, fail, never, "it did not hold for the whole of --stable-for",
@@ -219,21 +223,21 @@ var (
 		"Neither pods/proxy nor port-forward reached the pod, and not because both were denied.",
 		"Allow port-forward, or pass --skip probes.")
 
-	LeaseUnconfirmed = define("LeaseUnconfirmed", Lease, inconclusive, never, "a Lease has not yet been seen to advance",
+	LeaseUnconfirmed = passing(define("LeaseUnconfirmed", Lease, inconclusive, never, "a Lease has not yet been seen to advance",
 		"The last renewal is late, or the clocks disagree, so the next one must be seen.",
-		"Allow a --timeout of 15s or more.")
+		"Allow a --timeout of 15s or more."))
 
-	SyncPending = define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
+	SyncPending = passing(define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
 		"The status is in progress, or was written by an earlier process. Busy workers can delay the root for minutes.",
-		"Wait longer, or pass --reconcile.")
+		"Wait longer, or pass --reconcile."))
 
-	JobRunning = define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
+	JobRunning = passing(define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
 		"It has neither succeeded nor failed.",
-		"Allow a longer --timeout.")
+		"Allow a longer --timeout."))
 
-	StatusPending = define("StatusPending", Objects, inconclusive, never, "no controller has reported on it yet",
+	StatusPending = passing(define("StatusPending", Objects, inconclusive, never, "no controller has reported on it yet",
 		"The object is new, and has no status.",
-		"Allow a --timeout of 15s or more.")
+		"Allow a --timeout of 15s or more."))
 
 	ExpectationUnverifiable = define("ExpectationUnverifiable", Version, inconclusive, slowly, "the version cannot be checked",
 		"The release is not in the catalog, or an image has no version in its tag.",
@@ -270,6 +274,10 @@ var (
 	WorkloadUnhealthy = define("WorkloadUnhealthy", Sync, warning, never, "applied, but its health checks do not pass",
 		"Flux works: it applied the revision. Something that it deployed is not healthy.",
 		"Look at the workload that the message names.")
+
+	RevisionOvertaken = define("RevisionOvertaken", Sync, warning, never, "the expected revision was applied earlier, and another is now",
+		"The root's history shows the expected revision, and a newer one after it. That is right if a later commit overtook it, and wrong if it is a rollback that has yet to land.",
+		"Pass --repo with a clone, which can tell, or --strict to wait for the revision itself.")
 
 	NoSync = define("NoSync", Sync, warning, never, "there is no root sync",
 		"Nothing shows that this Flux can fetch and apply.",

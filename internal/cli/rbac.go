@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
@@ -16,6 +18,7 @@ import (
 
 type rbacOptions struct {
 	name, namespace                     string
+	sync, source                        string
 	user, serviceAccount                string
 	liveProbes, clusterReads, reconcile bool
 }
@@ -37,6 +40,8 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.liveProbes, "live-probes", false, "allow pods/proxy and port-forward, which can also fetch every artifact")
 	flags.BoolVar(&o.clusterReads, "cluster-reads", false, "allow reading nodes, CRDs, webhooks and add-ons; preflight needs this")
 	flags.BoolVar(&o.reconcile, "reconcile", false, "allow the patches that --reconcile makes")
+	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
+	flags.StringVar(&o.source, "source", "", "the root's source (default: named after the root)")
 	return command
 }
 
@@ -65,11 +70,24 @@ func (o *rbacOptions) print(a *app) error {
 		subjects = append(subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name})
 	}
 
+	roles := access.Roles{Name: o.name, Namespace: o.namespace, Plan: rules.Everything(), Grants: grants, Names: o.names(), Subjects: subjects}
 	var printer printers.YAMLPrinter
-	for _, object := range access.Roles(o.name, o.namespace, rules.Everything(), grants, profile.Embedded().ConfigMapLocks(), subjects) {
+	for _, object := range roles.Objects() {
 		if err := printer.PrintObj(object, a.Out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// names narrows the one write to the root, and ConfigMaps, which can hold anything, to the locks.
+func (o *rbacOptions) names() map[access.Rule][]string {
+	names := map[access.Rule][]string{access.GetConfigMapLock: profile.Embedded().ConfigMapLocks()}
+	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
+	for _, kind := range fluxapi.SyncKinds {
+		if names[kind.Patch()] = []string{root}; kind.Name != fluxapi.Kustomization {
+			names[kind.Patch()] = []string{cmp.Or(o.source, root)}
+		}
+	}
+	return names
 }

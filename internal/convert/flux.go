@@ -20,14 +20,15 @@ const AnnotationRequestedAt = "reconcile.fluxcd.io/requestedAt"
 // FluxObject has the judged fields of a Kustomization and of every source kind,
 // which are the same in all their API versions.
 type FluxObject struct {
-	metav1.TypeMeta
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            struct {
 		Suspend   bool         `json:"suspend"`
 		SourceRef evidence.Ref `json:"sourceRef"`
+		Path      string       `json:"path"`
 	} `json:"spec"`
 	Status struct {
-		fluxStatus
+		FluxStatus                `json:",inline"`
 		LastHandledReconcileAt    string `json:"lastHandledReconcileAt"`
 		LastAttemptedRevision     string `json:"lastAttemptedRevision"`
 		LastAppliedOriginRevision string `json:"lastAppliedOriginRevision"`
@@ -37,6 +38,7 @@ type FluxObject struct {
 			Metadata       map[string]string `json:"metadata"`
 		} `json:"artifact"`
 		History []struct {
+			FirstReconciled      metav1.Time       `json:"firstReconciled"`
 			LastReconciled       metav1.Time       `json:"lastReconciled"`
 			LastReconciledStatus string            `json:"lastReconciledStatus"`
 			Metadata             map[string]string `json:"metadata"`
@@ -68,7 +70,7 @@ type FluxInstance struct {
 		} `json:"kustomize"`
 	} `json:"spec"`
 	Status struct {
-		fluxStatus
+		FluxStatus `json:",inline"`
 		Components []struct {
 			Name string `json:"name"`
 			Tag  string `json:"tag"`
@@ -76,7 +78,8 @@ type FluxInstance struct {
 	} `json:"status"`
 }
 
-type fluxStatus struct {
+// FluxStatus is what all of Flux's kinds report.
+type FluxStatus struct {
 	ObservedGeneration  int64              `json:"observedGeneration"`
 	Conditions          []metav1.Condition `json:"conditions"`
 	LastAppliedRevision string             `json:"lastAppliedRevision"`
@@ -84,7 +87,7 @@ type fluxStatus struct {
 
 // ready goes by the condition's own generation, since the status's stays behind
 // after a failure. Flux 0.x set only the latter.
-func (s fluxStatus) ready(generation int64) snapshot.Condition {
+func (s FluxStatus) ready(generation int64) snapshot.Condition {
 	c := meta.FindStatusCondition(s.Conditions, "Ready")
 	if c == nil {
 		return snapshot.Condition{}
@@ -94,6 +97,8 @@ func (s fluxStatus) ready(generation int64) snapshot.Condition {
 		Current: cmp.Or(c.ObservedGeneration, s.ObservedGeneration) == generation,
 	}
 }
+
+func (s FluxStatus) stalled() bool { return meta.IsStatusConditionTrue(s.Conditions, "Stalled") }
 
 // SyncObject converts a Kustomization or a source.
 func SyncObject(o *FluxObject) *snapshot.SyncObject {
@@ -108,6 +113,8 @@ func SyncObject(o *FluxObject) *snapshot.SyncObject {
 		OriginRevision: cmp.Or(o.Status.Artifact.Metadata["org.opencontainers.image.revision"], o.Status.LastAppliedOriginRevision),
 		ArtifactBuilt:  o.Status.Artifact.LastUpdateTime.UTC(),
 		Source:         o.Spec.SourceRef,
+		Path:           o.Spec.Path,
+		Stalled:        o.Status.stalled(),
 		Attempted:      o.Status.LastAttemptedRevision,
 	}
 	if out.Source.Kind != "" {
@@ -118,7 +125,7 @@ func SyncObject(o *FluxObject) *snapshot.SyncObject {
 	}
 	for _, h := range o.Status.History {
 		out.History = append(out.History, snapshot.Reconcile{
-			At: h.LastReconciled.UTC(), Status: h.LastReconciledStatus,
+			First: h.FirstReconciled.UTC(), At: h.LastReconciled.UTC(), Status: h.LastReconciledStatus,
 			Revision: h.Metadata["revision"], OriginRevision: h.Metadata["originRevision"],
 		})
 	}
@@ -142,6 +149,8 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 	out := &snapshot.Instance{
 		Ref:        evidence.Ref{Kind: "FluxInstance", Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
 		Ready:      o.Status.ready(o.Metadata.Generation),
+		Stalled:    o.Status.stalled(),
+		Disabled:   strings.EqualFold(o.Metadata.Annotations["fluxcd.controlplane.io/reconcile"], "disabled"),
 		Components: o.Spec.Components,
 		Tags:       map[string]string{},
 	}

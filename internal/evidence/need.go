@@ -21,9 +21,11 @@ type Need struct {
 	Topic     Topic
 	Object    Ref
 	Container string
+	Request   Request
 }
 
 // Compare orders needs.
 func (n Need) Compare(other Need) int {
-	return cmp.Or(cmp.Compare(n.Topic, other.Topic), n.Object.Compare(other.Object), cmp.Compare(n.Container, other.Container))
+	return cmp.Or(cmp.Compare(n.Topic, other.Topic), n.Object.Compare(other.Object), cmp.Compare(n.Container, other.Container),
+		cmp.Compare(n.Request.String(), other.Request.String()))
 }

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 )
@@ -99,3 +100,11 @@ const (
 	Readiness ProbeKind = "Readiness"
 	Startup   ProbeKind = "Startup"
 )
+
+// User is the name by which the API server knows the pod's processes.
+func (p *Pod) User() string { return AccountUser(p.Namespace, cmp.Or(p.ServiceAccount, "default")) }
+
+// AccountUser is the name by which the API server knows a ServiceAccount.
+func AccountUser(namespace, name string) string {
+	return "system:serviceaccount:" + namespace + ":" + name
+}

@@ -14,6 +14,12 @@ const (
 	ExternalArtifact = "ExternalArtifact"
 )
 
+// The reasons in a Ready condition that rules know by name.
+const (
+	ReasonSucceeded         = "ReconciliationSucceeded"
+	ReasonHealthCheckFailed = "HealthCheckFailed"
+)
+
 const sourceGroup = "source.toolkit.fluxcd.io"
 
 // Kind is one of Flux's kinds, in all its API versions.
@@ -32,6 +38,9 @@ var SyncKinds = []Kind{
 
 // GetInstance reads the Flux Operator's FluxInstance.
 var GetInstance = access.Rule{Verb: "get", Group: "fluxcd.controlplane.io", Resource: "fluxinstances", Grants: access.Basic}
+
+// ListRoots finds a root that nothing names.
+var ListRoots = SyncKinds[0].rule("list", access.Basic)
 
 // Named looks a kind up.
 func Named(name string) (Kind, bool) {

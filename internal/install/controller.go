@@ -63,12 +63,20 @@ func (c *Controller) lock() pods.Lock {
 
 // Watches reports whether the controller's arguments let it see an object.
 func (c *Controller) Watches(object *snapshot.SyncObject) bool {
-	if !isOn(c.Spec.Flags, flagAllNamespaces, true) && object.Namespace != c.Workload.Namespace {
+	if namespace := c.WatchedNamespace(); namespace != "" && object.Namespace != namespace {
 		return false
 	}
 	selector, err := labels.Parse(c.Spec.Flags[flagSelector])
 	// A selector that cannot be read here is judged by the object's status instead.
 	return err != nil || selector.Matches(labels.Set(object.Labels))
+}
+
+// WatchedNamespace is empty for all of them.
+func (c *Controller) WatchedNamespace() string {
+	if isOn(c.Spec.Flags, flagAllNamespaces, true) {
+		return ""
+	}
+	return c.Workload.Namespace
 }
 
 // IsShard reports whether the controller serves only the objects labelled for it.
@@ -80,7 +88,7 @@ func (c *Controller) IsShard() bool {
 // WatchScope describes the arguments that Watches goes by.
 func (c *Controller) WatchScope() string {
 	scope := "all namespaces"
-	if !isOn(c.Spec.Flags, flagAllNamespaces, true) {
+	if c.WatchedNamespace() != "" {
 		scope = "only " + c.Workload.Namespace
 	}
 	if selector := c.Spec.Flags[flagSelector]; selector != "" {

@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
@@ -71,9 +70,9 @@ func recognise(registry *profile.Registry, d *evidence.Workload, container *evid
 	if container.Init || isOn(container.Flags, flagWebServerOnly, false) {
 		return nil
 	}
-	image := profile.ParseImage(container.Image).Name()
+	image := profile.ParseImage(container.Image)
 	for _, p := range registry.All() {
-		if image == p.Name || strings.HasSuffix(image, "-"+p.Name) || container.Name == p.Name {
+		if (p.MatchesImage(image) || container.Name == p.Name) && !slices.Contains(p.IgnoredContainers, container.Name) {
 			return p
 		}
 	}

@@ -1,13 +1,11 @@
 package install
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // The labels that installers set.
@@ -79,26 +77,6 @@ func ChartVersion(controllers ...*Controller) string {
 		}
 	}
 	return ""
-}
-
-// Root names the root Kustomization. It is implied when a flag, the instance or
-// the controllers' labels say that there is one, and only a guess otherwise.
-func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.Instance) (root evidence.Ref, implied bool) {
-	root = evidence.Ref{Kind: "Kustomization", Namespace: want.Namespace, Name: want.Namespace}
-	switch {
-	case want.Sync != "":
-		root.Name = want.Sync
-		if namespace, name, qualified := strings.Cut(want.Sync, "/"); qualified {
-			root.Namespace, root.Name = namespace, name
-		}
-	case instance != nil && instance.SyncName != "":
-		root.Name = instance.SyncName
-	case label(flux, labelSyncName) != "":
-		root.Namespace, root.Name = cmp.Or(label(flux, labelSyncNamespace), want.Namespace), label(flux, labelSyncName)
-	default:
-		return root, want.Revision != "" || want.Reconcile
-	}
-	return root, true
 }
 
 // label returns the first value that a controller's Deployment has for key.

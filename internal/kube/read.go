@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
@@ -122,4 +124,15 @@ func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *ev
 	}
 	_, failure := c.call(ctx, r, func(rest.Result) error { return nil })
 	return failure
+}
+
+// Review asks the API server whether it would allow someone else's request.
+func (c *Client) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, *evidence.Error) {
+	var err error
+	r, review := Request{Rule: access.CreateReview}, authorizationv1.SubjectAccessReview{Spec: spec}
+	if r.body, err = json.Marshal(review); err != nil {
+		return false, r.fail(evidence.Failed, err.Error())
+	}
+	_, failure := c.call(ctx, r, func(result rest.Result) error { return result.Into(&review) })
+	return review.Status.Allowed, failure
 }

@@ -30,7 +30,8 @@ type discovery struct {
 		Versions []struct {
 			Version   string `json:"version"`
 			Resources []struct {
-				Resource string `json:"resource"`
+				Resource string   `json:"resource"`
+				Verbs    []string `json:"verbs"`
 			} `json:"resources"`
 		} `json:"versions"`
 	} `json:"items"`
@@ -39,7 +40,7 @@ type discovery struct {
 
 func (l *look) readKubernetesVersion(ctx context.Context) {
 	info, stamp, err := kube.Get[version.Info](ctx, l.client, kube.Request{Path: "/version"})
-	if !l.want.WantsFlux() {
+	if !l.Want.WantsFlux() {
 		l.ServerTime = stamp.Date
 	}
 	switch {
@@ -54,32 +55,39 @@ func (l *look) readKubernetesVersion(ctx context.Context) {
 
 // readAPIs keeps to the groups that profiles name, so an unrelated API that is
 // down costs nothing.
-func (o *Observer) readAPIs(ctx context.Context) evidence.Read[snapshot.APIs] {
+func (o *Observer) readAPIs(ctx context.Context) (_ evidence.Read[snapshot.APIs], terminating []string) {
 	document, _, err := kube.Get[discovery](ctx, o.client, kube.Request{Path: "/apis", Accept: acceptAggregated})
 	if err == nil && !strings.HasPrefix(document.Kind, "APIGroup") {
 		err = &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: "/apis"}, Message: "the reply is not a discovery document"}
 	}
 	if err != nil {
-		return evidence.Read[snapshot.APIs]{Err: err}
+		return evidence.Read[snapshot.APIs]{Err: err}, nil
 	}
 
 	apis := snapshot.APIs{}
+	add := func(crd, version string, verbs []string) {
+		apis[crd] = append(apis[crd], version)
+		// The API server stops offering to create objects of a CRD that is being deleted.
+		if len(verbs) > 0 && !slices.Contains(verbs, "create") && !slices.Contains(terminating, crd) {
+			terminating = append(terminating, crd)
+		}
+	}
 	for _, group := range document.Items {
 		if !o.isKnownGroup(group.Metadata.Name) {
 			continue
 		}
 		for _, v := range group.Versions {
 			for _, r := range v.Resources {
-				crd := r.Resource + "." + group.Metadata.Name
-				apis[crd] = append(apis[crd], v.Version)
+				add(r.Resource+"."+group.Metadata.Name, v.Version, r.Verbs)
 			}
 		}
 	}
-	return evidence.ReadOf(apis, o.readGroups(ctx, document.Groups, apis))
+	err = o.readGroups(ctx, document.Groups, add)
+	return evidence.ReadOf(apis, err), terminating
 }
 
 // readGroups serves Kubernetes before 1.27, which needs a request for each group version.
-func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, into snapshot.APIs) *evidence.Error {
+func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, add func(crd, version string, verbs []string)) *evidence.Error {
 	var paths []string
 	for _, group := range groups {
 		for _, v := range group.Versions {
@@ -101,7 +109,7 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 		group, groupVersion, _ := strings.Cut(read.Value.GroupVersion, "/")
 		for _, r := range read.Value.APIResources {
 			if !strings.Contains(r.Name, "/") {
-				into[r.Name+"."+group] = append(into[r.Name+"."+group], groupVersion)
+				add(r.Name+"."+group, groupVersion, r.Verbs)
 			}
 		}
 	}
@@ -109,7 +117,7 @@ func (o *Observer) readGroups(ctx context.Context, groups []metav1.APIGroup, int
 }
 
 func (o *Observer) isKnownGroup(group string) bool {
-	return profile.IsFluxGroup(group) || slices.ContainsFunc(o.registry.All(), func(p *profile.Profile) bool {
+	return profile.IsFluxGroup(group) || slices.ContainsFunc(o.Registry.All(), func(p *profile.Profile) bool {
 		return slices.ContainsFunc(p.APIs, func(api profile.API) bool { return api.Group() == group })
 	})
 }
@@ -130,10 +138,10 @@ type crd struct {
 // readStoredVersions gets CRDs by name, because a list costs the API server as
 // much as all the cluster's CRDs.
 func (l *look) readStoredVersions(ctx context.Context) {
-	if !l.plan.Has(access.GetCRD) || !l.APIs.OK {
+	if !l.Plan.Has(access.GetCRD) || !l.APIs.OK {
 		return
 	}
-	preflight := l.want.Upgrade != nil
+	preflight := l.Want.Upgrade != nil
 	if !preflight {
 		var cancel context.CancelFunc
 		ctx, cancel = l.client.Briefly(ctx)

@@ -22,7 +22,7 @@ const routineRenewal = 7 * time.Second
 // on, and reports whether it differs from the snapshot's. It only decides when
 // to look again: nothing that it reads is judged.
 func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet verdict.Row) bool {
-	if unmet.Check == cause.Access || !o.want.WantsFlux() {
+	if unmet.Check == cause.Access || !o.Want.WantsFlux() {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -40,7 +40,8 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet v
 	case cause.Services:
 		return differs(o.listEndpoints(ctx, o.inFlux(access.ListEndpointSlices)), last.Flux.Endpoints)
 	case cause.CRDs:
-		return differs(o.readAPIs(ctx), last.APIs)
+		now, _ := o.readAPIs(ctx)
+		return differs(now, last.APIs)
 	case cause.Sync:
 		before := last.Source
 		if subject.Kind == fluxapi.Kustomization {

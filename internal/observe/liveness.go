@@ -19,11 +19,11 @@ func (l *look) readLiveness(ctx context.Context, controllers []*install.Controll
 	nodes := map[string]func() evidence.Read[evidence.Node]{}
 	for _, c := range controllers {
 		for _, p := range c.Current() {
-			if node := p.Pod.Node; node != "" && l.plan.Has(access.GetNode) {
+			if node := p.Pod.Node; node != "" && l.Plan.Has(access.GetNode) {
 				nodes[node] = func() evidence.Read[evidence.Node] { return l.readNode(ctx, node) }
 			}
 			for _, probe := range c.ProbesToCall(p) {
-				if p.Container.Running() && probe.Port != 0 && l.plan.Has(access.GetProxy) {
+				if p.Container.Running() && probe.Port != 0 && l.Plan.Has(access.GetProxy) {
 					probes[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() evidence.Read[evidence.Answer] {
 						return l.client.Probe(ctx, p.Pod, probe)
 					}

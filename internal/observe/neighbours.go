@@ -19,7 +19,7 @@ import (
 // findAnywhere returns the controllers among the cluster's Deployments that match a query.
 func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *evidence.Error) {
 	deployments, _ := list(ctx, o.client, kube.Request{Rule: access.ListDeployments, Query: query}, convert.Deployment)
-	return install.Find(o.registry, &evidence.Workloads{Owners: deployments}), deployments.Err
+	return install.Find(o.Registry, &evidence.Workloads{Owners: deployments}), deployments.Err
 }
 
 // readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
@@ -32,7 +32,7 @@ func (l *look) readElsewhere(ctx context.Context) {
 	}
 	var namespaces []string
 	for _, c := range install.WithRole(found, profile.RoleFlux) {
-		if c.Workload.Namespace != l.want.Namespace {
+		if c.Workload.Namespace != l.Want.Namespace {
 			namespaces = append(namespaces, c.Workload.Namespace)
 		}
 	}
@@ -43,18 +43,18 @@ func (l *look) readElsewhere(ctx context.Context) {
 // readNeighbours reads the add-ons, and an operator outside Flux's namespace.
 // Asked again in one look, it searches all Deployments.
 func (l *look) readNeighbours(ctx context.Context) {
-	if len(l.want.Addons) == 0 && !l.Neighbours.Tried() {
+	if len(l.Want.Addons) == 0 && !l.Neighbours.Tried() {
 		var cancel context.CancelFunc
 		ctx, cancel = l.client.Briefly(ctx)
 		defer cancel()
 	}
-	query := labelled(install.LabelName + " in (" + strings.Join(append(l.registry.Names(profile.RoleAddon), profile.Operator), ",") + ")")
+	query := labelled(install.LabelName + " in (" + strings.Join(append(l.Registry.Names(profile.RoleAddon), profile.Operator), ",") + ")")
 	if l.NeighboursByImage = l.Neighbours.Tried(); l.NeighboursByImage {
 		query = nil
 	}
 	found, err := l.findAnywhere(ctx, query)
 	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
-		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.want.Namespace)
+		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.Want.Namespace)
 	})
 	l.Neighbours = evidence.ReadOf(waiters.Each(maxAtOnce, found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
 }
@@ -75,7 +75,7 @@ func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidenc
 		},
 	)
 	if !l.Brief {
-		l.readLiveness(ctx, install.Find(l.registry, &w))
+		l.readLiveness(ctx, install.Find(l.Registry, &w))
 	}
 	return w
 }

@@ -38,7 +38,7 @@ type collected struct {
 
 // readObjects answers the queries of the wait command.
 func (l *look) readObjects(ctx context.Context) {
-	queries := l.want.Wait
+	queries := l.Want.Wait
 	matches := make([]evidence.Match, len(queries))
 	members := l.resolve(ctx, matches)
 	collections := slices.SortedFunc(maps.Keys(members), func(a, b collection) int { return members[a][0] - members[b][0] })
@@ -91,7 +91,7 @@ func (l *look) resolve(ctx context.Context, matches []evidence.Match) map[collec
 		l.kinds, err = l.client.Kinds(ctx)
 	}
 	members, mappings := map[collection][]int{}, map[string]*meta.RESTMapping{}
-	for i, query := range l.want.Wait {
+	for i, query := range l.Want.Wait {
 		match := &matches[i]
 		match.Subject = evidence.Ref{Kind: query.Kind, Namespace: query.Namespace, Name: cmp.Or(query.Name, query.Selector, "*")}
 		if match.Count.Err = err; err != nil {
@@ -119,10 +119,10 @@ func (l *look) resolve(ctx context.Context, matches []evidence.Match) map[collec
 func (l *look) collect(ctx context.Context, c collection, members []int) collected {
 	wanted := sets.New[string]()
 	for _, q := range members {
-		wanted.Insert(l.want.Wait[q].Name)
+		wanted.Insert(l.Want.Wait[q].Name)
 	}
 	r := kube.Request{Rule: access.Rule{Verb: "list", Group: c.resource.Group, Resource: c.resource.Resource}, Namespace: c.namespace}
-	if only := l.want.Wait[members[0]].Name; c.selector != "" {
+	if only := l.Want.Wait[members[0]].Name; c.selector != "" {
 		r.Query = labelled(c.selector)
 	} else if len(wanted) == 1 && only != "" {
 		r.Query = named(only)

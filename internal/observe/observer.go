@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
@@ -17,15 +18,22 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
+// Config says what to read.
+type Config struct {
+	Want     *snapshot.Expectations
+	Registry *profile.Registry
+	// Plan is the requests that the rules declare.
+	Plan access.Plan
+	// Manifests and Repo are nil unless the user gave them.
+	Manifests *manifest.File
+	Repo      *gitrepo.Clone
+}
+
 // Observer takes one look at a time.
 type Observer struct {
-	client   *kube.Client
-	want     *snapshot.Expectations
-	registry *profile.Registry
-	// plan is the requests that the rules declare.
-	plan access.Plan
-	// manifests is nil unless the user gave some.
-	manifests *manifest.File
+	Config
+	client *kube.Client
+
 	// kinds is nil until the wait command has read it.
 	kinds    *kube.Kinds
 	requests snapshot.Requests
@@ -33,9 +41,9 @@ type Observer struct {
 	askAgainAt, askPause time.Duration
 }
 
-// New returns an Observer that reads what the expectations call for.
-func New(client *kube.Client, want *snapshot.Expectations, registry *profile.Registry, plan access.Plan, manifests *manifest.File) *Observer {
-	return &Observer{client: client, want: want, registry: registry, plan: plan, manifests: manifests}
+// New returns an Observer that reads what the config calls for.
+func New(client *kube.Client, config Config) *Observer {
+	return &Observer{Config: config, client: client}
 }
 
 // look is a snapshot being filled in.
@@ -51,7 +59,7 @@ type look struct {
 func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) *snapshot.Snapshot {
 	l := &look{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: elapsed, Brief: brief, Requests: o.requests}}
 	o.client.LogIn(ctx)
-	if o.want.Wait != nil {
+	if o.Want.Wait != nil {
 		l.Brief = false // There is nothing to leave out.
 		l.readObjects(ctx)
 		return l.Snapshot
@@ -61,7 +69,8 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 		func() { l.readKubernetesVersion(ctx) },
 		func() { l.readFlux(ctx) },
 		unless(brief, func() { l.readNeighbours(ctx) }),
-		unless(brief || !o.plan.Has(access.ListValidatingWebhooks), func() { webhooks = l.readWebhooks(ctx) }),
+		unless(brief || !o.Plan.Has(access.ListClusterRoleBindings), func() { l.readGrants(ctx) }),
+		unless(brief || !o.Plan.Has(access.ListValidatingWebhooks), func() { webhooks = l.readWebhooks(ctx) }),
 	)
 	l.keepWebhooks(webhooks)
 	return l.Snapshot
@@ -69,13 +78,13 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 
 func (l *look) readFlux(ctx context.Context) {
 	together(
-		func() { l.APIs = l.readAPIs(ctx) },
-		unless(!l.want.WantsFlux(), func() { l.readFluxWorkloads(ctx) }),
+		func() { l.APIs, l.Terminating = l.readAPIs(ctx) },
+		unless(!l.Want.WantsFlux(), func() { l.readFluxWorkloads(ctx) }),
 	)
-	if !l.want.WantsFlux() {
+	if !l.Want.WantsFlux() {
 		return
 	}
-	controllers := install.Find(l.registry, &l.Flux)
+	controllers := install.Find(l.Registry, &l.Flux)
 	flux := install.WithRole(controllers, profile.RoleFlux)
 	var relisted evidence.Read[[]evidence.Workload]
 	together(
@@ -96,7 +105,7 @@ func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs []ev
 	for _, need := range needs {
 		of[need.Topic] = append(of[need.Topic], need)
 	}
-	controllers := slices.DeleteFunc(install.FindAll(o.registry, s), func(c *install.Controller) bool {
+	controllers := slices.DeleteFunc(install.FindAll(o.Registry, s), func(c *install.Controller) bool {
 		return !slices.Contains(needs, evidence.Need{Topic: evidence.LivenessOf, Object: c.Ref()})
 	})
 	var webhooks []webhook
@@ -105,6 +114,8 @@ func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs []ev
 		func() { l.readLogs(ctx, of[evidence.LogsOf]) },
 		func() { l.readEvents(ctx, of[evidence.EventsIn]) },
 		func() { l.readPolicies(ctx, of[evidence.PoliciesIn]) },
+		func() { l.readReviews(ctx, of[snapshot.Review]) },
+		unless(of[snapshot.Grants] == nil, func() { l.readGrants(ctx) }),
 		unless(of[snapshot.Neighbours] == nil, func() { l.readNeighbours(ctx) }),
 		unless(of[snapshot.Webhooks] == nil, func() { webhooks = l.readWebhooks(ctx) }),
 	)

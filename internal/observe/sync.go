@@ -25,17 +25,21 @@ const (
 // that has just applied an upgrade must not be paired with their old state.
 func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Workload]) {
 	l.Instance = getIfServed(ctx, l.Observer, l.APIs, l.instanceRequest(), convert.Instance)
-	if kustomization, _ := fluxapi.Named(fluxapi.Kustomization); !l.plan.Has(kustomization.Get()) {
+	if kustomization, _ := fluxapi.Named(fluxapi.Kustomization); !l.Plan.Has(kustomization.Get()) {
 		return relisted
 	}
-	root, _ := install.Root(l.want, flux, l.Instance.Value)
+	root, _ := install.Root(l.Want, flux, l.Instance.Value)
 	l.Root = l.getSyncObject(ctx, l.APIs, root)
+	if l.Root.OK && l.Root.Value == nil && install.SeeksRoot(l.Want, flux, l.Instance.Value) {
+		l.seekRoot(ctx)
+	}
 	switch {
 	case l.Root.Value != nil:
 		together(
 			func() { l.Source = l.getSyncObject(ctx, l.APIs, l.Root.Value.Source) },
 			unless(l.Brief, func() { relisted, _ = l.listDeployments(ctx) }),
 		)
+		l.askClone(ctx)
 	case l.Root.Err.Has(evidence.Forbidden):
 		// Try the usual source too, so that all missing rights are reported at once.
 		root.Kind = "GitRepository"
@@ -44,8 +48,35 @@ func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relist
 	return relisted
 }
 
+func (l *look) seekRoot(ctx context.Context) {
+	r := l.inFlux(fluxapi.ListRoots)
+	versions := l.APIs.Value[r.Rule.GroupResource().String()]
+	if len(versions) == 0 {
+		return
+	}
+	r.Version = versions[0]
+	l.OtherRoots, _ = list(ctx, l.client, r, func(k *convert.FluxObject) snapshot.SyncObject { return *convert.SyncObject(k) })
+	if candidates := install.RootCandidates(l.OtherRoots.Value); len(candidates) > 0 {
+		l.Root.Value, l.OtherRoots.Value = &candidates[0], candidates[1:]
+	} else {
+		l.OtherRoots.Value = nil
+	}
+}
+
+func (l *look) askClone(ctx context.Context) {
+	if l.Repo == nil {
+		return
+	}
+	l.Contains = map[string]bool{}
+	for _, revision := range l.Root.Value.Applied(l.Source.Value) {
+		if contains, known := l.Repo.Contains(ctx, revision); known {
+			l.Contains[revision] = contains
+		}
+	}
+}
+
 func (o *Observer) instanceRequest() kube.Request {
-	return kube.Request{Rule: fluxapi.GetInstance, Namespace: o.want.Namespace, Name: instanceName}
+	return kube.Request{Rule: fluxapi.GetInstance, Namespace: o.Want.Namespace, Name: instanceName}
 }
 
 func (o *Observer) getSyncObject(ctx context.Context, apis evidence.Read[snapshot.APIs], ref evidence.Ref) evidence.Read[*snapshot.SyncObject] {

@@ -105,8 +105,8 @@ func (l *look) keepWebhooks(webhooks []webhook) {
 	if root := l.Root.Value; root != nil {
 		kinds = slices.Concat(kinds, root.Kinds)
 	}
-	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": l.want.Namespace}
-	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: l.want.Namespace})
+	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": l.Want.Namespace}
+	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: l.Want.Namespace})
 	for _, w := range webhooks {
 		w.CoversFlux = selects(w.spec.NamespaceSelector, namespaceLabels) && selects(w.spec.ObjectSelector, fluxLabels) &&
 			slices.ContainsFunc(w.spec.Rules, func(rule admissionv1.RuleWithOperations) bool { return coversAny(rule, kinds) })

@@ -17,8 +17,8 @@ import (
 
 func (l *look) readFluxWorkloads(ctx context.Context) {
 	w := &l.Flux
-	w.Namespace = l.want.Namespace
-	noServices := !l.plan.Has(access.ListEndpointSlices)
+	w.Namespace = l.Want.Namespace
+	noServices := !l.Plan.Has(access.ListEndpointSlices)
 	together(
 		func() {
 			var stamp kube.Stamp
@@ -36,15 +36,15 @@ func (l *look) readFluxWorkloads(ctx context.Context) {
 }
 
 func (o *Observer) inFlux(rule access.Rule) kube.Request {
-	return kube.Request{Rule: rule, Namespace: o.want.Namespace}
+	return kube.Request{Rule: rule, Namespace: o.Want.Namespace}
 }
 
 func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidence.Workload], kube.Stamp) {
 	return list(ctx, o.client, o.inFlux(access.ListDeployments), func(live *appsv1.Deployment) evidence.Workload {
 		deployment := convert.Deployment(live)
 		deployment.ImageWriters = convert.ImageWriters(live.ManagedFields)
-		if o.manifests != nil {
-			deployment.Drift = o.manifests.Drift(live)
+		if o.Manifests != nil {
+			deployment.Drift = o.Manifests.Drift(live)
 		}
 		return deployment
 	})

@@ -27,3 +27,6 @@ func (r Revision) Matches(status string) bool {
 	other, err := ParseRevision(status)
 	return err == nil && strings.HasPrefix(other.digest, r.digest) && (r.ref == "" || other.ref == "" || r.ref == other.ref)
 }
+
+// Digest is the commit's SHA, or a prefix of it.
+func (r Revision) Digest() string { return r.digest }

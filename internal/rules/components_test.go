@@ -3,6 +3,7 @@ package rules
 import (
 	"testing"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -85,5 +86,31 @@ var componentSituations = []situation{
 	{"a skipped check needs no rights", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Skip = []verdict.Check{"lease"}
 		spoil(&c.Flux.Leases, evidence.Forbidden)
+	}},
+	{"a CRD is being deleted", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { c.Terminating = []string{"helmreleases.helm.toolkit.fluxcd.io"} }},
+	{"--skip components leaves out what is inferred", "pass", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		c.want.Skip = []verdict.Check{cause.Components}
+	}},
+	{"but not an extra component", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.want.Skip, c.want.ExtraComponents = []verdict.Check{cause.Components}, []string{"source-watcher"}
+	}},
+	{"nor an add-on", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
+		c.want.Skip, c.want.Addons = []verdict.Check{cause.Components}, []string{balancer}
+	}},
+	{"--components does not drop what the manifests hold", "fail ControllerMissing", func(_ *testing.T, c *cluster) {
+		c.remove(helm)
+		c.expectManifests("helm-controller:v1.5.5")
+		c.want.Components = []string{source, kustomize}
+	}},
+	{"another project's image ends like Flux's", "pass", func(t *testing.T, c *cluster) {
+		other := c.copyOf(t, "kafka", "flux-system", "example.com/kafka-source-controller:v1.2.0", "")
+		c.Flux.Owners.Value = append(c.Flux.Owners.Value, other.Owners.Value...)
+	}},
+	{"the operator is told not to reconcile", "fail SyncSuspended @2s", func(t *testing.T, c *cluster) { c.addOperator(t).Disabled = true }},
+	{"a ConfigMap to mount is missing", "fail PodConfigMissing", func(_ *testing.T, c *cluster) {
+		c.stop(helm, "ContainerCreating")
+		c.probeEvent(helm, `MountVolume.SetUp failed for volume "ca" : configmap "ca" not found`, 1)
+		c.Events["flux-system"].Value[0].Reason = "FailedMount"
 	}},
 }

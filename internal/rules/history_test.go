@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -219,4 +220,43 @@ func TestARestartInsideTheWindowFailsForGood(t *testing.T) {
 	s.restart(helm, 0, time.Hour)
 	s.after(10*time.Second, "fail CrashLooping")
 	s.after(time.Hour, "fail CrashLooping ~Restarted")
+}
+
+func TestAFrozenAPIServerIsNoFaultOfTheLeases(t *testing.T) {
+	s := newStory(t)
+	s.after(0, "pass")
+	for _, lease := range s.leases() {
+		s.silent, lease.ReadTook = append(s.silent, lease.Name), 6*time.Second
+	}
+	s.after(9*time.Second, "unknown LeaseUnconfirmed")
+
+	for _, lease := range s.leases() {
+		lease.Stamped, lease.ReadTook = lease.ReadAt, 0
+	}
+	s.silent = []string{s.lease(helm).Name}
+	s.after(7*time.Second, "pass")
+	s.after(7*time.Second, "fail LeaseStale")
+}
+
+func TestRolloutsUnderWayAreNotListedBesideASettledCause(t *testing.T) {
+	s := newStory(t)
+	s.crash(helm, 2, 0, "unknown flag: --x")
+	s.lease(notification).Holder = ""
+	s.after(0, "fail BadArgument NoLeader")
+	s.after(verdict.Quickly, "fail BadArgument")
+}
+
+func TestAdviceSaysWhereTheSettingLives(t *testing.T) {
+	for want, install := range map[string]func(*cluster){
+		"in Git":           func(*cluster) {},
+		"the Helm release": func(c *cluster) { c.label("app.kubernetes.io/managed-by", "Helm") },
+		"the FluxInstance": func(c *cluster) { c.addOperator(t) },
+	} {
+		c := healthy(t)
+		install(c)
+		c.crash(helm, 2, 0, "unknown flag: --x")
+		if f := c.judge().Causes[0].Roots[0]; !strings.Contains(f.Advice, want) || slices.Contains(f.Command, "edit") {
+			t.Errorf("want %q, got %q and %v", want, f.Advice, f.Command)
+		}
+	}
 }

@@ -19,7 +19,7 @@ var leaseSituations = []situation{
 		c.outdate(helm)
 		c.pod(helm).Deleting = true
 	}},
-	{"a rolling update of source-controller deadlocks", "fail LeaseHolderOutdated", func(_ *testing.T, c *cluster) {
+	{"a rolling update of source-controller deadlocks", "fail LeaseHolderOutdated @2s", func(_ *testing.T, c *cluster) {
 		added := c.outdate(source)
 		c.pod(added).Ready, c.manager(added).Ready = false, false
 	}},

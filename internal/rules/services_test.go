@@ -27,7 +27,7 @@ const webhookDown = `Service/a/b dry-run failed: failed calling webhook "mservic
 var serviceSituations = []situation{
 	{"no endpoint", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(source).Ready = false }},
 	{"the events Service has no endpoint", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(notification).Ready = false }},
-	{"the wrong port", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.endpoint(source).Ports = []int32{8080} }},
+	{"the wrong port", "fail ServiceWithoutEndpoints @30s", func(_ *testing.T, c *cluster) { c.endpoint(source).Ports = []int32{8080} }},
 	{"artifacts are advertised at the address of the pod", "pass", func(_ *testing.T, c *cluster) {
 		c.flag(source, "storage-adv-addr", "$(POD_IP):9090")
 	}},
@@ -35,7 +35,7 @@ var serviceSituations = []situation{
 		c.flag(source, "storage-addr", ":9790")
 		c.endpoint(source).Ports = []int32{9790}
 	}},
-	{"the Services are gone", "fail ServiceWithoutEndpoints", func(_ *testing.T, c *cluster) { c.Flux.Services.Value = nil }},
+	{"the Services are gone", "fail ServiceWithoutEndpoints @30s", func(_ *testing.T, c *cluster) { c.Flux.Services.Value = nil }},
 	{"a standby passes a changed readiness probe", "fail StandbyInService @2s", func(_ *testing.T, c *cluster) {
 		c.spec(source, func(s *evidence.Container) { s.Probes[1].Port = 9440 })
 		c.deployment(source).Replicas = 2

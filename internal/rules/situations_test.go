@@ -21,7 +21,7 @@ type situation struct {
 
 func situations() []situation {
 	return slices.Concat(componentSituations, podSituations, leaseSituations, probeSituations,
-		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations)
+		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations, permissionSituations, revisionSituations)
 }
 
 // summarise gives the verdict, the root causes, and the warnings with a ~.

@@ -59,7 +59,7 @@ var syncSituations = []situation{
 		c.reconciling(time.Minute)
 		c.log(kustomize, downloadRefused, downloadRefused)
 	}},
-	{"the wrong cluster domain", "fail ArtifactUnreachable", func(_ *testing.T, c *cluster) {
+	{"the wrong cluster domain", "fail ArtifactUnreachable @30s", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Root.Value, "ArtifactFailed", `failed to download archive: lookup a.svc.corp. on 10.96.0.10:53: no such host`)
 	}},
 	{"the cluster's DNS is down", "fail DNSFailed", func(_ *testing.T, c *cluster) {
@@ -89,7 +89,7 @@ var syncSituations = []situation{
 	{"the decryption key is missing", "fail SyncFailed", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Root.Value, "BuildFailed", `secrets "sops-age" not found`)
 	}},
-	{"a manifest is invalid", "fail SyncFailed", func(_ *testing.T, c *cluster) {
+	{"a manifest is invalid", "fail SyncFailed @2s", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Root.Value, "ReconciliationFailed", `Service/a/b dry-run failed (Invalid)`)
 	}},
 	{"an app is unhealthy under wait", "pass ~WorkloadUnhealthy", func(_ *testing.T, c *cluster) {
@@ -119,21 +119,27 @@ var syncSituations = []situation{
 	{"Git uses an API that this version removed", "fail GitBehindCluster", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Root.Value, "ReconciliationFailed", `no matches for kind "HelmRelease" in version "helm.toolkit.fluxcd.io/v2beta2"`)
 	}},
-	{"the expected revision", "pass", func(_ *testing.T, c *cluster) { c.want.Revision = c.Root.Value.Revision }},
-	{"the commit behind an OCI artifact", "pass", func(_ *testing.T, c *cluster) {
-		c.want.Revision, c.Source.Value.OriginRevision = "0123456", "main@sha1:01234567"
+	{"the path is not in Git", "fail SyncFailed @2s", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Root.Value, "ArtifactFailed", "kustomization path not found: stat /tmp/a")
 	}},
-	{"the fix may be on its way while the root cannot be read", "fail ScaledToZero ReadFailed", func(_ *testing.T, c *cluster) {
-		c.want.Revision, c.deployment(helm).Replicas = "0123456", 0
-		spoil(&c.Root, evidence.Failed)
+	{"a remote base cannot be fetched", "fail SyncFailed", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Root.Value, "BuildFailed", "kustomize build failed: Get https://example.com/a.yaml: timeout")
 	}},
-	{"another revision", "fail RevisionMismatch", func(_ *testing.T, c *cluster) { c.want.Revision = "0123456" }},
-	{"the expected revision was overtaken", "pass", func(_ *testing.T, c *cluster) {
-		c.want.Revision = "0123456"
-		c.Root.Value.History = append(c.Root.Value.History, snapshot.Reconcile{Status: "ReconciliationSucceeded", Revision: "main@sha1:01234567"})
+	{"the invalid manifest is of an earlier commit", "fail SyncFailed", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Root.Value, "ReconciliationFailed", "Service/a/b dry-run failed (Invalid)")
+		c.Source.Value.Revision, c.Source.Value.ArtifactBuilt = "main@sha1:ffff", c.ServerTime.Add(time.Second)
 	}},
-	{"the expected revision failed and was overtaken", "fail RevisionMismatch", func(_ *testing.T, c *cluster) {
-		c.want.Revision = "0123456"
-		c.Root.Value.History = append(c.Root.Value.History, snapshot.Reconcile{Status: "ReconciliationFailed", Revision: "main@sha1:01234567"})
+	{"the source has stalled", "fail SyncFailed @2s", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Source.Value, "URLInvalid", "no scheme")
+		c.Source.Value.Stalled = true
+	}},
+	{"labels name a Kustomization on a hub", "pass ~NoSync", func(_ *testing.T, c *cluster) {
+		c.Root.Value = nil
+		c.label("kustomize.toolkit.fluxcd.io/namespace", "spoke-1")
+	}},
+	{"another Kustomization that could be the root fails", "pass ~SyncFailed", func(_ *testing.T, c *cluster) {
+		other := snapshot.SyncObject{Ref: evidence.Ref{Kind: "Kustomization", Namespace: "flux-system", Name: "other"}}
+		c.failSync(&other, "BuildFailed", "no")
+		c.OtherRoots = evidence.ReadOf([]snapshot.SyncObject{other}, nil)
 	}},
 }

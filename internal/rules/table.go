@@ -18,12 +18,13 @@ var verifying = []row{
 	always(reads.Access, func(f *Facts) reads.Input { return f.Install.Reads() }),
 	always(flux.Presence, installed),
 
-	unlessSkipped(flux.Components, installed),
+	always(flux.Components, installed),
 	unlessSkipped(flux.Instance, installed),
 	unlessSkipped(workload.Readiness, controllers),
 	unlessSkipped(workload.Nodes, controllers),
 	unlessSkipped(workload.Lease, controllers),
 	unlessSkipped(workload.Probes, controllers),
+	unlessSkipped(flux.Permissions, installed),
 	always(workload.Idle, controllers),
 	always(workload.Stability, controllers).only(func(w *want) bool { return w.StableFor > 0 }),
 
@@ -37,6 +38,7 @@ var verifying = []row{
 	unlessSkipped(flux.Webhooks, installed),
 
 	unlessSkipped(flux.Sync, installed),
+	unlessSkipped(flux.OtherRoots, installed),
 	unlessSkipped(flux.Revision, installed),
 	unlessSkipped(flux.HandApplied, installed),
 	unlessSkipped(flux.Requests, installed).only(func(w *want) bool { return w.Reconcile }),

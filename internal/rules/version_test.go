@@ -17,9 +17,9 @@ func (c *cluster) store(crd string, versions ...string) {
 var versionSituations = []situation{
 	{"another patch and a vendor suffix", "pass", func(_ *testing.T, c *cluster) { c.tag(helm, ":v1.5.99-10") }},
 	{"one minor apart", "pass ~VersionSkew", func(_ *testing.T, c *cluster) { c.tag(helm, ":v1.4.5") }},
-	{"two minors apart", "fail VersionSkew", func(_ *testing.T, c *cluster) { c.tag(helm, ":v1.3.0") }},
+	{"two minors apart", "fail VersionSkew @30s", func(_ *testing.T, c *cluster) { c.tag(helm, ":v1.3.0") }},
 	{"a digest with no tag", "pass ~VersionUnknown", func(_ *testing.T, c *cluster) { c.tag(helm, "@sha256:abc") }},
-	{"a later release", "pass ~VersionUnknown", func(_ *testing.T, c *cluster) { c.release("v2.40.0", "v1.40.0", "v1.40.0", "v1.37.0", "v1.40.0") }},
+	{"a later release", "pass", func(_ *testing.T, c *cluster) { c.release("v2.40.0", "v1.40.0", "v1.40.0", "v1.37.0", "v1.40.0") }},
 	{"Kubernetes is too old", "pass ~KubernetesUnsupported", func(_ *testing.T, c *cluster) { c.Kubernetes.Value = "v1.31.2-eks-1" }},
 	{"the expected release", "pass", func(_ *testing.T, c *cluster) { c.want.Version = "2.8.8" }},
 	{"the expected release, with a vendor suffix", "pass", func(_ *testing.T, c *cluster) {
@@ -31,7 +31,7 @@ var versionSituations = []situation{
 		c.want.Version = "2.8.x"
 		c.tag(helm, ":v1.5.99")
 	}},
-	{"a range that starts past the catalog", "unknown ExpectationUnverifiable @30s", func(_ *testing.T, c *cluster) {
+	{"a range that starts past the catalog", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Version = ">=2.8.90"
 		c.label("app.kubernetes.io/version", "v2.8.90")
 	}},
@@ -51,7 +51,7 @@ var versionSituations = []situation{
 		c.pod(old).Deleting, c.manager(old).Image = true, "helm-controller:v1.5.3"
 	}},
 	{"an unknown release is expected, and a known one runs", "fail VersionMismatch", func(_ *testing.T, c *cluster) { c.want.Version = "v2.40.0" }},
-	{"an unknown release is expected, and may run", "unknown ExpectationUnverifiable ~VersionUnknown @30s", func(_ *testing.T, c *cluster) {
+	{"an unknown release is expected, and may run", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Version = "v2.40.0"
 		c.release("v2.40.0", "v1.40.0", "v1.40.0", "v1.37.0", "v1.40.0")
 	}},
@@ -99,4 +99,22 @@ var versionSituations = []situation{
 		c.store("ocirepositories.source", "v1")
 	}},
 	{"preflight, past the catalog", "unknown ExpectationUnverifiable @30s", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.40.0"} }},
+	{"a later release, with --strict", "pass", func(_ *testing.T, c *cluster) {
+		c.want.Version, c.want.Strict = "v2.40.1", true
+		c.release("v2.40.1", "v1.40.0", "v1.40.3", "v1.37.0", "v1.40.0")
+		c.Kubernetes.Value = "v1.60.0"
+	}},
+	{"a later release, with one controller a minor back", "fail VersionMismatch ~VersionSkew", func(_ *testing.T, c *cluster) {
+		c.want.Version = "v2.40.0"
+		c.release("v2.40.0", "v1.40.0", "v1.40.0", "v1.36.0", "v1.40.0")
+	}},
+	{"a later patch, with one controller held back", "fail VersionMismatch", func(_ *testing.T, c *cluster) {
+		c.want.Version = "v2.8.90"
+		c.release("v2.8.90", "v1.8.9", "v1.8.9", "v1.5.3", "v1.8.9")
+	}},
+	{"a later patch has yet to arrive", "fail VersionMismatch", func(_ *testing.T, c *cluster) { c.want.Version = "v2.8.90" }},
+	{"a later release, with no label", "unknown ExpectationUnverifiable ~VersionUnknown @30s", func(_ *testing.T, c *cluster) {
+		c.want.Version = "v2.40.0"
+		c.release("", "v1.40.0", "v1.40.0", "v1.37.0", "v1.40.0")
+	}},
 }

@@ -21,8 +21,10 @@ type Expectations struct {
 	ExtraComponents []string `json:"extraComponents,omitempty"`
 	Addons          []string `json:"addons,omitempty"`
 
-	Version   string     `json:"version,omitempty"`
-	Revision  string     `json:"revision,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// HasRepo is set if the user gave a clone to compare revisions in.
+	HasRepo   bool       `json:"hasRepo,omitempty"`
 	Manifests *Manifests `json:"manifests,omitempty"`
 	// Sync is [namespace/]name, None, or empty to find it.
 	Sync      string        `json:"sync,omitempty"`

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
@@ -24,7 +26,9 @@ type Snapshot struct {
 
 	Kubernetes evidence.Read[string] `json:"kubernetes,omitzero"`
 	APIs       evidence.Read[APIs]   `json:"apis,omitzero"`
-	Flux       evidence.Workloads    `json:"flux,omitzero"`
+	// Terminating names the CRDs that are being deleted.
+	Terminating []string           `json:"terminating,omitempty"`
+	Flux        evidence.Workloads `json:"flux,omitzero"`
 	// Neighbours are the namespaces of add-ons, and of an operator that runs apart from Flux.
 	Neighbours evidence.Read[[]evidence.Workloads] `json:"neighbours,omitzero"`
 	// NeighboursByImage is set when all Deployments were searched, not only labelled ones.
@@ -35,7 +39,17 @@ type Snapshot struct {
 	Instance evidence.Read[*Instance]   `json:"instance,omitzero"`
 	Root     evidence.Read[*SyncObject] `json:"root,omitzero"`
 	Source   evidence.Read[*SyncObject] `json:"source,omitzero"`
-	Requests Requests                   `json:"requests,omitzero"`
+	// OtherRoots are the Kustomizations that could also be the root, when nothing names one.
+	OtherRoots evidence.Read[[]SyncObject] `json:"otherRoots,omitzero"`
+	// Contains says, for a commit that the root has applied, whether the user's clone
+	// shows the expected one among its ancestors. A commit that the clone lacks has no entry.
+	Contains map[string]bool `json:"contains,omitempty"`
+	Requests Requests        `json:"requests,omitzero"`
+
+	// Grants are what Flux's own ClusterRoleBindings give.
+	Grants evidence.Read[[]Grant] `json:"grants,omitzero"`
+	// Reviews is keyed by ReviewKey, and says whether a request would be allowed.
+	Reviews map[string]evidence.Read[bool] `json:"reviews,omitempty"`
 
 	// StoredVersions is keyed by CRD name.
 	StoredVersions evidence.Read[map[string]Storage] `json:"storedVersions,omitzero"`
@@ -50,6 +64,15 @@ type Snapshot struct {
 // APIs maps a CRD's name to its served versions, the preferred one first.
 type APIs map[string][]string
 
+// Grant is a ClusterRole's rules, and the users that a binding gives them to.
+type Grant struct {
+	Users []string            `json:"users"`
+	Rules []rbacv1.PolicyRule `json:"rules,omitempty"`
+}
+
+// ReviewKey identifies the answer to a need for a Review.
+func ReviewKey(need evidence.Need) string { return need.Object.String() + " " + need.Request.String() }
+
 // Storage is which versions of a CRD etcd may hold.
 type Storage struct {
 	Current string   `json:"current"`
@@ -60,6 +83,9 @@ type Storage struct {
 const (
 	Neighbours evidence.Topic = "neighbours"
 	Webhooks   evidence.Topic = "webhooks"
+	Grants     evidence.Topic = "grants"
+	// Review asks whether a ServiceAccount may make a request.
+	Review evidence.Topic = "review"
 )
 
 // Container finds a container of any pod that was read, or returns nil.

@@ -1,9 +1,11 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 )
 
 // SyncObject is the root Kustomization or its source.
@@ -12,6 +14,8 @@ type SyncObject struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	Suspended bool              `json:"suspended,omitempty"`
 	Ready     Condition         `json:"ready,omitzero"`
+	// Stalled is set if the controller has given up until the spec changes.
+	Stalled bool `json:"stalled,omitempty"`
 	// Requested is the reconcile annotation, and Handled the last one that was answered.
 	Requested string `json:"requested,omitempty"`
 	Handled   string `json:"handled,omitempty"`
@@ -26,6 +30,7 @@ type SyncObject struct {
 
 	// Of a Kustomization.
 	Source         evidence.Ref `json:"source,omitzero"`
+	Path           string       `json:"path,omitempty"`
 	Attempted      string       `json:"attempted,omitempty"`
 	CheckingHealth bool         `json:"checkingHealth,omitempty"`
 	History        []Reconcile  `json:"history,omitempty"`
@@ -37,6 +42,8 @@ type SyncObject struct {
 
 // Reconcile is one entry of a Kustomization's history.
 type Reconcile struct {
+	// First and At are when this state was first and last applied.
+	First          time.Time `json:"first,omitzero"`
 	At             time.Time `json:"at"`
 	Status         string    `json:"status"`
 	Revision       string    `json:"revision,omitempty"`
@@ -46,8 +53,11 @@ type Reconcile struct {
 // Instance is the Flux Operator's FluxInstance.
 type Instance struct {
 	evidence.Ref
-	Ready      Condition `json:"ready,omitzero"`
-	Components []string  `json:"components,omitempty"`
+	Ready   Condition `json:"ready,omitzero"`
+	Stalled bool      `json:"stalled,omitempty"`
+	// Disabled is set if the operator is told not to reconcile it.
+	Disabled   bool     `json:"disabled,omitempty"`
+	Components []string `json:"components,omitempty"`
 	// Shards are the names of the shards' Deployments.
 	Shards []string `json:"shards,omitempty"`
 	// Applied is the Flux release that the operator last applied.
@@ -74,4 +84,16 @@ type Condition struct {
 	Since   time.Time `json:"since,omitzero"`
 	// Current is set when the condition was written for the present spec.
 	Current bool `json:"current"`
+}
+
+// Applied returns the names of what a Kustomization has applied now. source may be nil.
+func (o *SyncObject) Applied(source *SyncObject) []string {
+	applied := []string{o.Revision, o.OriginRevision}
+	if o.CheckingHealth || o.Ready.Reason == fluxapi.ReasonHealthCheckFailed {
+		applied = append(applied, o.Attempted)
+	}
+	if source != nil && slices.Contains(applied, source.Revision) {
+		applied = append(applied, source.OriginRevision)
+	}
+	return applied
 }

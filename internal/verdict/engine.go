@@ -189,6 +189,8 @@ func (p Policy) end(out *Outcome, reading Reading, deferred bool) {
 		return
 	}
 	if out.Done = !reading.Brief && (settled || !deferred); out.Done {
+		// The run was cut short, so what was merely under way had no time to finish.
+		out.Causes = slices.DeleteFunc(out.Causes, Cause.underWay)
 		return
 	}
 	out.Due = max(reading.Elapsed, time.Nanosecond)

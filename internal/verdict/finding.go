@@ -139,7 +139,10 @@ func (f Finding) SymptomIf(symptom bool) Finding {
 	return f
 }
 
-// SettlingIf lets the finding end a run after it has lasted for a time.
+// Settling lets the finding end a run after it has lasted for a time.
+func (f Finding) Settling(after time.Duration) Finding { return f.SettlingIf(true, after) }
+
+// SettlingIf is Settling for a finding that is hopeless only in some cases.
 func (f Finding) SettlingIf(hopeless bool, after time.Duration) Finding {
 	if hopeless {
 		f.Settles = after

@@ -15,6 +15,10 @@ type Cause struct {
 	Consequences []Finding
 }
 
+func (c Cause) underWay() bool {
+	return c.Code.Passing && !slices.ContainsFunc(c.Roots, func(f Finding) bool { return f.Settles != Never })
+}
+
 // links relates findings by their places in a list.
 type links struct {
 	// failure is the failure of each group that best explains the others.

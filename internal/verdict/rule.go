@@ -143,7 +143,7 @@ func (r *Run) OmitAs(what string) { r.omitted = append(r.omitted, what) }
 
 // Postpone adds f as Deferred.
 func (r *Run) Postpone(f Finding) {
-	f.Status, f.Message = Deferred, "not read in this look"
+	f.Status, f.Message = Deferred, "not read this time"
 	r.Add(f)
 }
 

@@ -43,6 +43,9 @@ type Options struct {
 	ExpectVersion string
 	// ExpectRevision is a Flux revision, a commit SHA or a prefix of one.
 	ExpectRevision string
+	// Repo is the folder of a local clone. With it, ExpectRevision also accepts any
+	// applied commit that contains the expected one. It needs the git program.
+	Repo string
 	// Manifests should be running or, with UpgradeTo, are those of the target.
 	Manifests *Manifests
 	// UpgradeTo also requires that the cluster may be upgraded to this release.
@@ -154,6 +157,9 @@ func (o *Options) validateSync() error {
 	if want := o.expectations(); want.Skips(cause.Sync) && (o.ExpectRevision != "" || o.Reconcile) {
 		return errors.New("a revision or a reconcile cannot be required when the sync is left out")
 	}
+	if o.Repo != "" && o.ExpectRevision == "" {
+		return errors.New("a clone is of use only with an expected revision")
+	}
 	if o.ExpectRevision != "" {
 		if _, err := profile.ParseRevision(o.ExpectRevision); err != nil {
 			return fmt.Errorf("the expected revision %w", err)
@@ -192,7 +198,7 @@ func (o *Options) expectations() *snapshot.Expectations {
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
-		Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
+		HasRepo: o.Repo != "", Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
 		Wait: o.queries(), NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if o.Manifests != nil {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/observe"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
@@ -38,11 +38,16 @@ func Run(ctx context.Context, config *rest.Config, options Options) (*Report, er
 		session: newSession(options.expectations(), options.Caller, time.Now()),
 		options: options, interrupted: ctx.Err,
 	}
-	var manifests *manifest.File
+	reads := observe.Config{Want: r.want, Registry: profile.Embedded(), Plan: r.judge.Plan()}
 	if r.want.Manifests != nil {
-		manifests = options.Manifests.file
+		reads.Manifests = options.Manifests.file
 	}
-	r.observer = observe.New(client, r.want, profile.Embedded(), r.judge.Plan(), manifests)
+	if options.Repo != "" {
+		if reads.Repo, err = gitrepo.Open(ctx, options.Repo, r.want.Revision); err != nil {
+			return nil, err
+		}
+	}
+	r.observer = observe.New(client, reads)
 	if options.Record != nil {
 		r.recorder = recording.NewWriter(options.Record, recording.Header{StartedAt: r.startedAt.UTC(), Context: r.caller.Context, Expectations: *r.want})
 	}

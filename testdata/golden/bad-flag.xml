@@ -44,7 +44,7 @@
       <system-out>the probes answer through pods/proxy</system-out>
     </testcase>
     <testcase classname="probes" name="Deployment/flux-system/kustomize-controller">
-      <failure type="ProbeFailing" message="kustomize-controller-f4b7dff6b-d79gs has no running process to call"></failure>
+      <failure type="ProbeFailing" message="kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer"></failure>
     </testcase>
     <testcase classname="probes" name="Deployment/flux-system/notification-controller">
       <system-out>the probes answer through pods/proxy</system-out>
@@ -92,7 +92,7 @@
       <system-out>applied main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd</system-out>
     </testcase>
     <testcase classname="verdict" name="Namespace/flux-system">
-      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs has no running process to call&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
+      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
     </testcase>
   </testsuite>
 </testsuites>

@@ -10,7 +10,8 @@ causes:
       holds kustomize-controller-leader-election
     subject: Deployment/flux-system/kustomize-controller
   - code: ProbeFailing
-    message: kustomize-controller-f4b7dff6b-d79gs has no running process to call
+    message: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot
+      answer
     subject: Deployment/flux-system/kustomize-controller
   evidence:
   - 'kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag'
@@ -96,7 +97,8 @@ checks:
 - cause: ProbeFailing
   controller: kustomize-controller
   id: probes
-  message: kustomize-controller-f4b7dff6b-d79gs has no running process to call
+  message: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot
+    answer
   status: fail
   subject: Deployment/flux-system/kustomize-controller
 - controller: notification-controller

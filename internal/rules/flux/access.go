@@ -1,6 +1,10 @@
 package flux
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -27,13 +31,17 @@ func (in *Install) Reads() reads.Input {
 	return reads.Input{Required: errs, Answered: in.APIs.OK || in.Kubernetes.OK || w.Owners.OK, Remedy: in.grant}
 }
 
-// grant adds the rbac command that prints the missing permissions.
-func (in *Install) grant(f verdict.Finding, denied []evidence.Request) verdict.Finding {
-	var flags []string
+// The API server names the caller only in its message.
+var deniedUser = regexp.MustCompile(`User "(?:system:serviceaccount:([^:"]+):)?([^"]+)" cannot`)
+
+// grant adds the rbac command that prints the missing permissions, bound to the caller.
+func (in *Install) grant(f verdict.Finding, denied []*evidence.Error) verdict.Finding {
+	var flags, binding []string
 	namespace := in.Want.Namespace
-	for _, request := range denied {
-		if request.Verb == "patch" {
-			flags = append(flags, "--reconcile")
+	for _, err := range denied {
+		request := err.Request
+		if root := in.Root.Value; request.Verb == "patch" && root != nil {
+			flags = append(flags, "--reconcile", "--sync="+root.Name, "--source="+root.Source.Name)
 		}
 		switch {
 		case request.Namespace == in.Want.Namespace:
@@ -42,10 +50,22 @@ func (in *Install) grant(f verdict.Finding, denied []evidence.Request) verdict.F
 		default:
 			flags = append(flags, "--cluster-reads")
 		}
+		if user := deniedUser.FindStringSubmatch(err.Message); user != nil {
+			binding = bindingTo(user[1], user[2])
+		}
 	}
-	f = f.Run(append([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags)...)...)
+	f = f.Run(slices.Concat([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags), binding)...)
 	if in.Flux.Owners.Err.Has(evidence.Forbidden) {
-		return f.WithAdvice("Check that Flux is in " + in.Want.Namespace + ", and have these roles granted.")
+		return f.WithAdvice("Check that Flux is in " + in.Want.Namespace + ", and have an administrator apply what this prints.")
 	}
-	return f.WithAdvice("Have these roles granted.")
+	return f.WithAdvice("Have an administrator apply what this prints.")
+}
+
+// bindingTo names the roles after their subject, so that they replace nobody else's.
+func bindingTo(accountNamespace, name string) []string {
+	subject := "--user=" + name
+	if accountNamespace != "" {
+		subject, name = "--service-account="+accountNamespace+"/"+name, accountNamespace+":"+name
+	}
+	return []string{subject, "--name=fluxverify:" + strings.NewReplacer("/", ":", "%", "").Replace(name)}
 }

@@ -13,6 +13,7 @@ import (
 )
 
 // Components requires that every expected controller exists and is meant to run.
+// Skipping it leaves out only what was inferred, never what a flag names.
 var Components = verdict.Rule[*Install]{
 	ID: "components", Check: cause.Components,
 	Reads: workload.PodReads,
@@ -21,7 +22,9 @@ var Components = verdict.Rule[*Install]{
 
 func (e exam) checkComponents() {
 	for _, c := range e.Controllers {
-		e.Add(e.judgeComponent(c))
+		if !e.Want.Skips(cause.Components) || e.namedByFlag(c) {
+			e.Add(e.judgeComponent(c))
+		}
 	}
 	e.checkNeighboursExist()
 	if !e.Flux.Owners.OK {
@@ -30,7 +33,7 @@ func (e exam) checkComponents() {
 	if len(e.Core) == 0 {
 		return
 	}
-	if len(e.Want.Components) == 0 {
+	if len(e.Want.Components) == 0 && !e.Want.Skips(cause.Components) {
 		e.Unreadable(e.About(e.Whole), e.APIs.Err, e.Root.Err)
 	}
 	for name, reason := range e.missingControllers() {
@@ -45,7 +48,7 @@ func (e exam) judgeComponent(c *install.Controller) verdict.Finding {
 	case d.Deleting:
 		return f.Has(cause.ControllerMissing, "%s is being deleted", d.Name).Kubectl(d.Namespace, "get", "deployments")
 	case d.Replicas == 0:
-		return f.Has(cause.ScaledToZero, "%s has spec.replicas 0", d.Name).Kubectl(d.Namespace, "scale", c.Resource(), "--replicas=1")
+		return e.TargetOf(c).Change(f.Has(cause.ScaledToZero, "%s has spec.replicas 0", d.Name), "scale", c.Resource(), "--replicas=1")
 	default:
 		return f.Holds("exists, and is meant to run")
 	}
@@ -56,7 +59,7 @@ func (e exam) checkNeighboursExist() {
 		e.Optional(e.elsewhere(e.Whole), e.Neighbours.Err)
 	}
 	wanted := slices.Clone(e.Want.Addons)
-	if e.lacksLocalOperator() {
+	if e.lacksLocalOperator() && !e.Want.Skips(cause.Components) {
 		wanted = append(wanted, profile.Operator)
 	}
 	for _, name := range wanted {

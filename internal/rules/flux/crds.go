@@ -32,7 +32,11 @@ func (e exam) checkCRDs() {
 		f := e.about(c)
 		for _, api := range e.unservedAPIs(c) {
 			reported = append(reported, api.crd)
-			e.Add(f.Has(cause.APINotServed, "%s needs %s", c.Name, strings.TrimSpace(api.crd+" "+api.version)).Run("kubectl", "get", "crd", api.crd))
+			needed := strings.TrimSpace(api.crd + " " + api.version)
+			if slices.Contains(e.Terminating, api.crd) {
+				needed += ", which is being deleted"
+			}
+			e.Add(f.Has(cause.APINotServed, "%s needs %s", c.Name, needed).Run("kubectl", "get", "crd", api.crd))
 		}
 		e.Add(f.Holds("its APIs are served"))
 	}
@@ -47,7 +51,7 @@ func (in *Install) unservedAPIs(c *install.Controller) (unserved []apiVersion) {
 		minor = minors[0]
 	}
 	for _, api := range c.Profile.APIs {
-		if version, needed := in.Registry.NeededVersion(api, minor); needed && !in.serves(api.CRD, version) {
+		if version, needed := in.Registry.NeededVersion(api, minor); needed && (!in.serves(api.CRD, version) || slices.Contains(in.Terminating, api.CRD)) {
 			unserved = append(unserved, apiVersion{api.CRD, version})
 		}
 	}

@@ -129,6 +129,7 @@ func (in *Install) matchWanted(wanted profile.Wanted, c *install.Controller, ima
 	for _, minor := range minors {
 		sameMinor = append(sameMinor, in.Registry.ReleasesOf(minor)...)
 	}
+	own := profile.ParseVersion(install.VersionLabel(c))
 	allowed := func(r profile.Release) bool { return wanted.Allows(r.Version) }
 	switch label := in.label(); {
 	case profile.ParseVersion(tagOf(image)) == nil:
@@ -136,6 +137,11 @@ func (in *Install) matchWanted(wanted profile.Wanted, c *install.Controller, ima
 	case slices.ContainsFunc(shipping, allowed):
 		return matches
 	case len(minors) > 0 && !slices.ContainsFunc(minors, func(m *semver.Version) bool { return touches(wanted, m) }):
+		return differs
+	case own != nil && wanted.Allows(own) && in.vouchedFor(c, image):
+		return matches
+	// The label is of this minor, so it is to be believed: it names another release, or the image is held back.
+	case own != nil && slices.ContainsFunc(minors, profile.MinorOf(own).Equal) && wanted.Exact != nil && in.Want.Manifests == nil:
 		return differs
 	// A release past the catalog may have kept this image.
 	case wanted.Exact != nil && !profile.Includes(in.Registry.Releases(), wanted.Exact),

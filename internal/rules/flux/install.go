@@ -93,7 +93,7 @@ func StandingCondition(last, now snapshot.Condition) snapshot.Condition {
 func (in *Install) besideFlux(c *install.Controller) bool { return c.Workloads == &in.Flux }
 
 func (in *Install) target(c *install.Controller) *workload.Target {
-	t := &workload.Target{Owner: &c.Owner, Obsolete: in.brokenByKubernetes(c), Unserved: unservedBy(c)}
+	t := &workload.Target{Owner: &c.Owner, Home: in.home(c), Obsolete: in.brokenByKubernetes(c), Unserved: unservedBy(c)}
 	if !in.required[c.Profile.Name] {
 		t.Weight = verdict.Advisory
 	}
@@ -135,9 +135,12 @@ func examine(judge func(exam)) func(*Install, *verdict.Run) {
 	return func(in *Install, r *verdict.Run) { judge(exam{in, r}) }
 }
 
-func (e exam) about(c *install.Controller) verdict.Finding {
-	return e.Scene.Targets[slices.Index(e.Controllers, c)].About(e.Run)
+// TargetOf returns a controller as the workload rules see it.
+func (in *Install) TargetOf(c *install.Controller) *workload.Target {
+	return in.Scene.Targets[slices.Index(in.Controllers, c)]
 }
+
+func (e exam) about(c *install.Controller) verdict.Finding { return e.TargetOf(c).About(e.Run) }
 
 // elsewhere starts a finding that rests on evidence from outside Flux's namespace.
 func (e exam) elsewhere(subject evidence.Ref) verdict.Finding {

@@ -42,10 +42,13 @@ func (e exam) checkInstance() {
 	switch instance := e.Instance.Value; {
 	case instance == nil:
 		e.Add(f.Has(cause.InstanceNotReady, "the operator installed the controllers, but the FluxInstance is gone"))
+	case instance.Disabled:
+		e.Add(f.Has(cause.SyncSuspended, "the operator is told not to reconcile %s, so it applies no upgrade and repairs nothing", instance.Ref).
+			Kubectl(instance.Namespace, "annotate", "fluxinstance/"+instance.Name, "fluxcd.controlplane.io/reconcile=enabled", "--overwrite"))
 	case !instance.Ready.Current:
 		e.Add(f.Has(cause.InstanceNotReady, "the operator has not reconciled the present spec"))
 	case instance.Ready.Status == conditionFalse:
-		e.Add(f.Has(cause.InstanceNotReady, "%s: %s", instance.Ready.Reason, instance.Ready.Message))
+		e.Add(f.Has(cause.InstanceNotReady, "%s: %s", instance.Ready.Reason, instance.Ready.Message).SettlingIf(instance.Stalled, verdict.Quickly))
 	case instance.Ready.Status != conditionTrue:
 		e.Add(f.Has(cause.SyncPending, "the operator is reconciling: %s", instance.Ready.Message))
 	default:

@@ -104,3 +104,16 @@ func (in *Install) Release() string {
 		return "v" + profile.Minor(version) + ".x"
 	}
 }
+
+// vouchedFor reports whether a controller's label names a release that the catalog
+// lacks, and the image could be part of it: its minor fits, and it is no older
+// than in the last release that is known.
+func (in *Install) vouchedFor(c *install.Controller, image string) bool {
+	label := profile.ParseVersion(install.VersionLabel(c))
+	if label == nil || profile.Includes(in.Registry.Releases(), label) || !slices.ContainsFunc(in.minorsOf(c, image), profile.MinorOf(label).Equal) {
+		return false
+	}
+	nearest, _ := in.NearestRelease(label)
+	pin := nearest.Pins[c.Profile.Name]
+	return pin == nil || !profile.ParseImage(image).Version().LessThan(pin)
+}

@@ -65,6 +65,8 @@ func (e exam) answered(object *snapshot.SyncObject, request evidence.Read[string
 	if e.Unreadable(f, request.Err) {
 		return false
 	}
+	// The answer may bring a fix.
+	e.AwaitChange()
 	f = pending(f, r, "%s has not yet answered the request to reconcile %s", controller, object.Ref)
 	if r.leader != nil {
 		f = f.WithEvidence("the workers of " + r.leader.Pod.Name + " may be busy").Run(workload.LogsCommand(r.leader.Pod, r.leader.Container, false)...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -23,6 +24,7 @@ func (in *Install) expectedProfiles() map[string]string {
 		return expected
 	case len(in.Want.Components) > 0:
 		because("--components lists it", in.Want.Components...)
+	case in.Want.Skips(cause.Components):
 	case in.Instance.Value != nil:
 		because("the FluxInstance lists it", in.Instance.Value.Components...)
 	default:
@@ -54,7 +56,12 @@ func (in *Install) impliedBy(p *profile.Profile) string {
 // expectedDeployments maps each Deployment that must exist by name to the reason.
 func (in *Install) expectedDeployments() map[string]string {
 	expected := map[string]string{}
-	if len(in.Want.Components) > 0 {
+	if in.Want.Manifests != nil {
+		for _, c := range in.Want.Manifests.Controllers {
+			expected[c.Deployment] = "the manifests hold it"
+		}
+	}
+	if len(in.Want.Components) > 0 || in.Want.Skips(cause.Components) {
 		return expected
 	}
 	if root := in.Root.Value; root != nil {
@@ -71,11 +78,6 @@ func (in *Install) expectedDeployments() map[string]string {
 			expected[name] = "the FluxInstance lists its shard"
 		}
 	}
-	if in.Want.Manifests != nil {
-		for _, c := range in.Want.Manifests.Controllers {
-			expected[c.Deployment] = "the manifests hold it"
-		}
-	}
 	return expected
 }
 
@@ -86,6 +88,11 @@ func (in *Install) requiredProfiles() map[string]bool {
 	}
 	for _, name := range in.Want.Addons {
 		required[name] = true
+	}
+	if in.Want.Manifests != nil {
+		for _, c := range in.Want.Manifests.Controllers {
+			required[c.Profile] = true
+		}
 	}
 	for _, c := range in.Controllers {
 		switch c.Profile.Role {
@@ -126,4 +133,9 @@ func (in *Install) missingControllers() map[string]string {
 		}
 	}
 	return missing
+}
+
+// namedByFlag reports whether the user asked for a controller by name.
+func (in *Install) namedByFlag(c *install.Controller) bool {
+	return slices.Contains(slices.Concat(in.Want.Components, in.Want.ExtraComponents, in.Want.Addons), c.Profile.Name)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -18,37 +19,68 @@ var Revision = verdict.Rule[*Install]{
 }
 
 func (e exam) checkRevision() {
-	root, seen := e.Root.Value, verdict.Memory[bool](e.Run)
+	// seen is the state in which this run saw the revision applied. History keeps only a few.
+	seen := verdict.Memory[*snapshot.Reconcile](e.Run)
 	wanted, err := profile.ParseRevision(e.Want.Revision)
 	if err != nil {
 		return
 	}
+	root := e.Root.Value
 	if root == nil || len(e.Core) == 0 {
-		if !*seen {
+		if *seen == nil {
 			e.AwaitChange()
 		}
 		return
 	}
-	applied := []string{root.Revision}
-	if root.CheckingHealth || root.Ready.Reason == reasonHealthCheckFailed {
-		applied = append(applied, root.Attempted)
-	}
-	if source := e.Source.Value; source != nil && slices.Contains(applied, source.Revision) {
-		applied = append(applied, source.OriginRevision)
-	}
-	applied = append(applied, root.OriginRevision)
-	// A later commit may have overtaken it.
-	for _, entry := range root.History {
-		if entry.Status == reasonSucceeded || entry.Status == reasonHealthCheckFailed {
-			applied = append(applied, entry.Revision, entry.OriginRevision)
+
+	refuted := false
+	for _, applied := range root.Applied(e.Source.Value) {
+		contains, known := e.Contains[applied]
+		if refuted = refuted || known; contains || wanted.Matches(applied) {
+			*seen = cmp.Or(appliedIn(root.History, wanted), *seen, &snapshot.Reconcile{})
+			return
 		}
 	}
-	if *seen = *seen || slices.ContainsFunc(applied, wanted.Matches); *seen {
+	f := e.About(root.Ref).DependingOn(SyncGroup).DependingOn(e.StoppedSyncControllers()...).Run(reconcileCommand(root)...)
+	f.Group = verdict.Topic("revision")
+	earlier := cmp.Or(appliedIn(root.History, wanted), *seen)
+	if earlier != nil && !refuted && !wentBack(root.History, earlier) {
+		e.Add(f.Has(cause.RevisionOvertaken, "%s applied %s, and is now at %s", root.Ref, e.Want.Revision, root.Revision))
+		if e.Strict {
+			e.AwaitChange()
+		}
 		return
 	}
-	f := e.About(root.Ref).DependingOn(SyncGroup).DependingOn(e.StoppedSyncControllers()...)
-	f.Group = verdict.Topic("revision")
+
+	f = f.Has(cause.RevisionMismatch, "%s has applied %s, not %s", root.Ref, cmp.Or(root.Revision, "nothing"), e.Want.Revision)
+	switch {
+	case refuted:
+		f = f.WithEvidence("the clone shows that the applied commit does not contain the expected one")
+	case earlier != nil:
+		f = f.WithEvidence("it did apply that revision, and has since gone back to an earlier state")
+	case e.Want.HasRepo:
+		f = f.WithEvidence("the clone lacks the applied commit or its history; fetch it, and run again")
+	default:
+		f = f.WithEvidence("if a later commit overtook it before Flux fetched it, --repo with a clone would tell")
+	}
+	e.Add(f)
 	e.AwaitChange()
-	e.Add(f.Has(cause.RevisionMismatch, "%s has applied %s, not %s", root.Ref, cmp.Or(root.Revision, "nothing"), e.Want.Revision).
-		Run(reconcileCommand(root)...))
+}
+
+func appliedIn(history []snapshot.Reconcile, wanted profile.Revision) *snapshot.Reconcile {
+	for i, entry := range history {
+		applied := entry.Status == fluxapi.ReasonSucceeded || entry.Status == fluxapi.ReasonHealthCheckFailed
+		if applied && (wanted.Matches(entry.Revision) || wanted.Matches(entry.OriginRevision)) {
+			return &history[i]
+		}
+	}
+	return nil
+}
+
+// wentBack reports whether a state from before an entry has been applied again
+// since. History has one entry for each state, the latest first.
+func wentBack(history []snapshot.Reconcile, entry *snapshot.Reconcile) bool {
+	return slices.ContainsFunc(history, func(other snapshot.Reconcile) bool {
+		return other.First.Before(entry.First) && (other.At.After(entry.At) || other == history[0])
+	})
 }

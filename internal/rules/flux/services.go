@@ -62,7 +62,7 @@ func (e exam) judgeService(c *install.Controller, name string) verdict.Finding {
 	at := slices.IndexFunc(w.Services.Value, func(s evidence.Service) bool { return s.Name == name })
 	if at < 0 {
 		f.Advice = "Apply the install's manifests again."
-		return f.Has(cause.ServiceWithoutEndpoints, "Service %s does not exist", name).Kubectl(w.Namespace, "get", "services")
+		return f.Has(cause.ServiceWithoutEndpoints, "Service %s does not exist", name).Settling(verdict.Slowly).Kubectl(w.Namespace, "get", "services")
 	}
 	service := w.Services.Value[at]
 	if service.External {
@@ -79,13 +79,15 @@ func (e exam) judgeService(c *install.Controller, name string) verdict.Finding {
 			continue
 		}
 		if c.Profile.ServesArtifacts && !slices.Contains(e.Ports, c.ArtifactPort()) {
-			return f.Has(cause.ServiceWithoutEndpoints, "Service %s targets port %d, and artifacts are served on %d", name, e.Ports[0], c.ArtifactPort())
+			return f.Has(cause.ServiceWithoutEndpoints, "Service %s targets port %d, and artifacts are served on %d", name, e.Ports[0], c.ArtifactPort()).
+				Settling(verdict.Slowly)
 		}
 		own = append(own, e.Pod)
 	}
 	switch {
 	case len(own) == 0 && !c.SelectedBy(service):
-		return f.Has(cause.ServiceWithoutEndpoints, "Service %s selects %q, which the pods of %s do not match", name, labels.Set(service.Selector).String(), c.Name)
+		return f.Has(cause.ServiceWithoutEndpoints, "Service %s selects %q, which the pods of %s do not match", name, labels.Set(service.Selector).String(), c.Name).
+			Settling(verdict.Quickly)
 	case len(own) == 0:
 		anyReady := slices.ContainsFunc(c.Processes, func(p pods.Process) bool { return p.Pod.Ready && !p.Pod.Deleting })
 		return f.Has(cause.ServiceWithoutEndpoints, "Service %s has no endpoints", name).SymptomIf(!anyReady)

@@ -23,9 +23,6 @@ const (
 	conditionTrue  = "True"
 	conditionFalse = "False"
 
-	reasonHealthCheckFailed = "HealthCheckFailed"
-	reasonSucceeded         = "ReconciliationSucceeded"
-
 	// slowHealthCheck is how long health checks may run before they count as not passing.
 	slowHealthCheck = 30 * time.Second
 )
@@ -135,7 +132,7 @@ func (e exam) judgeAttention(object *snapshot.SyncObject, name string) (f verdic
 			f = f.WithEvidence(c.Name + " watches " + c.WatchScope())
 		}
 		return f, r, true
-	case r.controller == nil && (e.missingControllers()[name] == "" || e.Want.Skips(cause.Components)):
+	case r.controller == nil && e.missingControllers()[name] == "":
 		return f.Has(cause.SyncUnwatched, "there is no %s to reconcile %s", name, object.Ref), r, true
 	}
 	f = f.Kubectl(object.Namespace, "describe", resourceOf(object))
@@ -180,10 +177,10 @@ func (e exam) judgeRoot(root, source *snapshot.SyncObject) verdict.Finding {
 		return f
 	}
 	ready := e.RootReady
-	applied, unhealthy := root.Revision, ready.Status == conditionFalse && ready.Reason == reasonHealthCheckFailed
+	applied, unhealthy := root.Revision, ready.Status == conditionFalse && ready.Reason == fluxapi.ReasonHealthCheckFailed
 	inProgress := root.Ready.Status != conditionTrue && root.Ready.Status != conditionFalse
 	if inProgress && root.CheckingHealth {
-		failedBefore := len(root.History) > 0 && root.History[0].Status == reasonHealthCheckFailed
+		failedBefore := len(root.History) > 0 && root.History[0].Status == fluxapi.ReasonHealthCheckFailed
 		unhealthy = unhealthy || failedBefore || e.Scene.NodeNow(r.leader.Pod).Sub(root.Ready.Since) > slowHealthCheck
 	}
 	if unhealthy {

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,15 +25,26 @@ var (
 		`InvalidAccessKeyId|SignatureDoesNotMatch`)
 	connectFailed = regexp.MustCompile(`(?i)dial tcp|i/o timeout|deadline exceeded|connection (?:refused|reset|timed out)|no route to host|` +
 		`network is unreachable|proxyconnect|x509:|tls:|handshake timeout|\bEOF\b|status(?: ?code)?:? 50[234]\b`)
-	awaitsSource   = regexp.MustCompile(`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
-	downloadFailed = regexp.MustCompile(`(?i)failed to download|giving up after`)
-	storedVersion  = regexp.MustCompile(`CustomResourceDefinition\S*?([a-z]+\.[a-z.]+\.fluxcd\.io)\b.*storedVersions\[\d+\]: Invalid value: \\?"(\w+)`)
+	awaitsSource        = regexp.MustCompile(`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
+	downloadFailed      = regexp.MustCompile(`(?i)failed to download|giving up after`)
+	controllerForbidden = regexp.MustCompile(`User \\?"system:serviceaccount:[^:"]+:(?:source|kustomize|helm|image-\w+)-controller\\?" cannot`)
+	// Applying the same revision again cannot mend these.
+	hopeless = regexp.MustCompile(`dry-run failed \((?:Invalid|BadRequest)\)|reason: Invalid|is invalid: |field not declared in schema|failed to create typed patch object|` +
+		`kustomization path not found|variable not set|failed to decode Kubernetes YAML|kustomize build failed`)
+	remoteBase    = regexp.MustCompile(`(?i)https?://|git fetch|git::`)
+	storedVersion = regexp.MustCompile(`CustomResourceDefinition\S*?([a-z]+\.[a-z.]+\.fluxcd\.io)\b.*storedVersions\[\d+\]: Invalid value: \\?"(\w+)`)
 )
 
 func sourceFailure(f verdict.Finding, source *snapshot.SyncObject) verdict.Finding {
-	ready, code := source.Ready, cause.SyncFailed
+	return f.Has(cmp.Or(FetchFailure(source.Ready), cause.SyncFailed), "%s: %s", source.Ref, source.Ready.Message).SettlingIf(source.Stalled, verdict.Quickly)
+}
+
+// FetchFailure says why a source cannot be fetched, or returns nil if no exact cause fits.
+func FetchFailure(ready snapshot.Condition) (code *verdict.Code) {
 	// A lookup or a dial can fail on the way to a token, under the reason AuthenticationFailed.
 	switch {
+	case controllerForbidden.MatchString(ready.Message):
+		code = cause.ControllerForbidden
 	case lookupFailed.MatchString(ready.Message):
 		code = cause.DNSFailed
 	case strings.Contains(ready.Message, "dial tcp"):
@@ -42,7 +54,7 @@ func sourceFailure(f verdict.Finding, source *snapshot.SyncObject) verdict.Findi
 	case connectFailed.MatchString(ready.Message):
 		code = cause.SourceUnreachable
 	}
-	return f.Has(code, "%s: %s", source.Ref, ready.Message)
+	return code
 }
 
 func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *snapshot.SyncObject, ready snapshot.Condition) verdict.Finding {
@@ -75,7 +87,19 @@ func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *sn
 			code = cause.GitBehindCluster
 		}
 	}
-	return f.Has(code, "%s: %s", root.Ref, message)
+	if controllerForbidden.MatchString(message) {
+		code = cause.ControllerForbidden
+	}
+	return f.Has(code, "%s: %s", root.Ref, message).SettlingIf(r.leader.Current && Hopeless(root, source), verdict.Quickly)
+}
+
+// Hopeless reports whether a Kustomization has failed on its source's present
+// artifact in a way that only another commit can mend.
+func Hopeless(k, source *snapshot.SyncObject) bool {
+	message := k.Ready.Message
+	final := k.Stalled || (hopeless.MatchString(message) && (k.Ready.Reason != "BuildFailed" || !remoteBase.MatchString(message)))
+	return final && k.Ready.Status == conditionFalse && source.Ready.Status == conditionTrue &&
+		(k.Attempted == source.Revision || !k.Ready.Since.Before(source.ArtifactBuilt))
 }
 
 // removed reports whether a group version is one that the running Flux has dropped.
@@ -95,7 +119,7 @@ func (in *Install) downloadFailure(f verdict.Finding, root, source *snapshot.Syn
 	}
 	server := in.reconcilerOf(source, profile.SourceController)
 	f.DependsOn = append(f.DependsOn, server.group)
-	return f.Has(cause.ArtifactUnreachable, "%s: %s", root.Ref, message).
+	return f.Has(cause.ArtifactUnreachable, "%s: %s", root.Ref, message).SettlingIf(strings.Contains(message, "no such host"), verdict.Slowly).
 		Kubectl(source.Namespace, "get", resourceOf(source), "-o", "jsonpath={.status.artifact.url}")
 }
 

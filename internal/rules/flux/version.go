@@ -71,9 +71,12 @@ func (e exam) judgeSkew(c *install.Controller) verdict.Finding {
 			f.Status = verdict.Warn
 		}
 		if c.Spec.Image != image {
-			f.DependsOn = []verdict.Group{group(c)}
+			return f.DependingOn(group(c))
 		}
-		return f
+		return f.SettlingIf(widest > 1, verdict.Slowly)
+	case e.vouchedFor(c, image):
+		e.OmitAs("the patch numbers of Flux " + install.VersionLabel(c) + ", which is newer than this plugin")
+		return f.Holds("runs %s, whose minor fits the label %s", tagOf(image), install.VersionLabel(c))
 	case e.Want.Manifests == nil && profile.ParseImage(image).Version().GreaterThan(pin):
 		return f.Has(cause.VersionUnknown, "%s %s is newer than Flux %s, the last release that this plugin knows", c.Name, tagOf(image), profile.Tag(newest.Version)).Run()
 	default:

@@ -34,8 +34,8 @@ func Survey(queries []evidence.Query, read *evidence.Objects, diagnostics *evide
 
 // Reads says how the required reads went.
 func (s *Set) Reads() reads.Input {
-	in := reads.Input{Remedy: func(f verdict.Finding, denied []evidence.Request) verdict.Finding {
-		return f.WithAdvice("Have these permissions granted.").Kubectl(denied[0].Namespace, "auth", "can-i", "--list")
+	in := reads.Input{Remedy: func(f verdict.Finding, denied []*evidence.Error) verdict.Finding {
+		return f.WithAdvice("Have these permissions granted.").Kubectl(denied[0].Request.Namespace, "auth", "can-i", "--list")
 	}}
 	if len(s.Matches) < len(s.Queries) {
 		in.Required = append(in.Required, reads.Gap(evidence.Read[int]{}))
@@ -57,7 +57,7 @@ var Presence = verdict.Rule[*Set]{
 		}
 		if !judged && len(s.Matches) > 0 {
 			r.Add(r.About(r.Whole).Has(cause.ExpectationUnverifiable, "only Secrets were named, and they are never read").
-				WithAdvice("Wait for the object that makes or uses the Secret.").SettlingIf(true, verdict.Quickly))
+				WithAdvice("Wait for the object that makes or uses the Secret.").Settling(verdict.Quickly))
 		}
 	},
 }

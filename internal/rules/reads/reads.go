@@ -19,7 +19,7 @@ type Input struct {
 	// Answered is set if any required read succeeded.
 	Answered bool
 	// Remedy completes a finding on requests that were denied.
-	Remedy func(verdict.Finding, []evidence.Request) verdict.Finding
+	Remedy func(verdict.Finding, []*evidence.Error) verdict.Finding
 }
 
 // Access says why evidence is missing.
@@ -28,7 +28,7 @@ var Access = verdict.Rule[Input]{ID: "access", Check: cause.Access, Stage: verdi
 // Gap returns a read's error, and counts a read that was never made as one that failed.
 func Gap[T any](read evidence.Read[T]) *evidence.Error {
 	if !read.Tried() {
-		return &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "find", Path: "required evidence"}, Message: "the look does not hold it"}
+		return &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "find", Path: "required evidence"}, Message: "it was not read"}
 	}
 	return read.Err
 }
@@ -44,11 +44,11 @@ func judge(in Input, r *verdict.Run) {
 	})
 	rejected := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Unauthorized) })
 	refused := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Refused) })
-	var denied []evidence.Request
+	var denied []*evidence.Error
 	var names []string
 	for _, err := range errs {
-		if err.Has(evidence.Forbidden) && !slices.Contains(denied, err.Request) {
-			denied, names = append(denied, err.Request), append(names, err.Request.String())
+		if err.Has(evidence.Forbidden) && !slices.Contains(names, err.Request.String()) {
+			denied, names = append(denied, err), append(names, err.Request.String())
 		}
 	}
 
@@ -61,7 +61,7 @@ func judge(in Input, r *verdict.Run) {
 		f = f.Has(cause.AccessDenied, "%s", errs[rejected].Message).WithAdvice("Log in again.").Run("kubectl", "auth", "whoami")
 		f.Title = "the API server does not accept the credentials, which may have expired"
 	case len(denied) > 0:
-		f = in.Remedy(f.Has(cause.AccessDenied, "missing rights: %s", strings.Join(names, ", ")), denied)
+		f = in.Remedy(f.Has(cause.AccessDenied, "missing permissions: %s", strings.Join(names, ", ")), denied)
 	case refused >= 0:
 		f = f.Has(cause.AccessDenied, "%s", errs[refused].Error()).WithAdvice("Have the policy allow this annotation, or leave out --reconcile.")
 		f.Title = "an admission policy refuses the request to reconcile"

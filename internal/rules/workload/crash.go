@@ -96,9 +96,8 @@ func (e *readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evide
 }
 
 func (e exam) outOfMemory(t *Target, pod *evidence.Pod, container *evidence.PodContainer) verdict.Finding {
-	return e.about(t).
-		Has(cause.OutOfMemory, "%s in %s was killed, with a memory limit of %s", container.Name, pod.Name, cmp.Or(container.MemoryLimit, "none")).
-		Kubectl(pod.Namespace, "set", "resources", t.Resource(), "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
+	f := e.about(t).Has(cause.OutOfMemory, "%s in %s was killed, with a memory limit of %s", container.Name, pod.Name, cmp.Or(container.MemoryLimit, "none"))
+	return t.Change(f, "set", "resources", t.Resource(), "-c", container.Name, "--limits=memory="+raisedLimit(container.MemoryLimit))
 }
 
 // raisedLimit doubles a limit, to at least upstream's default.

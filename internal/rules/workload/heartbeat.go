@@ -11,6 +11,9 @@ import (
 // renewalSlack covers a renewal's own latency and the whole seconds of the stamps.
 const renewalSlack = 2 * time.Second
 
+// stalledRead is longer than a list of Leases takes on any working link.
+const stalledRead = 1500 * time.Millisecond
+
 type beat int
 
 const (
@@ -22,6 +25,8 @@ const (
 // renewal is the last renewTime seen on a Lease, with when it was first and last read.
 type renewal struct {
 	renewed, firstRead, lastRead time.Time
+	// stalledAt is when the API server was last seen not to answer.
+	stalledAt time.Time
 	// advanced is set if it replaced one that was read shortly before.
 	advanced bool
 }
@@ -46,18 +51,24 @@ func (e pulse) heartbeat(lease *evidence.Lease, period time.Duration) (beat, tim
 	}
 	key := evidence.Ref{Namespace: lease.Namespace, Name: lease.Name}
 	memory, known := e.renewals[key]
+	gap := now.Sub(memory.lastRead)
 	if !known || !memory.renewed.Equal(lease.Renewed) {
-		memory = renewal{renewed: lease.Renewed, firstRead: now, advanced: known && now.Sub(memory.lastRead) <= limit+2*renewalSlack}
+		memory = renewal{renewed: lease.Renewed, firstRead: now, advanced: known && gap <= limit+2*renewalSlack}
 	}
 	memory.lastRead = now
+	// While the API server does not answer it takes no renewals either, so the count starts again.
+	if lease.ReadTook > stalledRead || (known && gap > limit+period) {
+		memory.stalledAt = now
+	}
 	e.renewals[key] = memory
 
 	unchanged := now.Sub(memory.firstRead)
 	age, stamped := stampAge(lease)
+	excused := now.Sub(memory.stalledAt) <= limit+period && unchanged <= max(lease.Duration, 2*limit)
 	switch {
-	case stamped && age > limit+period && e.clocksAgree():
+	case !excused && stamped && age > limit+period && e.clocksAgree():
 		return stale, Roughly(age)
-	case unchanged > limit:
+	case !excused && unchanged > limit:
 		return stale, Roughly(unchanged)
 	case stamped && age >= -renewalSlack && age <= limit, memory.advanced && unchanged <= period:
 		return fresh, 0

@@ -19,7 +19,7 @@ var Idle = verdict.Rule[*Scene]{
 		for _, f := range r.Earlier {
 			row := verdict.Row{Check: cause.Readiness, Subject: f.Subject, Controller: f.Controller}
 			idle[row] = idle[row] || (f.Status == verdict.Fail && (f.Check == cause.Lease || f.Check == cause.Probes))
-			diagnosed[row] = diagnosed[row] || (f.Check == cause.Readiness && f.Title == "" && slices.Contains(loggedCauses, f.Code))
+			diagnosed[row] = diagnosed[row] || (f.Check == cause.Readiness && slices.Contains(loggedCauses, f.Code))
 		}
 		e := exam{s, r}
 		for _, t := range s.Targets {
@@ -35,7 +35,7 @@ var Idle = verdict.Rule[*Scene]{
 
 // loggedCauses are those that Readiness finds in the log of a run that exited.
 var loggedCauses = []*verdict.Code{
-	cause.BadArgument, cause.APINotServed, cause.KubernetesIncompatible, cause.ControllerForbidden, cause.APIServerUnreachable,
+	cause.BadArgument, cause.APINotServed, cause.KubernetesIncompatible, cause.AdmissionDenied, cause.ControllerForbidden, cause.APIServerUnreachable,
 }
 
 func (e exam) explainIdle(t *Target, p pods.Process) {

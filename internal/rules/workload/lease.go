@@ -2,12 +2,16 @@ package workload
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
+
+// longLease will not expire within any reasonable wait.
+const longLease = 15 * time.Minute
 
 // Lease requires that exactly one process acts for each target.
 var Lease = verdict.Rule[*Scene]{
@@ -55,6 +59,7 @@ func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 			kind = "configmap"
 		}
 		return f.Has(cause.LeaseHolderForeign, "%s is held by %s, for %s at a time", lease.Name, lease.Holder, lease.Duration).
+			SettlingIf(lease.Duration > longLease, verdict.Slowly).
 			Kubectl(lease.Namespace, "delete", kind, lease.Name)
 	case !holder.Took(lease):
 		return f.Has(cause.NoLeader, "%s names a process in %s that has ended", lease.Name, holder.Pod.Name)
@@ -63,8 +68,9 @@ func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 	case !holder.Current:
 		f = f.Has(cause.LeaseHolderOutdated, "%s, of an earlier ReplicaSet, still holds %s", holder.Pod.Name, lease.Name)
 		if t.HasStandbys() {
-			f = f.WithEvidence("the new pod is not Ready until it leads, and a rolling update keeps the old one until then").
-				Kubectl(d.Namespace, "patch", t.Resource(), "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
+			deadlocked := slices.ContainsFunc(t.Current(), func(p pods.Process) bool { return e.uptime(p.Pod, p.Container) >= silentStart })
+			f = f.WithEvidence("the new pod is not Ready until it leads, and a rolling update keeps the old one until then").SettlingIf(deadlocked, verdict.Quickly)
+			f = t.Change(f, "patch", t.Resource(), "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
 		}
 		return f
 	}
@@ -93,8 +99,8 @@ func judgeUnelected(f verdict.Finding, t *Target) verdict.Finding {
 		return f.Has(cause.LeaseHolderOutdated, "election is off, and the old pod %s still runs", running[old].Pod.Name).
 			Kubectl(d.Namespace, "get", "pods", "-l", d.Selector)
 	case len(running) > 1:
-		return f.Has(cause.SeveralLeaders, "election is off, and %d pods of %s run", len(running), d.Name).TentativeIf(d.Replicas == 1).
-			Kubectl(d.Namespace, "scale", t.Resource(), "--replicas=1")
+		f = f.Has(cause.SeveralLeaders, "election is off, and %d pods of %s run", len(running), d.Name).TentativeIf(d.Replicas == 1)
+		return t.Change(f, "scale", t.Resource(), "--replicas=1")
 	case len(running) == 0:
 		return f.Has(cause.NoLeader, "no process of %s runs", t.Name)
 	default:

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +19,9 @@ var (
 	UnknownKind = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in version \\?"([^"\\]+)`)
 	builtInBeta = regexp.MustCompile(`^(?:[a-z]+|[a-z]+\.k8s\.io|[a-z]+\.(?:authorization|apiserver)\.k8s\.io)/v\d+(?:alpha|beta)`)
 	apiCall     = regexp.MustCompile(`https://[^\s/]+/(?:apis?|version)\b|(?i:\bleases?\b|resource lock|server groups)`)
+	badToken    = regexp.MustCompile(`(?:^|: )Unauthorized$|the server has asked for the client to provide credentials`)
+	// A controller works without its events.
+	aboutEvents = regexp.MustCompile(`(?i)events(?:\.events\.k8s\.io)?(?: "[^"]*")? is forbidden|rejected event|write event`)
 	noRoute     = regexp.MustCompile(`(?i)i/o timeout|connection refused|no route to host|network is unreachable|deadline exceeded|` +
 		`Client\.Timeout|handshake timeout|proxyconnect|connection lost|no such host|operation not permitted`)
 )
@@ -32,7 +33,7 @@ func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lin
 			continue
 		}
 		if badArgument.MatchString(line.Text) {
-			return f.Has(cause.BadArgument, "%s: %s", pod.Name, line.Text).Kubectl(pod.Namespace, "edit", t.Resource()), true
+			return t.edit(f.Has(cause.BadArgument, "%s: %s", pod.Name, line.Text)), true
 		}
 		if match := UnknownKind.FindStringSubmatch(line.Text); match != nil {
 			code := cause.APINotServed
@@ -51,18 +52,29 @@ func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lin
 // readComplaints looks for the faults that a process logs whether or not they end it.
 func (e exam) readComplaints(f verdict.Finding, pod *evidence.Pod, lines []evidence.LogLine) (verdict.Finding, bool) {
 	// kustomize-controller also logs what is forbidden to the tenants that it impersonates.
-	account := fmt.Sprintf("system:serviceaccount:%s:%s", pod.Namespace, cmp.Or(pod.ServiceAccount, "default"))
-	var forbidden, unreachable []string
+	account := pod.User()
+	var denied, forbidden, rejected, unreachable []string
 	for _, line := range lines {
 		switch {
-		case line.Object != "":
-		case strings.Contains(line.Text, "forbidden") && strings.Contains(line.Text, account) && !strings.Contains(line.Text, "events is forbidden"):
+		case line.Object != "", aboutEvents.MatchString(line.Text):
+		case evidence.DeniedByAdmission(line.Text), strings.Contains(line.Text, "failed calling webhook"):
+			denied = append(denied, line.Text)
+		case badToken.MatchString(line.Text):
+			rejected = append(rejected, line.Text)
+		case strings.Contains(line.Text, "forbidden") && strings.Contains(line.Text, account):
 			forbidden = append(forbidden, line.Text)
 		case apiCall.MatchString(line.Text) && noRoute.MatchString(line.Text):
 			unreachable = append(unreachable, line.Text)
 		}
 	}
 	switch {
+	case len(denied) > 0:
+		return f.Has(cause.AdmissionDenied, "%s: %s", pod.Name, denied[len(denied)-1]).TentativeIf(len(denied) == 1).
+			Run("kubectl", "get", "validatingadmissionpolicybindings,validatingwebhookconfigurations,mutatingwebhookconfigurations"), true
+	case len(rejected) > 0:
+		f = f.Has(cause.ControllerForbidden, "%s: %s", pod.Name, rejected[len(rejected)-1]).Kubectl(pod.Namespace, "delete", "pod", pod.Name)
+		f.Title = "the API server no longer accepts the controller's token"
+		return f.WithAdvice("Check that its ServiceAccount exists, and replace the pod so that it gets a new token."), true
 	case len(forbidden) > 0:
 		// One denial can be a role that was a moment late.
 		return f.Has(cause.ControllerForbidden, "%s: %s", pod.Name, forbidden[len(forbidden)-1]).TentativeIf(len(forbidden) == 1).

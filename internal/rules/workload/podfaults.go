@@ -104,7 +104,7 @@ func (e exam) rolloutIncomplete(t *Target, why string) verdict.Finding {
 	}
 	// A Deployment with standbys passes its deadline by design.
 	if w.GaveUp != "" && !t.HasStandbys() {
-		f = f.WithEvidence(w.GaveUp).SettlingIf(true, verdict.Quickly)
+		f = f.WithEvidence(w.GaveUp).Settling(verdict.Quickly)
 	}
 	for _, p := range t.Current() {
 		// A controller that runs has its probes called instead.

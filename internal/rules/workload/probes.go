@@ -47,7 +47,7 @@ func (e probes) checkProbes(t *Target) {
 		if len(t.Spec.Probes) == 0 || len(t.Current()) > 0 {
 			e.Add(f.Holds("there is no HTTP probe to call"))
 		} else {
-			e.Add(f.Has(cause.ProbeFailing, "%s has no pod to call", t.Name).SymptomIf(true))
+			e.Add(f.Has(cause.ProbeFailing, "%s has no pod whose probes could answer", t.Name).SymptomIf(true))
 		}
 		return
 	}
@@ -91,15 +91,15 @@ func (e probes) judgeProbe(f verdict.Finding, t *Target, p pods.Process, probe e
 	}
 	switch {
 	case !p.Container.Running():
-		return f.Has(cause.ProbeFailing, "%s has no running process to call", p.Pod.Name).SymptomIf(true)
+		return f.Has(cause.ProbeFailing, "%s is not running, so its probes cannot answer", p.Pod.Name).SymptomIf(true)
 	case !read.Tried():
 		return f.As(verdict.Deferred)
 	case read.Err.Has(evidence.Forbidden):
 		e.OmitAs("live probes in " + p.Pod.Namespace + ": denied")
 		if p.Container.Ready || (t.HasStandbys() && probe.Port != t.Election.LeaderPort) {
-			return f.Holds("by the kubelet's word, as live probes are denied")
+			return f.Holds("the pod is Ready; calling its probes is not permitted")
 		}
-		return f.Has(cause.ProbeFailing, "the kubelet does not call %s Ready", p.Pod.Name).SymptomIf(true)
+		return f.Has(cause.ProbeFailing, "%s is not Ready", p.Pod.Name).SymptomIf(true)
 	default:
 		return f.Has(cause.ProbeUnreachable, "could not call %s in %s: %s", probe.Path, p.Pod.Name, read.Err.Message).As(verdict.Unread).
 			Kubectl(p.Pod.Namespace, "port-forward", p.Pod.Name, strconv.Itoa(int(probe.Port)))
@@ -131,14 +131,12 @@ func (e exam) judgeByEvents(f verdict.Finding, t *Target, p pods.Process, probe 
 }
 
 func pathMissing(f verdict.Finding, t *Target, p pods.Process, probe evidence.Probe) verdict.Finding {
-	d := t.Workload
-	f = f.Has(cause.ProbePathMissing, "the %s probe of %s asks for %s on port %d, which is not served", kindOf(probe), p.Pod.Name, probe.Path, probe.Port).
-		Kubectl(d.Namespace, "edit", t.Resource())
+	f = f.Has(cause.ProbePathMissing, "the %s probe of %s asks for %s on port %d, which is not served", kindOf(probe), p.Pod.Name, probe.Path, probe.Port)
 	if remedy, tooEarly := t.unserved(p, probe); tooEarly {
 		f.Title, f.Advice = remedy.Title, remedy.Advice
-		f = f.Kubectl(d.Namespace, "set", "image", t.Resource(), t.Spec.Name+"="+remedy.Image)
+		return t.Change(f, "set", "image", t.Resource(), p.Container.Name+"="+remedy.Image)
 	}
-	return f
+	return t.edit(f)
 }
 
 func (t *Target) unserved(p pods.Process, probe evidence.Probe) (Remedy, bool) {

@@ -32,6 +32,8 @@ type Target struct {
 	*pods.Owner
 	Weight verdict.Weight
 	Scope  verdict.Scope
+	// Home says where its spec is kept, such as "in Git", if something would undo a change in the cluster.
+	Home string
 	// Obsolete is set if its version is known to need an API that this Kubernetes removed.
 	Obsolete bool
 	// Unserved, if set, knows the probe paths that an image is too old for.

@@ -1,0 +1,69 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// readGrants reads only the roles that carry Flux's label, so it costs the same on any cluster.
+func (l *look) readGrants(ctx context.Context) {
+	ctx, cancel := l.client.Briefly(ctx)
+	defer cancel()
+	var (
+		ours                = labelled(install.LabelPartOf + "=flux")
+		roles               = map[string][]rbacv1.PolicyRule{"cluster-admin": {{Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"*"}}}}
+		bindings            []rbacv1.ClusterRoleBinding
+		roleErr, bindingErr *evidence.Error
+	)
+	together(
+		func() {
+			_, roleErr = kube.List(ctx, l.client, kube.Request{Rule: access.ListClusterRoles, Query: ours},
+				func(role *rbacv1.ClusterRole) { roles[role.Name] = role.Rules })
+		},
+		func() {
+			_, bindingErr = kube.List(ctx, l.client, kube.Request{Rule: access.ListClusterRoleBindings, Query: ours},
+				func(binding *rbacv1.ClusterRoleBinding) { bindings = append(bindings, *binding) })
+		},
+	)
+	var grants []snapshot.Grant
+	for _, binding := range bindings {
+		grant := snapshot.Grant{Rules: roles[binding.RoleRef.Name]}
+		for _, subject := range binding.Subjects {
+			if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == l.Want.Namespace {
+				grant.Users = append(grant.Users, evidence.AccountUser(subject.Namespace, subject.Name))
+			}
+		}
+		if len(grant.Users) > 0 {
+			grants = append(grants, grant)
+		}
+	}
+	l.Grants = evidence.ReadOf(grants, cmp.Or(bindingErr, roleErr))
+}
+
+func (l *look) readReviews(ctx context.Context, needs []evidence.Need) {
+	reads := map[string]func() evidence.Read[bool]{}
+	for _, need := range needs {
+		account, request := need.Object, need.Request
+		resource, subresource, _ := strings.Cut(request.Resource.Resource, "/")
+		reads[snapshot.ReviewKey(need)] = func() evidence.Read[bool] {
+			return evidence.ReadOf(l.client.Review(ctx, authorizationv1.SubjectAccessReviewSpec{
+				User:   evidence.AccountUser(account.Namespace, account.Name),
+				Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Namespace: request.Namespace, Verb: request.Verb, Group: request.Resource.Group, Resource: resource, Subresource: subresource,
+				},
+			}))
+		}
+	}
+	fill(l, &l.Reviews, reads)
+}

@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"testing"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// grantAllBut leaves Flux's own roles with everything but one API group.
+func (c *cluster) grantAllBut(group string) {
+	grant := snapshot.Grant{Rules: []rbacv1.PolicyRule{{Verbs: []string{"*"}, Resources: []string{"*"}}}}
+	for _, name := range []string{"source", "kustomize", "helm", "notification"} {
+		grant.Users = append(grant.Users, evidence.AccountUser("flux-system", name+"-controller"))
+		if name != group {
+			grant.Rules[0].APIGroups = append(grant.Rules[0].APIGroups, name+".toolkit.fluxcd.io")
+		}
+	}
+	c.Grants = evidence.ReadOf([]snapshot.Grant{grant}, nil)
+}
+
+// review gives one answer to every question about permissions that the rules ask.
+func (c *cluster) review(answer evidence.Read[bool]) {
+	c.Reviews = map[string]evidence.Read[bool]{}
+	for _, need := range c.judge().Needs {
+		c.Reviews[snapshot.ReviewKey(need)] = answer
+	}
+}
+
+const (
+	deniedStatus = `Reconciler error: User "system:serviceaccount:flux-system:source-controller" cannot patch resource "gitrepositories/status" in API group "source.toolkit.fluxcd.io"`
+	deniedLease  = `Failed to update lease: leases.coordination.k8s.io "a" is forbidden: ValidatingAdmissionPolicy 'b' with binding 'b' denied request: no`
+	lostLease    = `Failed to update lease: context deadline exceeded`
+)
+
+var permissionSituations = []situation{
+	{"Flux's roles cover everything", "pass", func(_ *testing.T, c *cluster) { c.grantAllBut("") }},
+	{"a leader has lost its own kinds", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("helm")
+		c.review(evidence.ReadOf(false, nil))
+	}},
+	{"another role fills the gap", "pass", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("helm")
+		c.review(evidence.ReadOf(true, nil))
+	}},
+	{"the question about a gap goes unanswered", "unknown ReadFailed", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("helm")
+		c.review(evidence.Read[bool]{Err: failure(evidence.Failed)})
+	}},
+	{"roles may not be read, and the log shows the loss", "fail ControllerForbidden", func(_ *testing.T, c *cluster) {
+		spoil(&c.Grants, evidence.Forbidden)
+		c.log(source, deniedStatus)
+	}},
+	{"a policy refuses the Lease", "fail AdmissionDenied @30s", func(_ *testing.T, c *cluster) {
+		c.crash(helm, 1, 30*time.Second, deniedLease, deniedLease, lostLease)
+	}},
+	{"a dead webhook covers the Lease", "fail AdmissionDenied", func(_ *testing.T, c *cluster) {
+		c.crash(helm, 1, 30*time.Second, `Failed to update lease: failed calling webhook "a": connection refused`, lostLease)
+	}},
+	{"the token is no longer accepted", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
+		c.crash(helm, 1, 30*time.Second, "Error retrieving lease lock: Unauthorized", "leader election lost")
+	}},
+	{"the source may not read its Secret", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
+		c.failSync(c.Source.Value, "AuthenticationFailed", `failed to get secret: User "system:serviceaccount:flux-system:source-controller" cannot get`)
+	}},
+}
