@@ -4,7 +4,10 @@ import "reflect"
 
 // CleanFields passes every string that pointer leads to through Clean. It goes by
 // reflection so that a field added later cannot be forgotten.
-func CleanFields[T any](pointer *T) { clean(reflect.ValueOf(pointer)) }
+//
+// It writes only to *pointer. The pointers, slices and maps in it are replaced by
+// copies, so cleaning a shallow copy leaves the original as it was.
+func CleanFields[T any](pointer *T) { clean(reflect.ValueOf(pointer).Elem()) }
 
 func clean(v reflect.Value) {
 	switch v.Kind() {
@@ -12,7 +15,7 @@ func clean(v reflect.Value) {
 		v.SetString(Clean(v.String()))
 	case reflect.Pointer:
 		if !v.IsNil() {
-			clean(v.Elem())
+			v.Set(cleanCopy(v.Elem()).Addr())
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
@@ -21,6 +24,9 @@ func clean(v reflect.Value) {
 			}
 		}
 	case reflect.Slice:
+		if v.Len() > 0 {
+			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		}
 		for i := range v.Len() {
 			clean(v.Index(i))
 		}

@@ -12,41 +12,17 @@ const (
 	MaxLength = 2048
 	// maxScanned bounds the work spent on a huge string.
 	maxScanned = 8 * MaxLength
-
-	mask = "***"
+	// maxPasses bounds Clean's search for a text that it leaves alone.
+	maxPasses = 8
 )
 
 var (
 	escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))`)
 	shellSafe      = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-	// Each hint is a cheap test that spares most strings the expression.
-	credentials = []struct {
-		hints       []string
-		pattern     *regexp.Regexp
-		replacement string
-	}{
-		{[]string{"private key"}, regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`), mask},
-		// A password may hold a raw slash or at sign. A port or a digest is not one.
-		{[]string{"://"}, regexp.MustCompile(`(://)[^\s/@"']*:(?:\d*[^\s\d/"'][^\s"']*|\d*)@([^\s@]*)`), "${1}" + mask + "@${2}"},
-		{[]string{"://"}, regexp.MustCompile(`(?i)((?:https?|oci|socks5h?|s3)://)[^\s/"']+@`), "${1}" + mask + "@"},
-		{[]string{"://"}, regexp.MustCompile(`(://[^\s?"']*\?)[^\s"']+`), "${1}" + mask},
-		{[]string{"bearer", "basic"}, regexp.MustCompile(`(?i)\b(bearer|basic) [\w.~+/=-]{8,}`), "${1} " + mask},
-		{
-			[]string{"pass", "pwd", "token", "secret", "key", "credential"},
-			regexp.MustCompile(`(?i)((?:password|passwd|passphrase|pwd|token|credentials?|[_-]secret|clientsecret|(?:api|access|secret|account)[_-]?key)\\?["']?(?: ?= ?|: ?)|secret=|--[\w-]*(?:password|token) )(?:\\?"[^"]*"|'[^']*'|[^\s"',;&]+)`),
-			"${1}" + mask,
-		},
-		{
-			[]string{"eyj", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "akia", "asia"},
-			regexp.MustCompile(`\b(?:eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|gh[pousr]_\w{8,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+|A[KS]IA[A-Z0-9]{16})`),
-			mask,
-		},
-	}
 )
 
 // Clean returns s as one line of printable text, with credentials masked, and
-// no longer than MaxLength.
+// no longer than MaxLength. Cleaning the result changes nothing.
 func Clean(s string) string {
 	if len(s) > maxScanned {
 		// Half a credential would escape the patterns, so the cut word goes whole.
@@ -56,16 +32,15 @@ func Clean(s string) string {
 		s = escapeSequence.ReplaceAllString(s, "")
 	}
 	s = strings.Map(printable, s)
-	lower := strings.ToLower(s)
-	for _, c := range credentials {
-		for _, hint := range c.hints {
-			if strings.Contains(lower, hint) {
-				s = c.pattern.ReplaceAllString(s, c.replacement)
-				break
-			}
+	// A mask or a cut can bring together the parts of another match.
+	for range maxPasses {
+		cleaned := Shorten(maskCredentials(s), MaxLength)
+		if cleaned == s {
+			return s
 		}
+		s = cleaned
 	}
-	return Shorten(s, MaxLength)
+	return mask
 }
 
 func printable(r rune) rune {

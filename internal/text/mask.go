@@ -1,0 +1,149 @@
+package text
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	mask = "***"
+
+	// assigned follows a name in a header, in JSON, in JSON within a string, or in a printed Go map.
+	assigned = `\\?["']?(?: ?= ?|: ?)`
+	// enclosed is a value with its own delimiters.
+	enclosed = `\[\]string\{[^}]*\}|\[[^\]]*\]|\\?"[^"]*"|'[^']*'`
+	// parameters is the tail of a Digest or AWS authorization, or of a cookie.
+	parameters = `(?:"[^"]*")?(?:[,;] ?[\w-]+=(?:"[^"]*"|[^\s"',;]*))*`
+)
+
+// masker hides one kind of credential. Its hints are a cheap test that spares most
+// strings the expression.
+type masker struct {
+	hints []string
+	apply func(string) string
+}
+
+var maskers = []masker{
+	{[]string{"private key"}, replace(`-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, mask)},
+	// A password may hold a raw slash or at sign. A port or a digest is not one.
+	{[]string{"://"}, replace(`(://)[^\s/@"']*:(?:\d*[^\s\d/"'][^\s"']*|\d*)@([^\s@]*)`, "${1}"+mask+"@${2}")},
+	{[]string{"://"}, replace(`(?i)((?:https?|oci|socks5h?|s3)://)[^\s/"']+@`, "${1}"+mask+"@")},
+	{[]string{"://"}, replace(`(://[^\s?"']*\?)[^\s"']+`, "${1}"+mask)},
+	{[]string{"://"}, rewrite(`(?i)(https?://[^\s/"']+)(/[^\s"'?]*[^\s"'?:,.)])`, maskPath)},
+	{
+		[]string{"authorization", "cookie"},
+		replace(`(?i)((?:authorization|\bcookie)`+assigned+`)(?:`+enclosed+`|(?:[a-z][\w-]* +)?[^\s"',;*][^\s"',;]*`+parameters+`)`, "${1}"+mask),
+	},
+	{[]string{"-key", "apikey", "-auth", "-signature"}, replace(`(?i)(\bx-[\w-]*(?:key|auth|signature)`+assigned+`)(?:`+enclosed+`|[^\s"',;]+)`, "${1}"+mask)},
+	{[]string{"bearer", "basic"}, rewrite(`(?i)\b((?:bearer|basic) )([\w.~+/=-]{8,})`, maskAfterScheme)},
+	{[]string{"secret=", "--"}, replace(`(?i)(secret=|--[\w-]*(?:password|token) )(?:`+enclosed+`|[^\s"',;&]+)`, "${1}"+mask)},
+	{[]string{"pass", "pwd", "token", "secret", "key", "credential"}, maskNamedValues},
+	bareToken,
+}
+
+var bareToken = masker{
+	[]string{"eyj", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "akia", "asia"},
+	replace(`\b(?:eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|gh[pousr]_\w{8,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+|A[KS]IA[A-Z0-9]{16})`, mask),
+}
+
+var (
+	// publicPath is that of a Kubernetes API, an artifact or a Git repository.
+	publicPath = regexp.MustCompile(`^/apis/|^/api/v1/(?:namespaces|nodes)/|\.(?:tar\.gz|tgz|git)$|\.git/|/_git/`)
+	// webhookPath is that of a chat service or a Receiver, whose address is its secret.
+	webhookPath = regexp.MustCompile(`(/(?:hooks?|webhooks?|webhookb2)/).+|(/(?:services|workflows|triggers)/)[TE][A-Z0-9]+/.+|(/bot)\d+(?::|%3A)[^/]+`)
+	longWord    = regexp.MustCompile(`[\w-]{20,}`)
+	// hexKey is shorter than a commit's SHA or a digest.
+	hexKey     = regexp.MustCompile(`^[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`)
+	caseChange = regexp.MustCompile(`[a-z\d][A-Z]|\d[a-z]`)
+
+	namedValue = regexp.MustCompile(`(?i)([\w./-]*(?:password|passwd|passphrase|pwd|token|credentials?|[_-]secret|clientsecret|` +
+		`(?:api|access|secret|account|subscription)[_-]?key))(` + assigned + `)(` + enclosed + `|[^\s"',;&]+)`)
+	imageTag  = regexp.MustCompile(`^(?:v\d+(?:\.\d+)*|\d+(?:\.\d+)+|latest)(?:$|[-@:)])`)
+	proseWord = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}:?|\d{1,3}) `)
+)
+
+func maskCredentials(s string) string {
+	lower, applicable := strings.ToLower(s), maskers
+	// Most strings are names, and every other kind needs a separator.
+	if !strings.ContainsAny(s, ":= ") {
+		applicable = []masker{bareToken}
+	}
+	for _, m := range applicable {
+		if slices.ContainsFunc(m.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+			s = m.apply(s)
+		}
+	}
+	return s
+}
+
+func maskPath(groups []string) string {
+	origin, path := groups[1], groups[2]
+	if publicPath.MatchString(path) {
+		return origin + path
+	}
+	path = webhookPath.ReplaceAllString(path, "${1}${2}${3}"+mask)
+	return origin + longWord.ReplaceAllStringFunc(path, func(word string) string {
+		if looksRandom(word) {
+			return mask
+		}
+		return word
+	})
+}
+
+func looksRandom(word string) bool {
+	const changesInAName = 3
+	return hexKey.MatchString(word) || (word != strings.ToLower(word) && len(caseChange.FindAllString(word, -1)) > changesInAName)
+}
+
+func maskAfterScheme(groups []string) string {
+	if slices.Contains([]string{"authentication", "authorization", "credentials"}, groups[2]) {
+		return groups[0]
+	}
+	return groups[1] + mask
+}
+
+func maskNamedValues(s string) string {
+	var masked strings.Builder
+	for {
+		at := namedValue.FindStringSubmatchIndex(s)
+		if at == nil {
+			return masked.String() + s
+		}
+		name, separator, start, end := s[at[2]:at[3]], s[at[4]:at[5]], at[6], at[7]
+		masked.WriteString(s[:start])
+		if isNoAssignment(name, separator, s[start:end], s[start:]) {
+			s = s[start:] // What follows may itself be a name.
+			continue
+		}
+		masked.WriteString(mask)
+		s = s[end:]
+	}
+}
+
+// isNoAssignment knows the other uses of a colon: in an image's reference, after
+// an object's name, and between the clauses of an error.
+func isNoAssignment(name, separator, value, rest string) bool {
+	switch {
+	case separator == ":" && imageTag.MatchString(value):
+		return true
+	case !strings.HasPrefix(separator, ":") || strings.Contains(strings.ToLower(name), "pass"):
+		return false
+	case strings.Contains(name, "/"):
+		return !looksRandom(value)
+	default:
+		return separator == ": " && proseWord.MatchString(rest)
+	}
+}
+
+func replace(expression, template string) func(string) string {
+	pattern := regexp.MustCompile(expression)
+	return func(s string) string { return pattern.ReplaceAllString(s, template) }
+}
+
+func rewrite(expression string, replacement func(groups []string) string) func(string) string {
+	pattern := regexp.MustCompile(expression)
+	return func(s string) string {
+		return pattern.ReplaceAllStringFunc(s, func(match string) string { return replacement(pattern.FindStringSubmatch(match)) })
+	}
+}
