@@ -5,36 +5,79 @@ import (
 	"errors"
 	"io"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/check"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // Replay judges what a run wrote to Options.Record, with no cluster. A recording
 // that stops before its run did is reported as interrupted. The caller's context
 // defaults to the recorded one.
 func Replay(r io.Reader, caller Caller) (*Report, error) {
+	reports, fleet, err := ReplayAll(r, caller)
+	switch {
+	case err != nil:
+		return nil, err
+	case fleet:
+		return nil, errors.New("it is the recording of a fleet, which needs ReplayAll")
+	default:
+		return reports[0], nil
+	}
+}
+
+// ReplayAll is Replay for any file made with --record. It returns a report for
+// each cluster, and whether they were verified as a fleet.
+func ReplayAll(r io.Reader, caller Caller) (reports []*Report, fleet bool, err error) {
 	reader, err := recording.NewReader(r)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	header := reader.Header
-	caller.Context = cmp.Or(caller.Context, header.Context)
-	s := newSession(&header.Expectations, caller, header.StartedAt)
-
-	end := recording.End{By: string(EndedByInterrupt)}
-	for ended := false; ; {
-		entry, err := reader.Read()
+	reports, sessions := make([]*Report, len(reader.Headers)), map[int]*session{}
+	sessionOf := func(cluster int) *session {
+		if sessions[cluster] == nil {
+			sessions[cluster] = recordedSession(reader.Headers[cluster], caller)
+		}
+		return sessions[cluster]
+	}
+	for {
+		cluster, entry, err := reader.Read()
 		switch {
 		case errors.Is(err, io.EOF):
-			return s.report(s.ending(end.By == string(EndedByInterrupt)), end.Duration), nil
+			for cluster, report := range reports {
+				if report == nil {
+					reports[cluster] = sessionOf(cluster).replayEnd(nil)
+				}
+			}
+			return reports, reader.Fleet, nil
 		case err != nil:
-			return nil, err
-		case ended:
-			return nil, errors.New("it goes on after its end")
+			return nil, false, err
+		case reports[cluster] != nil:
+			return nil, false, errors.New("it goes on after its end")
 		case entry.End != nil:
-			end, ended = *entry.End, true
+			reports[cluster] = sessionOf(cluster).replayEnd(entry.End)
+			delete(sessions, cluster)
 		default:
-			s.last, end.Duration = entry.Look, entry.Look.Elapsed
-			s.judged = s.judge.Step(s.judged, s.last)
+			s := sessionOf(cluster)
+			s.last = entry.Look
+			s.state, s.outcome = check.Step(s.state, s.last, s.want)
 		}
 	}
+}
+
+func recordedSession(header recording.Header, caller Caller) *session {
+	caller.Context = cmp.Or(caller.Context, header.Context)
+	return &session{want: &header.Expectations, caller: caller, startedAt: header.StartedAt}
+}
+
+// replayEnd takes a missing end for an interrupt at the last reading.
+func (s *session) replayEnd(end *recording.End) *Report {
+	if end == nil {
+		end = &recording.End{By: string(EndedByInterrupt)}
+		if s.last != nil {
+			end.Duration = s.last.Elapsed
+		}
+	}
+	report := s.report(s.ending(end.By == string(EndedByInterrupt)), end.Duration)
+	text.CleanFields(report)
+	return report
 }

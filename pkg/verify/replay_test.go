@@ -11,7 +11,10 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-const header = `{"kind":"Recording","formatVersion":1}` + "\n"
+const (
+	header      = `{"kind":"Recording","formatVersion":1}` + "\n"
+	fleetHeader = `{"kind":"FleetRecording","formatVersion":1,"contexts":["east"]}` + "\n"
+)
 
 func recorded(t testing.TB, name string) string {
 	t.Helper()
@@ -31,13 +34,21 @@ func (endlessLine) Read(p []byte) (int, error) {
 func TestReplaySaysWhyItRefuses(t *testing.T) {
 	healthy := recorded(t, "healthy")
 	for want, input := range map[string]io.Reader{
-		"it is empty":                    strings.NewReader("\n"),
-		"not a recording":                strings.NewReader(`{"kind":"Report"}`),
-		"version 2":                      strings.NewReader(`{"kind":"Recording","formatVersion":2,"startedAt":7}`),
-		"line 2 is damaged or cut short": strings.NewReader(healthy[:len(healthy)/2]),
-		"line 2 is neither":              strings.NewReader(header + "{}"),
-		"line 2 is longer than 16 MiB":   io.MultiReader(strings.NewReader(header), endlessLine{}),
-		"goes on after its end":          strings.NewReader(healthy + strings.SplitAfterN(healthy, "\n", 2)[1]),
+		"it is empty":                  strings.NewReader("\n"),
+		"not a recording":              strings.NewReader(`{"kind":"Report"}`),
+		"version 2":                    strings.NewReader(`{"kind":"Recording","formatVersion":2,"startedAt":7}`),
+		"line 2 is damaged":            strings.NewReader(healthy[:len(healthy)/2] + "\n" + `{"end":{}}`),
+		"line 3 is damaged":            strings.NewReader(header + "\nnot JSON"),
+		"250000 list items":            strings.NewReader(header + `{"look":{"flux":{"pods":{"value":[` + strings.Repeat("0,", 250_000) + "0]}}}}"),
+		"1000000 fields":               strings.NewReader(header + `{"look":{"nodes":{` + strings.Repeat(`"":{},`, 1_000_000) + `"":{}}}}`),
+		"one list item in 16 bytes":    strings.NewReader(header + strings.Repeat(`{"look":{"x":[`+strings.Repeat("0,", 200_000)+"0]}}\n", 2)),
+		"not 0":                        strings.NewReader(`{"kind":"FleetRecording","formatVersion":1}`),
+		"belongs to no cluster":        strings.NewReader(fleetHeader + `{"cluster":1}`),
+		"before its cluster's header":  strings.NewReader(fleetHeader + `{"cluster":0,"line":{"end":{}}}`),
+		"needs ReplayAll":              strings.NewReader(fleetHeader),
+		"line 2 is neither":            strings.NewReader(header + "{}"),
+		"line 2 is longer than 32 MiB": io.MultiReader(strings.NewReader(header), endlessLine{}),
+		"goes on after its end":        strings.NewReader(healthy + strings.SplitAfterN(healthy, "\n", 2)[1]),
 	} {
 		if _, err := verify.Replay(input, verify.Caller{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -49,6 +60,8 @@ func TestARecordingNeverPassesWithoutItsEvidenceAndItsEnd(t *testing.T) {
 	lines := strings.SplitAfter(recorded(t, "healthy"), "\n")
 	for name, content := range map[string]string{
 		"no end":        lines[0] + lines[1],
+		"a cut end":     lines[0] + lines[1] + lines[2][:10],
+		"a cut look":    lines[0] + lines[1][:len(lines[1])/2],
 		"no look":       lines[0] + lines[2],
 		"an empty look": lines[0] + `{"look":{}}` + "\n" + lines[2],
 	} {
