@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,10 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+var (
+	// flagName leaves out a lone -word, which could be the value of the flag before it.
+	flagName = regexp.MustCompile(`^(--\w[\w.-]*|-\w)(?:=|$)|^(-\w[\w.-]*)=`)
+	changes  = map[string]string{"add": "added", "remove": "removed", "replace": "changed"}
+)
+
 // compared is the part of a container whose drift is worth a warning. A probe's
 // timings are left out, because the API server fills them in.
 type compared struct {
-	Args           []string            `json:"args"`
+	// Args holds each flag's values, joined, by its name.
+	Args           map[string]string   `json:"args"`
 	LivenessProbe  corev1.ProbeHandler `json:"livenessProbe"`
 	ReadinessProbe corev1.ProbeHandler `json:"readinessProbe"`
 }
@@ -38,7 +46,10 @@ func (f *File) Drift(live *appsv1.Deployment) []string {
 			return []string{err.Error()}
 		}
 		for _, operation := range patch {
-			field, _, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")
+			field, flag, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")
+			if field == "args" {
+				field += " (" + changes[operation.Type] + " " + flag + ")"
+			}
 			fields = append(fields, container.Name+"."+field)
 		}
 	}
@@ -48,12 +59,24 @@ func (f *File) Drift(live *appsv1.Deployment) []string {
 
 func comparedPart(c corev1.Container) *unstructured.Unstructured {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&compared{
-		Args: c.Args, LivenessProbe: handler(c.LivenessProbe), ReadinessProbe: handler(c.ReadinessProbe),
+		Args: byFlag(c.Args), LivenessProbe: handler(c.LivenessProbe), ReadinessProbe: handler(c.ReadinessProbe),
 	})
 	if err != nil {
 		panic(err) // The type is fixed, and converts.
 	}
 	return &unstructured.Unstructured{Object: content}
+}
+
+// byFlag reads --name=value and --name value alike.
+func byFlag(args []string) map[string]string {
+	values, name := map[string]string{}, "positional arguments"
+	for _, arg := range args {
+		if match := flagName.FindStringSubmatch(arg); match != nil {
+			name, arg = match[1]+match[2], arg[len(match[0]):]
+		}
+		values[name] = strings.TrimSpace(values[name] + " " + arg)
+	}
+	return values
 }
 
 func handler(probe *corev1.Probe) corev1.ProbeHandler {

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -37,6 +37,14 @@ spec:
 `
 	plain = crd + "---\n" + deployment
 )
+
+func readFlux(r io.Reader) (*File, error) {
+	objects, err := Read(r)
+	if err != nil {
+		return nil, err
+	}
+	return Flux(objects, profile.Embedded())
+}
 
 func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	must := func(s string, err error) string {
@@ -65,10 +73,12 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16 big endian": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(plain)),
 		"empty documents":   "---\n# a comment\n---\n\n---\n" + plain + "---\n# the end\n",
 		"an object twice":   plain + "---\n" + deployment,
+		"aliases":           plain + "spare: &a [x]\nagain: *a\n",
+		"JSON with & and *": `{"apiVersion":"v1","kind":"ConfigMap","data":{"a":"\/ &b *b"}}` + asJSON(crd) + asJSON(deployment),
 		"JSON stream":       asJSON(crd) + "\n" + asJSON(deployment),
 		"List":              `{"apiVersion":"v1","kind":"List","items":[` + asJSON(crd) + "," + asJSON(deployment) + "]}",
 	} {
-		file, err := Read(strings.NewReader(content))
+		file, err := readFlux(strings.NewReader(content))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 		} else if diff := cmp.Diff(want, file.Manifests); diff != "" {
@@ -77,32 +87,47 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+var aliasBomb = "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]\n"
+
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestReadSaysWhyItRefuses(t *testing.T) {
 	for want, input := range map[string]io.Reader{
-		"no Flux controller among its 0": strings.NewReader(""),
-		"no Flux controller among its 1": strings.NewReader(crd),
-		"after its first 1 objects":      strings.NewReader(deployment + "---\nkind: [\n"),
-		"spec.replicas":                  strings.NewReader(deployment + `  replicas: "1"`),
-		"not text":                       strings.NewReader("\x1f\x8b\x08\x00"),
-		"larger than 64 MiB":             endless{},
+		"no objects":                strings.NewReader(""),
+		"none of the 1 objects":     strings.NewReader(crd),
+		"after its first 1 objects": strings.NewReader(deployment + "---\nkind: [\n"),
+		"spec.replicas":             strings.NewReader(deployment + `  replicas: "1"`),
+		"control characters":        strings.NewReader("\x1f\x8b\x08\x00"),
+		"is a kustomization":        strings.NewReader("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"),
+		"aliases expand":            strings.NewReader(aliasBomb),
+		"more than 8 MiB":           strings.NewReader("a: &a [*a]"),
+		"document has more than":    strings.NewReader("a: [" + strings.Repeat("0,", maxDocumentValues) + "]"),
+		"more than 1000000 values":  strings.NewReader(strings.Repeat("---\na: b\n", maxValues)),
+		"larger than 64 MiB":        endless{},
 	} {
-		if _, err := Read(input); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readFlux(input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-	for _, content := range []string{"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", "resources: [gotk-components.yaml]\n"} {
-		if _, err := Read(strings.NewReader(content)); !errors.Is(err, ErrKustomization) {
-			t.Errorf("%q: got %v", content, err)
 		}
 	}
 }
 
+func TestAnErrorDoesNotQuoteTheDocument(t *testing.T) {
+	if _, err := Read(strings.NewReader("data: {a: hunter2}")); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFluxInstanceIsEnough(t *testing.T) {
+	file, err := readFlux(strings.NewReader("{apiVersion: fluxcd.controlplane.io/v1, kind: FluxInstance, metadata: {name: flux}}"))
+	if err != nil || file.Instance.GetName() != "flux" {
+		t.Errorf("got %+v, %v", file, err)
+	}
+}
+
 func TestDrift(t *testing.T) {
-	file, err := Read(strings.NewReader(plain))
+	file, err := readFlux(strings.NewReader(plain))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +137,10 @@ func TestDrift(t *testing.T) {
 	}{
 		{"port: healthz}", "port: healthz, scheme: HTTP}, periodSeconds: 10", nil},
 		{"ghcr.io", "mirror.example", nil},
-		{"--log-level=info", "--log-level=info, --concurrent=9, --x", []string{"manager.args"}},
+		{"--log-level=info", "--log-level=info, --concurrent=9, --token, -hunter2", []string{"manager.args (added --concurrent)", "manager.args (added --token)"}},
+		{"--log-level=info", "--log-level=debug", []string{"manager.args (changed --log-level)"}},
+		{"--log-level=info", "", []string{"manager.args (removed --log-level)"}},
+		{"--log-level=info", "--log-level, info", nil},
 		{"/healthz", "/livez", []string{"manager.livenessProbe"}},
 	} {
 		var live appsv1.Deployment

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -72,19 +71,6 @@ type Caller struct {
 	// Program defaults to "kubectl fluxverify".
 	Program             string
 	Context, Kubeconfig string
-}
-
-// Manifests is a parsed file of Flux manifests. Several runs may share one.
-type Manifests struct{ file *manifest.File }
-
-// ReadManifests reads YAML or JSON such as gotk-components.yaml, of at most
-// 64 MiB, in UTF-8 or UTF-16. It must hold a Flux controller.
-func ReadManifests(r io.Reader) (*Manifests, error) {
-	file, err := manifest.Read(r)
-	if err != nil {
-		return nil, err
-	}
-	return &Manifests{file}, nil
 }
 
 // Validate returns the error that Run would, without needing a cluster.
