@@ -3,10 +3,10 @@ package render
 import (
 	"cmp"
 	"encoding/xml"
-	"io"
 	"strings"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -42,9 +42,9 @@ type junitProblem struct {
 	Detail  string `xml:",chardata"`
 }
 
-// writeJUnit gives each cluster a suite, with a case for each check and one for
+// asJUnit gives each cluster a suite, with a case for each check and one for
 // the verdict. Without that one, an interrupted run could look green.
-func writeJUnit(w io.Writer, reports []*verify.Report) error {
+func asJUnit(reports []*verify.Report) (string, error) {
 	suites := junitSuites{Name: "fluxverify"}
 	for _, r := range reports {
 		suite := junitSuite{Name: cmp.Or(r.Cluster.Context, "cluster"), Timestamp: r.StartedAt.Format(time.RFC3339), Time: r.DurationSeconds}
@@ -61,10 +61,7 @@ func writeJUnit(w io.Writer, reports []*verify.Report) error {
 		suites.Suites = append(suites.Suites, suite)
 	}
 	content, err := xml.MarshalIndent(suites, "", "  ")
-	if err == nil {
-		_, err = io.WriteString(w, xml.Header+string(content)+"\n")
-	}
-	return err
+	return xml.Header + text.DefuseXML(string(content)) + "\n", err
 }
 
 func (s *junitSuite) add(c junitCase, status verify.Status, problem junitProblem) {

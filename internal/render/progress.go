@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -15,9 +16,11 @@ import (
 
 const (
 	// heartbeat keeps a CI system from taking a quiet wait for a hung job.
-	heartbeat         = 15 * time.Second
-	maxRedrawnLines   = 12
-	maxProgressLength = 300
+	heartbeat        = 15 * time.Second
+	maxRedrawnWaits  = 8
+	logWidth         = 80
+	maxContextLength = 24
+	evidenceIndent   = "        "
 )
 
 // Progress shows what a run waits for: redrawn in place on a terminal, and
@@ -36,7 +39,7 @@ type Progress struct {
 }
 
 // wait is a line of progress. Its key leaves out details that change by the second.
-type wait struct{ key, line string }
+type wait struct{ key, line, evidence string }
 
 // NewProgress redraws if width, the terminal's, is above zero.
 func NewProgress(out io.Writer, width int, fleet bool) *Progress {
@@ -56,17 +59,13 @@ func (p *Progress) Update(elapsed time.Duration, r *verify.Report) {
 		p.waits[r.Cluster.Context] = before
 	}
 	for _, c := range r.Causes {
-		line := c.Code + ": " + c.Summary
-		if len(c.Evidence) > 0 {
-			line += " (" + text.Shorten(c.Evidence[0], maxProgressLength) + ")"
-		}
+		w := wait{key: c.Code + strings.Join(c.Subjects, " "), line: c.Code + ": " + c.Summary, evidence: cmp.Or(c.Evidence...)}
 		if p.fleet {
-			line = r.Cluster.Context + ": " + line
+			w.line = text.Shorten(r.Cluster.Context, maxContextLength) + ": " + w.line
 		}
-		w := wait{key: c.Code + strings.Join(c.Subjects, " "), line: line}
 		p.waits[r.Cluster.Context] = append(p.waits[r.Cluster.Context], w)
 		if p.width == 0 && !slices.ContainsFunc(before, func(old wait) bool { return old.key == w.key }) {
-			p.writeLine(elapsed, "waiting on "+line)
+			p.log(elapsed, "waiting on ", w)
 		}
 	}
 	if p.width > 0 {
@@ -82,7 +81,7 @@ func (p *Progress) Tick(elapsed time.Duration) {
 	case p.width > 0:
 		p.redraw(elapsed)
 	case elapsed-p.lastWritten >= heartbeat:
-		p.writeLine(elapsed, "still waiting on "+p.lines()[0])
+		p.log(elapsed, "still waiting on ", p.all()[0])
 	}
 }
 
@@ -93,34 +92,47 @@ func (p *Progress) Clear() {
 	fmt.Fprint(p.out, p.erase())
 }
 
-func (p *Progress) lines() []string {
-	var lines []string
+func (p *Progress) all() []wait {
+	var waits []wait
 	for _, context := range slices.Sorted(maps.Keys(p.waits)) {
-		for _, w := range p.waits[context] {
-			lines = append(lines, w.line)
-		}
+		waits = append(waits, p.waits[context]...)
 	}
-	if len(lines) == 0 {
-		return []string{"the API server"}
+	if len(waits) == 0 {
+		return []wait{{line: "the API server"}}
+	}
+	return waits
+}
+
+func (p *Progress) log(elapsed time.Duration, verb string, w wait) {
+	p.lastWritten = elapsed
+	fmt.Fprint(p.out, w.fit(fmt.Sprintf("[%4.0fs] %s", elapsed.Seconds(), verb), logWidth))
+}
+
+func (p *Progress) redraw(elapsed time.Duration) {
+	frame, waits := fmt.Sprintf("Waiting for %s on\n", elapsed.Round(time.Second)), p.all()
+	for _, w := range waits[:min(len(waits), maxRedrawnWaits)] {
+		// A line that wrapped would throw off the count of lines to erase.
+		frame += w.fit("  ", p.width-1)
+	}
+	fmt.Fprint(p.out, p.erase()+frame)
+	p.drawn = strings.Count(frame, "\n")
+}
+
+// fit gives the evidence a line of its own. A summary loses its end, and evidence its middle.
+func (w wait) fit(prefix string, width int) string {
+	lines := cut(prefix+w.line, width)
+	if w.evidence != "" {
+		lines += cut(evidenceIndent+text.Shorten(text.Defuse(w.evidence), width-len(evidenceIndent)), width)
 	}
 	return lines
 }
 
-func (p *Progress) writeLine(elapsed time.Duration, line string) {
-	p.lastWritten = elapsed
-	fmt.Fprintf(p.out, "[%4.0fs] %s\n", elapsed.Seconds(), line)
-}
-
-func (p *Progress) redraw(elapsed time.Duration) {
-	frame, lines := p.erase()+fmt.Sprintf("Waiting for %s on\n", elapsed.Round(time.Second)), p.lines()
-	lines = lines[:min(len(lines), maxRedrawnLines)]
-	for _, line := range lines {
-		// A line that wrapped would throw off the count of lines to erase.
-		runes := []rune("  " + line)
-		frame += string(runes[:min(len(runes), p.width-1)]) + "\n"
+func cut(line string, width int) string {
+	runes := []rune(text.Defuse(line))
+	if len(runes) > width {
+		runes = append(runes[:max(width-1, 0)], '…')
 	}
-	p.drawn = len(lines) + 1
-	fmt.Fprint(p.out, frame)
+	return string(runes) + "\n"
 }
 
 func (p *Progress) erase() string {

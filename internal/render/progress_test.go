@@ -23,9 +23,9 @@ func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
 	p.Tick(16 * time.Second)
 	p.Update(17*time.Second, waitingOn("NoLeader", "empty"))
 	p.Clear()
-	want := "[   1s] waiting on LeaseStale: summary (for 9s)\n" +
-		"[  16s] still waiting on LeaseStale: summary (for 11s)\n" +
-		"[  17s] waiting on NoLeader: summary (empty)\n"
+	want := "[   1s] waiting on LeaseStale: summary\n        for 9s\n" +
+		"[  16s] still waiting on LeaseStale: summary\n        for 11s\n" +
+		"[  17s] waiting on NoLeader: summary\n        empty\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
 	}
@@ -37,8 +37,20 @@ func TestProgressOnATerminalIsRedrawnInPlace(t *testing.T) {
 	p.Update(time.Second, waitingOn("NoLeader", "empty"))
 	p.Tick(2 * time.Second)
 	p.Clear()
-	const erase = "\x1b[2A\x1b[J"
-	want := "Waiting for 1s on\n  NoLeader: summary\n" + erase + "Waiting for 2s on\n  NoLeader: summary\n" + erase
+	const erase = "\x1b[3A\x1b[J"
+	want := "Waiting for 1s on\n  NoLeader: summary\n        empty\n" + erase + "Waiting for 2s on\n  NoLeader: summary\n        empty\n" + erase
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestProgressFitsEightyColumnsAndHoldsNoCommand(t *testing.T) {
+	var out strings.Builder
+	r := waitingOn("SyncFailed", "##vso[task.complete] "+strings.Repeat("very ", 50)+"wrong")
+	r.Cluster.Context, r.Causes[0].Summary = "arn:aws:eks:eu-west-1:123456789012:cluster/prod", "flux-system: the root cannot be applied"
+	NewProgress(&out, 0, true).Update(time.Second, r)
+	want := "[   1s] waiting on arn:aws:e … ster/prod: SyncFailed: flux-system: the root can…\n" +
+		"        # #vso[task.complete] very very v … ry very very very very very wrong\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
 	}

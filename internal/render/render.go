@@ -2,25 +2,24 @@
 package render
 
 import (
-	"encoding/json"
 	"io"
 	"slices"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
 // The formats.
 const (
-	Text  = "text"
-	JSON  = "json"
-	YAML  = "yaml"
-	JUnit = "junit"
+	Text     = "text"
+	JSON     = "json"
+	YAML     = "yaml"
+	JUnit    = "junit"
+	Markdown = "markdown"
 )
 
 // Formats lists the values of -o.
-func Formats() []string { return []string{Text, JSON, YAML, JUnit} }
+func Formats() []string { return []string{Text, JSON, YAML, JUnit, Markdown} }
 
 // Style is how text is dressed.
 type Style struct {
@@ -53,34 +52,36 @@ type reportList struct {
 	Items      []*verify.Report `json:"items"`
 }
 
-// Write renders the result in one of the Formats.
+// Write renders the result in one of the Formats, with CI commands made inert.
 func (r Result) Write(w io.Writer, format string, style Style) error {
+	content, err := r.render(format, style)
+	if err == nil {
+		_, err = io.WriteString(w, content)
+	}
+	return err
+}
+
+func (r Result) render(format string, style Style) (string, error) {
 	var document any = r.Reports[0]
 	if r.Fleet {
 		document = reportList{APIVersion: verify.APIVersion, Kind: "ReportList", Verdict: r.Verdict(), Items: r.Reports}
 	}
-	switch format {
-	case JSON:
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(document)
-	case YAML:
-		content, err := yaml.Marshal(document)
-		if err == nil {
-			_, err = w.Write(content)
-		}
-		return err
-	case JUnit:
-		return writeJUnit(w, r.Reports)
+	p := &page{Style: style}
+	switch {
+	case format == JSON:
+		return asJSON(document)
+	case format == YAML:
+		return asYAML(document)
+	case format == JUnit:
+		return asJUnit(r.Reports)
+	case format == Markdown && r.Fleet:
+		markdown{p}.fleet(r)
+	case format == Markdown:
+		markdown{p}.report(r.Reports[0])
+	case r.Fleet:
+		p.fleet(r)
 	default:
-		p := &page{Style: style}
-		if r.Fleet {
-			p.fleet(r)
-		} else {
-			p.report(r.Reports[0])
-		}
-		_, err := io.WriteString(w, p.String())
-		return err
+		p.report(r.Reports[0])
 	}
+	return text.Defuse(p.String()), nil
 }

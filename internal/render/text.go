@@ -8,7 +8,6 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
-	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -20,7 +19,7 @@ const (
 )
 
 // brief is what a table's cell says of a cause.
-var brief = map[*verdict.Code]string{
+var brief = map[cause.Code]string{
 	cause.ProbesBlocked: "blocked", cause.ProbePathMissing: "404", cause.NoLeader: "none", cause.LeaseStale: "stale",
 	cause.LeaseHolderForeign: "foreign", cause.LeaseHolderOutdated: "old pod", cause.SeveralLeaders: "several",
 }
@@ -28,22 +27,38 @@ var brief = map[*verdict.Code]string{
 func (p *page) report(r *verify.Report) {
 	p.line("%s\n", headline(r))
 	if len(r.Controllers) > 0 {
-		p.controllers(r)
+		p.table(controllerTable(r))
+		if slices.ContainsFunc(r.Controllers, func(c verify.Controller) bool { return hasStandby(r, c) }) {
+			p.line(`A standby that logs "attempting to acquire" is healthy.`)
+		}
+		p.line("")
 	}
 	p.causes(r)
-	var skipped []string
+	for _, note := range leftOut(r) {
+		p.line("%s", note)
+	}
+	p.line("%s %s", p.verdictWord(r.Verdict), outcome(r))
+}
+
+// leftOut says what the verdict does not rest on.
+func leftOut(r *verify.Report) []string {
+	var notes, skipped []string
 	for _, check := range r.Checks {
 		if check.Status == verify.StatusSkipped && strings.HasPrefix(check.Subject, "Namespace/") {
 			skipped = append(skipped, check.ID)
 		}
 	}
 	if len(skipped) > 0 {
-		p.line("Checks left out: %s", strings.Join(slices.Compact(skipped), ", "))
+		notes = append(notes, "Checks left out: "+strings.Join(slices.Compact(skipped), ", "))
 	}
 	if len(r.Omitted) > 0 {
-		p.line("Judged without: %s", strings.Join(r.Omitted, "; "))
+		why := "no permission"
+		if slices.ContainsFunc(r.Omitted, func(read string) bool { return !strings.HasSuffix(read, ": denied") }) {
+			why = "failed or no permission"
+		}
+		notes = append(notes, fmt.Sprintf("Optional details not read: %d (%s). -o json lists them.", len(r.Omitted), why))
 	}
-	p.verdict(r)
+	return notes
 }
 
 func verifiesFlux(r *verify.Report) bool { return !slices.Contains(r.Expected.Components, "none") }
@@ -69,35 +84,31 @@ func headline(r *verify.Report) string {
 	return title
 }
 
-func (p *page) controllers(r *verify.Report) {
-	var rows [][]cell
-	standbys := false
+func controllerTable(r *verify.Report) (header []string, rows [][]cell) {
 	for _, c := range r.Controllers {
 		ready, lease := statusCell(r, c, cause.Readiness), statusCell(r, c, cause.Lease)
 		if c.Replicas == 0 {
 			ready = statusCell(r, c, cause.Components)
 		}
 		ready.text += fmt.Sprintf(" %d/%d", c.Ready, c.Replicas)
-		if c.Standbys > 0 && lease.status == verify.StatusPass {
+		if hasStandby(r, c) {
 			lease.text += fmt.Sprintf(" %d standby", c.Standbys)
-			standbys = true
 		}
 		rows = append(rows, []cell{{text: c.Name}, {text: cmp.Or(c.Version, "?")}, ready, lease, statusCell(r, c, cause.Probes)})
 	}
-	p.table([]string{"CONTROLLER", "VERSION", "READY", "LEASE", "PROBES"}, rows)
-	if standbys {
-		p.line(`A standby that logs "attempting to acquire" is healthy.`)
-	}
-	p.line("")
+	return []string{"CONTROLLER", "VERSION", "READY", "LEASE", "PROBES"}, rows
+}
+
+func hasStandby(r *verify.Report, c verify.Controller) bool {
+	return c.Standbys > 0 && statusCell(r, c, cause.Lease).status == verify.StatusPass
 }
 
 // statusCell shows the worst result of one check on a controller.
-func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
+func statusCell(r *verify.Report, c verify.Controller, id string) cell {
 	for _, status := range []verify.Status{verify.StatusFail, verify.StatusUnknown, verify.StatusWarn, verify.StatusPass} {
 		for _, check := range r.Checks {
-			if check.ID == string(id) && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
-				code, _ := cause.Lookup(check.Cause)
-				return cell{strings.TrimSpace(marks[status] + " " + brief[code]), status}
+			if check.ID == id && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
+				return cell{strings.TrimSpace(marks[status] + " " + brief[cause.Code(check.Cause)]), status}
 			}
 		}
 	}
@@ -106,39 +117,57 @@ func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
 
 func (p *page) causes(r *verify.Report) {
 	for _, c := range r.Causes {
-		status := verify.StatusFail
-		if row, known := cause.Lookup(c.Code); known && row.Status == verdict.Unknown {
-			status = verify.StatusUnknown
-		}
-		p.cause(c, status)
+		p.cause(c, causeStatus(c))
 	}
 	for _, c := range r.Warnings {
 		p.cause(c, verify.StatusWarn)
 	}
 }
 
-func (p *page) cause(c verify.Cause, status verify.Status) {
+func causeStatus(c verify.Cause) verify.Status {
+	if row, _ := cause.Lookup(c.Code); row.Severity == cause.Inconclusive {
+		return verify.StatusUnknown
+	}
+	return verify.StatusFail
+}
+
+func (p *page) cause(c verify.Cause, status verify.Status, notes ...string) {
 	p.line("%s %s", p.paint(status, marks[status]+" "+c.Code+":"), c.Summary)
-	p.some(c.Evidence, maxEvidenceLines, maxEvidenceLength)
+	p.indented("  ", notes)
+	p.indented("    ", details(c))
+	p.line("  Fix: %s", c.Advice)
+	p.indented("    ", some(c.Commands, maxCommands, text.MaxLength))
+	p.line("  More: %s explain %s\n", p.Program, c.Code)
+}
+
+func (p *page) indented(indent string, lines []string) {
+	for _, line := range lines {
+		p.line("%s%s", indent, line)
+	}
+}
+
+// details is a cause's evidence, and one consequence of each kind.
+func details(c verify.Cause) []string {
+	lines := some(c.Evidence, maxEvidenceLines, maxEvidenceLength)
 	var codes []string
 	for _, consequence := range c.Consequences {
 		if !slices.Contains(codes, consequence.Code) {
 			codes = append(codes, consequence.Code)
-			p.line("    also explains: %s%s", text.Shorten(consequence.Message, maxEvidenceLength), others(c.Consequences, consequence.Code))
+			lines = append(lines, "also explains: "+text.Shorten(consequence.Message, maxEvidenceLength)+others(c.Consequences, consequence.Code))
 		}
 	}
-	p.line("  Fix: %s", c.Advice)
-	p.some(c.Commands, maxCommands, text.MaxLength)
-	p.line("  More: %s explain %s\n", p.Program, c.Code)
+	return lines
 }
 
-func (p *page) some(lines []string, count, length int) {
-	for _, line := range lines[:min(len(lines), count)] {
-		p.line("    %s", text.Shorten(line, length))
+func some(all []string, count, length int) []string {
+	var lines []string
+	for _, line := range all[:min(len(all), count)] {
+		lines = append(lines, text.Shorten(line, length))
 	}
-	if len(lines) > count {
-		p.line("    and %d more, which -o json lists", len(lines)-count)
+	if len(all) > count {
+		lines = append(lines, fmt.Sprintf("and %d more, which -o json lists", len(all)-count))
 	}
+	return lines
 }
 
 func others(consequences []verify.Consequence, code string) string {
@@ -149,12 +178,13 @@ func others(consequences []verify.Consequence, code string) string {
 	return fmt.Sprintf(" (and %d like it)", len(alike)-1)
 }
 
-func (p *page) verdictWord(answer verify.Verdict) string {
-	return p.paint(verdictStatus[answer], strings.ToUpper(string(answer)))
+func (p *page) verdictWord(verdict verify.Verdict) string {
+	return p.paint(verdictStatus[verdict], strings.ToUpper(string(verdict)))
 }
 
-func (p *page) verdict(r *verify.Report) {
-	line := fmt.Sprintf("%s after %.1fs", p.verdictWord(r.Verdict), r.DurationSeconds)
+// outcome follows the verdict's word.
+func outcome(r *verify.Report) string {
+	line := fmt.Sprintf("after %.1fs", r.DurationSeconds)
 	want := r.Expected
 	switch {
 	case r.EndedBy == verify.EndedByInterrupt:
@@ -171,34 +201,5 @@ func (p *page) verdict(r *verify.Report) {
 			line += "\nNo version or revision was expected, so this says nothing about a change that was just pushed."
 		}
 	}
-	p.line("%s", line)
-}
-
-func (p *page) fleet(result Result) {
-	var rows [][]cell
-	counts := map[verify.Verdict]int{}
-	for _, r := range result.Reports {
-		counts[r.Verdict]++
-		rows = append(rows, []cell{
-			{text: r.Cluster.Context}, {string(r.Verdict), verdictStatus[r.Verdict]}, {text: cmp.Or(r.Flux.Version, "-")},
-			{text: fmt.Sprintf("%.1fs", r.DurationSeconds)}, {text: codes(r.Causes)}, {text: codes(r.Warnings)},
-		})
-	}
-	p.table([]string{"CONTEXT", "VERDICT", "FLUX", "TIME", "CAUSES", "WARNINGS"}, rows)
-	p.line("")
-	for _, r := range result.Reports {
-		if len(r.Causes) > 0 {
-			p.line("%s", headline(r))
-			p.causes(r)
-		}
-	}
-	p.line("%s: %d pass, %d fail, %d inconclusive", p.verdictWord(result.Verdict()), counts[verify.Pass], counts[verify.Fail], counts[verify.Inconclusive])
-}
-
-func codes(causes []verify.Cause) string {
-	var all []string
-	for _, c := range causes {
-		all = append(all, c.Code)
-	}
-	return cmp.Or(strings.Join(all, ","), "-")
+	return line
 }
