@@ -4,6 +4,9 @@ package main
 
 import (
 	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
 
 	"github.com/go-logr/logr"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -14,6 +17,10 @@ import (
 )
 
 func main() {
+	// The runtime's own failures, such as running out of memory, would exit with 2, which is a verdict.
+	debug.SetTraceback("crash")
+	// A closed pipe is then a failed write. Ignoring the signal would pass on to credential plugins.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// client-go logs failures that are retried here, and quotes the server unfiltered.
 	klog.SetLogger(logr.Discard())
 	os.Exit(cli.Main(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))

@@ -34,6 +34,10 @@ type app struct {
 	genericiooptions.IOStreams
 	// binary is the file's name, and program what the user types.
 	binary, program string
+	// stderr is ErrOut, and stderrWidth that of the terminal behind it, or zero.
+	stderr      *backgroundWriter
+	stderrWidth int
+	verbose     bool
 	// verdict is empty until a report has been printed.
 	verdict     verify.Verdict
 	interrupted bool
@@ -45,13 +49,14 @@ func (s signalled) Error() string { return s.String() }
 
 // Main runs the program with os.Args's layout, and returns its exit code.
 func Main(args []string, streams genericiooptions.IOStreams) (code int) {
+	a, args := newApp(args, streams)
+	defer a.stderr.Flush()
 	defer func() {
 		if r := recover(); r != nil {
-			fmt.Fprintf(streams.ErrOut, "error: this is a bug in the plugin, and says nothing about the cluster: %v\n\n%s", r, debug.Stack())
+			fmt.Fprintf(a.ErrOut, "error: this is a bug in the plugin, and says nothing about the cluster: %v\n\n%s", r, debug.Stack())
 			code = exitBug
 		}
 	}()
-	a, args := newApp(args, streams)
 	ctx, stop := untilSignalled()
 	defer stop()
 
@@ -59,7 +64,7 @@ func Main(args []string, streams genericiooptions.IOStreams) (code int) {
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err != nil {
-		fmt.Fprintln(a.ErrOut, "error:", text.Clean(err.Error()))
+		fmt.Fprintln(a.ErrOut, "error:", text.Defuse(text.Clean(err.Error())))
 	}
 	received, wasSignalled := errors.AsType[signalled](context.Cause(ctx))
 	switch {
@@ -78,6 +83,8 @@ func Main(args []string, streams genericiooptions.IOStreams) (code int) {
 
 func newApp(args []string, streams genericiooptions.IOStreams) (*app, []string) {
 	a := &app{IOStreams: streams, binary: strings.TrimSuffix(filepath.Base(args[0]), ".exe")}
+	a.stderr, a.stderrWidth = newBackgroundWriter(streams.ErrOut), terminalWidth(streams.ErrOut)
+	a.ErrOut = a.stderr
 	args = append([]string{}, args[1:]...)
 	// kubectl runs a file of this name to complete a plugin's arguments.
 	if plugin, completing := strings.CutPrefix(a.binary, "kubectl_complete-"); completing {

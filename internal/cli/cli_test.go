@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func TestReplayOfEachRecording(t *testing.T) {
 }
 
 func TestReplayInEachFormat(t *testing.T) {
-	for format, extension := range map[string]string{"json": "json", "yaml": "yaml", "junit": "xml"} {
+	for format, extension := range map[string]string{"json": "json", "yaml": "yaml", "junit": "xml", "markdown": "md"} {
 		_, stdout, _ := run("kubectl-fluxverify", "replay", testdata+"/recordings/bad-flag.jsonl", "-o", format)
 		golden.Compare(t, testdata+"/golden/bad-flag."+extension, stdout)
 	}
@@ -70,5 +71,37 @@ func TestAPanicIsNoVerdict(t *testing.T) {
 	streams.Out = brokenWriter{}
 	if code := Main([]string{"kubectl-fluxverify", "version"}, streams); code != exitBug || !strings.Contains(errOut.String(), "a bug") {
 		t.Errorf("exit code %d: %s", code, errOut)
+	}
+}
+
+func TestBadInputSaysWhatToType(t *testing.T) {
+	useForbiddingClusters(t, "east")
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("kustomization.yaml", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]string{
+		"preflihgt":                      "did you mean preflight?",
+		"explain ProbeBlocked":           "did you mean ProbesBlocked?",
+		"explain leases":                 "did you mean lease?",
+		"--contexts=eats":                "did you mean east?",
+		"--contexts=east --all-contexts": "cannot be combined",
+		"--version v2.9.4":               `unknown command "v2.9.4"`,
+		"preflight --to=v2.9.4 -f .":     "run: flux verify preflight --to v2.9.4 -k .",
+		"-f a.yaml -k .":                 "cannot be combined",
+		"-f a.yaml --filename=":          "--filename is empty",
+		"-f absent.yaml -f b.yaml":       "absent.yaml",
+		"replay ##vso[a]":                "open # #vso[a]",
+	} {
+		if code, _, stderr := run(strings.Fields("flux-verify " + args)...); code != exitUsage || !strings.Contains(stderr, want) {
+			t.Errorf("%s: exit code %d: %s", args, code, stderr)
+		}
+	}
+}
+
+func TestVersionIsAlsoAFlag(t *testing.T) {
+	_, want, _ := run("kubectl-fluxverify", "version")
+	if code, got, _ := run("kubectl-fluxverify", "--version"); code != exitPass || got != want {
+		t.Errorf("exit code %d: got %q, want %q", code, got, want)
 	}
 }

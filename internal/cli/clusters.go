@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,6 +17,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/buildinfo"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // annotationKubectl marks the flags that come from cli-runtime.
@@ -26,7 +29,8 @@ var portableFlags = []string{"kubeconfig", "as", "as-uid", "as-group", "request-
 // clusterFlags choose the clusters to verify.
 type clusterFlags struct {
 	*genericclioptions.ConfigFlags
-	contexts []string
+	contexts    []string
+	allContexts bool
 }
 
 type cluster struct {
@@ -47,7 +51,8 @@ func (c *clusterFlags) addFlags(command *cobra.Command) {
 	generic.Lookup("request-timeout").Usage = "deadline for each request; 0 means 3s, and twice that on a second try"
 	generic.VisitAll(func(flag *pflag.Flag) { must(generic.SetAnnotation(flag.Name, annotationKubectl, nil)) })
 	command.Flags().AddFlagSet(generic)
-	command.Flags().StringSliceVar(&c.contexts, "contexts", nil, "verify these clusters side by side, each with the whole deadline")
+	command.Flags().StringSliceVar(&c.contexts, "contexts", nil, "verify these clusters side by side, each with the whole deadline; * and ? match any characters")
+	command.Flags().BoolVar(&c.allContexts, "all-contexts", false, "verify every context of the kubeconfig")
 
 	names := func() []string {
 		raw, _ := c.ToRawKubeConfigLoader().RawConfig() // No kubeconfig, no suggestions.
@@ -57,7 +62,7 @@ func (c *clusterFlags) addFlags(command *cobra.Command) {
 	completeList(command, "contexts", names)
 }
 
-func (c *clusterFlags) isFleet() bool { return len(c.contexts) > 0 }
+func (c *clusterFlags) isFleet() bool { return c.allContexts || len(c.contexts) > 0 }
 
 func (c *clusterFlags) load(flags *pflag.FlagSet) ([]cluster, error) {
 	raw, err := c.ToRawKubeConfigLoader().RawConfig()
@@ -121,14 +126,25 @@ func (c *clusterFlags) loadInCluster(flags *pflag.FlagSet) (*rest.Config, error)
 }
 
 func (c *clusterFlags) loadFleet(raw clientcmdapi.Config, flags *pflag.FlagSet) ([]cluster, error) {
+	patterns, chosenBy := c.contexts, "--contexts"
+	if c.allContexts {
+		if len(patterns) > 0 {
+			return nil, errors.New("--contexts cannot be combined with --all-contexts")
+		}
+		patterns, chosenBy = []string{"*"}, "--all-contexts"
+	}
+	names, err := matchContexts(patterns, slices.Sorted(maps.Keys(raw.Contexts)))
+	if err != nil {
+		return nil, err
+	}
 	var clusters []cluster
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.contexts))) {
+	for _, name := range names {
 		if err := checkContext(raw, name); err != nil {
 			return nil, err
 		}
 		config, err := clientcmd.NewNonInteractiveClientConfig(raw, name, &clientcmd.ConfigOverrides{}, c.ToRawKubeConfigLoader().ConfigAccess()).ClientConfig()
 		if err == nil {
-			err = c.applyPortable(config, flags, "--contexts")
+			err = c.applyPortable(config, flags, chosenBy)
 		}
 		if err != nil {
 			return nil, err
@@ -136,6 +152,29 @@ func (c *clusterFlags) loadFleet(raw clientcmdapi.Config, flags *pflag.FlagSet) 
 		clusters = append(clusters, cluster{name, config})
 	}
 	return clusters, nil
+}
+
+// matchContexts takes a pattern for a glob only if no context has that name. Unlike
+// a path's, its * also matches a slash, which the ARN of an EKS cluster has.
+func matchContexts(patterns, contexts []string) ([]string, error) {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	var chosen []string
+	for _, pattern := range patterns {
+		if slices.Contains(contexts, pattern) {
+			chosen = append(chosen, pattern)
+			continue
+		}
+		glob, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")
+		if err != nil {
+			return nil, err
+		}
+		matches := slices.DeleteFunc(slices.Clone(contexts), func(name string) bool { return !glob.MatchString(name) })
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("the kubeconfig has no context that matches %q%s", pattern, text.Suggest(pattern, contexts))
+		}
+		chosen = append(chosen, matches...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(chosen))), nil
 }
 
 // applyPortable applies the portableFlags, and refuses the others rather than ignore them.

@@ -4,56 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
+	"github.com/spf13/pflag"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
-	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-const standardInput = "-"
-
-func (a *app) readManifests(ctx context.Context, path string) (*verify.Manifests, error) {
-	build := func(folder string) string {
-		return fmt.Sprintf("build it first: kubectl kustomize %s | %s -f -", text.ShellQuote(folder), a.program)
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; %s", path, build(path))
-	}
-	manifests, err := readInput(ctx, a, path, verify.ReadManifests)
-	if errors.Is(err, manifest.ErrKustomization) {
-		return nil, fmt.Errorf("%w; %s", err, build(filepath.Dir(path)))
-	}
-	return manifests, err
-}
-
-// readInput parses a file or standard input, and gives way to Ctrl-C.
-func readInput[T any](ctx context.Context, a *app, path string, parse func(io.Reader) (*T, error)) (*T, error) {
-	input, name := a.In, "standard input"
-	if path != standardInput {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		input, name = file, path
-	}
-	var parsed *T
+// interruptibly gives way to Ctrl-C, which a blocked read would not.
+func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, zero T
 	select {
 	case done := <-parallel.Start(func() (err error) {
-		parsed, err = parse(input)
+		value, err = read()
 		return err
 	}):
-		if err := done(); err != nil {
-			return nil, fmt.Errorf("cannot use %s: %w", name, err)
-		}
-		return parsed, nil
+		err := done()
+		return value, err
 	case <-ctx.Done():
-		return nil, fmt.Errorf("interrupted while reading %s", name)
+		return zero, errors.New("interrupted while reading the input")
 	}
+}
+
+// refuseEmpty keeps an unset variable in a script from quietly dropping a requirement.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
 }
 
 // distinctFiles keeps an output from overwriting an input, or another output.

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/buildinfo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -25,23 +28,39 @@ func (a *app) replayCommand() *cobra.Command {
 			if err := cmp.Or(output.validate(), distinctFiles(args[0], output.file)); err != nil {
 				return err
 			}
-			report, err := readInput(command.Context(), a, args[0], func(r io.Reader) (*verify.Report, error) {
-				return verify.Replay(r, verify.Caller{Program: a.program})
-			})
+			result, err := interruptibly(command.Context(), func() (render.Result, error) { return a.replay(args[0]) })
 			if err != nil {
 				return err
 			}
-			return output.print(a, render.Result{Reports: []*verify.Report{report}})
+			return output.print(a, result)
 		},
 	}
 	output.addFlags(command)
 	return command
 }
 
+func (a *app) replay(path string) (render.Result, error) {
+	input, name := a.In, "standard input"
+	if path != manifest.StandardInput {
+		file, err := os.Open(path)
+		if err != nil {
+			return render.Result{}, err
+		}
+		defer file.Close()
+		input, name = file, path
+	}
+	reports, fleet, err := verify.ReplayAll(input, verify.Caller{Program: a.program})
+	if err != nil {
+		return render.Result{}, fmt.Errorf("cannot use %s: %w", name, err)
+	}
+	return render.Result{Reports: reports, Fleet: fleet}, nil
+}
+
 func (a *app) explainCommand() *cobra.Command {
-	topics := cause.CheckNames()
+	names, topics := cause.CheckIDs(), cause.CheckIDs()
 	for _, c := range cause.All() {
-		topics = append(topics, cobra.CompletionWithDesc(c.Name, c.Title))
+		names = append(names, string(c.Code))
+		topics = append(topics, cobra.CompletionWithDesc(string(c.Code), c.Title))
 	}
 	return &cobra.Command{
 		Use:       "explain [CODE|CHECK]",
@@ -52,7 +71,8 @@ func (a *app) explainCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			explanation, found := render.Explain(cmp.Or(args...))
 			if !found {
-				return fmt.Errorf("%q is neither a cause nor a check; %s explain lists them", args[0], a.program)
+				hint := cmp.Or(text.Suggest(args[0], names), "; "+a.program+" explain lists them")
+				return fmt.Errorf("%q is neither a cause nor a check%s", args[0], hint)
 			}
 			_, err := io.WriteString(a.Out, explanation)
 			return err
@@ -65,9 +85,11 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the plugin's version and the newest Flux release that it knows",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.Out, "%s %s\nknows Flux up to %s\n", a.binary, buildinfo.Version(), profile.Tag(profile.Embedded().Newest().Version))
-			return err
-		},
+		RunE:  func(*cobra.Command, []string) error { return a.printVersion() },
 	}
+}
+
+func (a *app) printVersion() error {
+	_, err := fmt.Fprintf(a.Out, "%s %s\nknows Flux up to %s\n", a.binary, buildinfo.Version(), profile.Tag(profile.Embedded().Newest().Version))
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -60,7 +61,11 @@ func (o *outputFlags) print(a *app, result render.Result) error {
 	if err == nil {
 		err = writeWhole(o.file, content.Bytes())
 	}
-	return errors.Join(err, result.Write(a.Out, render.Text, style))
+	// The file is the report. A reader of its summary may leave early, as head does.
+	if printErr := result.Write(a.Out, render.Text, style); !errors.Is(printErr, syscall.EPIPE) {
+		return errors.Join(err, printErr)
+	}
+	return err
 }
 
 // writeWhole leaves the old file in place unless the new one is complete.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -21,10 +23,12 @@ const rootExamples = `  # Is Flux working, and if not, why?
   %[1]s -o junit --output-file flux.xml --record flux.jsonl
 
   # Several clusters at once
-  %[1]s --contexts staging,production`
+  %[1]s --contexts 'staging,prod-*'`
 
 func (a *app) rootCommand() *cobra.Command {
 	v := newVerifyCommand(a)
+	// Cobra's own flag would let "--version v2.9.4", meant as --expect-version, exit with 0.
+	var version bool
 	root := &cobra.Command{
 		Use:   a.binary,
 		Short: "Verify that Flux is really working, and name the cause if it is not",
@@ -32,10 +36,15 @@ func (a *app) rootCommand() *cobra.Command {
 			"Exits with 0 on a pass, 1 on a fail, 2 if inconclusive and 64 on bad input.",
 		Example:       fmt.Sprintf(rootExamples, a.program),
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
-		Args:          cobra.NoArgs,
+		Args:          noSubcommand,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          v.run,
+		RunE: func(command *cobra.Command, args []string) error {
+			if version {
+				return a.printVersion()
+			}
+			return v.run(command, args)
+		},
 	}
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
@@ -49,10 +58,23 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&o.ExpectVersion, "expect-version", "", "the Flux release (v2.8.8) or range (2.8.x) that must run")
 	flags.StringVar(&o.ExpectRevision, "expect-revision", "", "the revision or commit that the root sync must have applied")
 	flags.BoolVar(&o.Reconcile, "reconcile", false, "ask the root sync to reconcile, and require its answer (the only write)")
-	v.addFlags(root, "the manifests that should be running, or - for standard input")
+	flags.BoolVar(&version, "version", false, "print the plugin's version")
+	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "show each request and its time on standard error")
+	v.addFlags(root, "the manifests that should be running")
 
 	root.AddCommand(a.preflightCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
 	return root
+}
+
+func noSubcommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range root.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("unknown command %q for %q%s", args[0], root.CommandPath(), text.Suggest(args[0], names))
 }
 
 func (a *app) preflightCommand() *cobra.Command {
@@ -66,9 +88,9 @@ func (a *app) preflightCommand() *cobra.Command {
 		RunE: v.run,
 	}
 	command.Flags().StringVar(&v.options.UpgradeTo, "to", "", "the Flux release to upgrade to")
-	command.Flags().DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 takes one look")
+	command.Flags().DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 reads the cluster once")
 	must(command.MarkFlagRequired("to"))
-	v.addFlags(command, "the target's manifests, or - for standard input")
+	v.addFlags(command, "the target's manifests")
 	return command
 }
 

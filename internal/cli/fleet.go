@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+)
+
+// firstReplyPatience is how long a cluster that has never answered keeps its slot.
+const firstReplyPatience = 2 * time.Second
+
+// runAll returns the first error, and no reports if a job gave none.
+func (r *runner) runAll(ctx context.Context, targets []target, do job) ([]*verify.Report, error) {
+	width := r.stderrWidth
+	if r.verbose {
+		width = 0 // Redrawing would erase the requests.
+	}
+	progress, began := render.NewProgress(r.ErrOut, width, r.clusters.isFleet()), time.Now()
+	defer progress.Clear()
+	defer every(time.Second, func() { progress.Tick(time.Since(began)) })()
+
+	type outcome struct {
+		report *verify.Report
+		err    error
+	}
+	free := make(slots, r.clustersAtOnce)
+	var reports []*verify.Report
+	var firstErr error
+	for _, o := range parallel.Map(targets, func(t target) outcome {
+		t.progress = func(report *verify.Report) { progress.Update(time.Since(began), report) }
+		r.logRequests(t)
+		report, err := free.run(ctx, t, do)
+		if report != nil {
+			t.progress(report)
+		}
+		return outcome{report, err}
+	}) {
+		if o.report == nil {
+			return nil, o.err
+		}
+		reports, firstErr = append(reports, o.report), cmp.Or(firstErr, o.err)
+	}
+	return reports, firstErr
+}
+
+func (r *runner) logRequests(t target) {
+	if !r.verbose {
+		return
+	}
+	prefix := ""
+	if r.clusters.isFleet() {
+		prefix = "[" + t.caller.Context + "] "
+	}
+	observeRequests(t.config, func(e exchange) { e.logTo(r.ErrOut, prefix) })
+}
+
+// slots bounds how many clusters are read at once.
+type slots chan struct{}
+
+// run does the job in a slot. A cluster that does not answer costs next to nothing,
+// so it gives up its slot and waits out its deadline without one.
+func (s slots) run(ctx context.Context, t target, do job) (*verify.Report, error) {
+	s <- struct{}{}
+	release := sync.OnceFunc(func() { <-s })
+	defer release()
+
+	silence := time.AfterFunc(firstReplyPatience, release)
+	defer silence.Stop()
+	observeRequests(t.config, func(e exchange) {
+		if e.err == nil {
+			silence.Stop()
+		}
+	})
+	show := t.progress
+	t.progress = func(report *verify.Report) {
+		if slices.ContainsFunc(report.Causes, func(c verify.Cause) bool { return c.Code == string(cause.ClusterUnreachable) }) {
+			release()
+		}
+		show(report)
+	}
+	return do(ctx, t)
+}
+
+// every calls f at each interval until the returned function is called.
+func every(interval time.Duration, f func()) (stop func()) {
+	ticker, stopped := time.NewTicker(interval), make(chan struct{})
+	done := parallel.Start(func() struct{} {
+		for {
+			select {
+			case <-ticker.C:
+				f()
+			case <-stopped:
+				return struct{}{}
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		(<-done)()
+	}
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+)
+
+const defaultParallel = 50
+
+// runner has the flags and the steps of any command that reports on a cluster or a fleet.
+type runner struct {
+	*app
+	clusters       *clusterFlags
+	output         outputFlags
+	recordingPath  string
+	clustersAtOnce int
+}
+
+// target is a cluster, with the places where its run's progress and evidence go.
+type target struct {
+	config   *rest.Config
+	caller   verify.Caller
+	progress func(*verify.Report)
+	// record is nil without --record.
+	record io.Writer
+}
+
+// job reports on one cluster. It may return an error beside its report.
+type job func(context.Context, target) (*verify.Report, error)
+
+func newRunner(a *app) *runner { return &runner{app: a, clusters: newClusterFlags()} }
+
+func (r *runner) addFlags(command *cobra.Command) {
+	command.Flags().StringVar(&r.recordingPath, "record", "", "save the evidence to this file, for replay")
+	command.Flags().IntVar(&r.clustersAtOnce, "parallel", defaultParallel, "how many clusters to verify at once; those that do not answer are not counted")
+	r.output.addFlags(command)
+	r.clusters.addFlags(command)
+}
+
+// validate also keeps the outputs from overwriting the command's input files.
+func (r *runner) validate(flags *pflag.FlagSet, inputs ...string) error {
+	if err := refuseEmpty(flags, "context", "contexts", "kubeconfig", "record", "output-file"); err != nil {
+		return err
+	}
+	if r.clustersAtOnce < 1 {
+		return errors.New("--parallel must be at least 1")
+	}
+	err := cmp.Or(r.output.validate(), distinctFiles(r.recordingPath, r.output.file))
+	for _, input := range append(r.clusters.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence(), inputs...) {
+		err = cmp.Or(err, distinctFiles(input, r.recordingPath, r.output.file))
+	}
+	return err
+}
+
+// run does the job on each cluster, and prints the reports.
+func (r *runner) run(command *cobra.Command, do job) error {
+	clusters, err := r.clusters.load(command.Flags())
+	if err != nil {
+		return err
+	}
+	targets := make([]target, len(clusters))
+	for i, c := range clusters {
+		targets[i] = target{config: c.config, caller: verify.Caller{Program: r.program, Context: c.context, Kubeconfig: *r.clusters.KubeConfig}}
+	}
+	closeRecording, err := r.startRecording(targets)
+	if err != nil {
+		return fmt.Errorf("cannot record: %w", err)
+	}
+	reports, err := r.runAll(command.Context(), targets, do)
+	err = cmp.Or(err, closeRecording())
+	if reports == nil {
+		return err
+	}
+	// On a terminal, the progress must be gone before the report appears.
+	r.stderr.Flush()
+	return errors.Join(err, r.output.print(r.app, render.Result{Reports: reports, Fleet: r.clusters.isFleet()}))
+}
+
+func (r *runner) startRecording(targets []target) (stop func() error, err error) {
+	if r.recordingPath == "" {
+		return func() error { return nil }, nil
+	}
+	// Logs are masked, but a recording still describes the cluster.
+	file, err := os.OpenFile(r.recordingPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if !r.clusters.isFleet() {
+		targets[0].record = file
+		return file.Close, nil
+	}
+	var contexts []string
+	for _, t := range targets {
+		contexts = append(contexts, t.caller.Context)
+	}
+	fleet, err := recording.NewFleet(file, contexts)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	for i := range targets {
+		targets[i].record = fleet.Cluster(i)
+	}
+	return file.Close, nil
+}
