@@ -32,8 +32,9 @@ archives:
     ids: [flux-verify]
     files: [LICENSE]
 
+# The catalog's updater reads BINARY_VERSION_checksums.txt. The one file covers all archives.
 checksum:
-  name_template: "{{ .ProjectName }}_{{ .Version }}_checksums.txt"
+  name_template: "flux-verify_{{ .Version }}_checksums.txt"
 
 dockers:
   - ids: [kubectl-fluxverify]

@@ -27,6 +27,20 @@ install_from_git() {
     go install -trimpath -modcacherw "$module/cmd/kubectl-fluxverify@$source_tag"
 }
 
+# Flux's plugin catalog finds a release's files by their names alone.
+check_catalog_names() {
+  step "the names that Flux's plugin catalog expects"
+  local version os arch extension
+  version=$(jq -er .version dist/metadata.json)
+  for os in linux darwin windows; do
+    extension=tar.gz
+    [[ $os != windows ]] || extension=zip
+    for arch in amd64 arm64; do
+      prints "  flux-verify_${version}_${os}_$arch.$extension" cat "dist/flux-verify_${version}_checksums.txt"
+    done
+  done
+}
+
 # The validator downloads and installs every platform's archive, so it gets a copy of the manifest with local URLs.
 validate_krew_manifest() (
   step "krew's validator"
@@ -67,6 +81,15 @@ check_flux_plugin() {
   "$work/flux-verify" --timeout 2m
 }
 
+check_action() {
+  step "the GitHub Action's script"
+  mkdir "$work/releases"
+  ln -s "$PWD/dist" "$work/releases/v$version"
+  INPUT_VERSION=v$version INPUT_RELEASES_URL=file://$work/releases INPUT_ARGS="--timeout 2m" RUNNER_TEMP=$work \
+    GITHUB_STEP_SUMMARY=$work/summary.md GITHUB_OUTPUT=$work/outputs hack/action.sh
+  prints PASS cat "$work/summary.md"
+}
+
 on_cluster() {
   version=$(jq -er .version dist/metadata.json)
   platform=$(go env GOOS)_$(go env GOARCH)
@@ -74,6 +97,7 @@ on_cluster() {
   check_krew_install
   check_go_install
   check_flux_plugin
+  check_action
 }
 
 # The script calls itself inside the cluster's network, which has no way out, once everything is built.
@@ -92,6 +116,7 @@ step "goreleaser"
 goreleaser check
 goreleaser release --snapshot --clean --skip docker --timeout 2h
 (cd dist && sha256sum --check --quiet ./*_checksums.txt)
+check_catalog_names
 hack/fill-manifests.sh dist/manifests
 install_from_git
 test/node/cluster.sh with test/node/flux.sh with hack/release-check.sh "$work"

@@ -1,0 +1,76 @@
+//go:build unix
+
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+// release publishes v1.2.3 in a new folder. Its plugin lists its arguments, and runs the test binary.
+func release(t *testing.T, checksum func(archive []byte) [sha256.Size]byte) string {
+	releases := t.TempDir()
+	folder, archive := filepath.Join(releases, "v1.2.3"), "kubectl-fluxverify_1.2.3_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"
+	must(t, os.Mkdir(folder, 0o755))
+	plugin := fmt.Sprintf("#!/bin/sh\nprintf '<%%s>' \"$@\"\n%s=1 exec '%s' \"$@\"\n", asPlugin, os.Args[0])
+	must(t, os.WriteFile(filepath.Join(folder, "kubectl-fluxverify"), []byte(plugin), 0o755))
+	must(t, exec.Command("tar", "-C", folder, "-czf", filepath.Join(folder, archive), "kubectl-fluxverify").Run())
+	line := fmt.Appendf(nil, "%x  %s\n", checksum([]byte(contentOf(filepath.Join(folder, archive)))), archive)
+	must(t, os.WriteFile(filepath.Join(folder, "flux-verify_1.2.3_checksums.txt"), line, 0o644))
+	return "file://" + releases
+}
+
+func TestAction(t *testing.T) {
+	var action struct {
+		Runs struct{ Steps []struct{ Run string } }
+	}
+	must(t, yaml.Unmarshal([]byte(contentOf("../../action.yml")), &action))
+	script := action.Runs.Steps[0].Run
+	if strings.Contains(script, "${{") {
+		t.Fatalf("an input is interpolated into %s", script)
+	}
+	good, altered := release(t, sha256.Sum256), release(t, func([]byte) [sha256.Size]byte { return sha256.Sum256(nil) })
+
+	const recordings = "../../testdata/recordings/"
+	for _, tc := range []struct {
+		name, releases, version, args string
+		code                          int
+		output, summary               string
+	}{
+		{"a pass", good, "v1.2.3", "replay " + recordings + "healthy.jsonl", 0, "PASS", "## ✔ PASS"},
+		{"a fail", good, "1.2.3", "replay\n" + recordings + "bad-flag.jsonl\n", 1, "FAIL", "### ✗ BadArgument"},
+		{"arguments stay text", good, "v1.2.3", "replay '$(echo a) b' * ;c", 64, "<replay><$(echo a) b><*><;c><--output>", ""},
+		{"an unmatched quote", good, "v1.2.3", "replay 'a", 64, "unmatched quote", ""},
+		{"an altered archive", altered, "v1.2.3", "version", 64, "does not match its checksum", ""},
+		{"an absent release", good, "v9.9.9", "version", 64, "cannot download", ""},
+		{"a branch", good, "main", "version", 64, "set the version input", ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			temp := t.TempDir()
+			step := exec.Command("bash", "-c", script)
+			step.Env = []string{
+				"PATH=" + os.Getenv("PATH"), "GITHUB_ACTION_PATH=../..", "RUNNER_TEMP=" + temp,
+				"GITHUB_STEP_SUMMARY=" + temp + "/summary", "GITHUB_OUTPUT=" + temp + "/outputs",
+				"INPUT_RELEASES_URL=" + tc.releases, "INPUT_VERSION=" + tc.version, "INPUT_ARGS=" + tc.args,
+			}
+			output, err := step.CombinedOutput()
+			if step.ProcessState.ExitCode() != tc.code || !strings.Contains(string(output), tc.output) {
+				t.Errorf("%v: %s", err, output)
+			}
+			if summary := contentOf(temp + "/summary"); !strings.Contains(summary, tc.summary) {
+				t.Errorf("the summary is %q", summary)
+			}
+			if outputs := contentOf(temp + "/outputs"); !strings.HasPrefix(outputs, fmt.Sprintf("exit-code=%d\n", tc.code)) {
+				t.Errorf("the outputs are %q", outputs)
+			}
+		})
+	}
+}
