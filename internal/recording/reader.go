@@ -20,16 +20,15 @@ type Reader struct {
 	// until the cluster's first entry has been read.
 	Headers []Header
 
-	lines  *bufio.Scanner
+	input  *bufio.Reader
+	line   bytes.Buffer
 	number int
 	budget budget
 }
 
 // NewReader reads the first line.
 func NewReader(r io.Reader) (*Reader, error) {
-	reader := &Reader{lines: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))}
-	reader.lines.Buffer(nil, maxLineBytes)
-
+	reader := &Reader{input: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))}
 	line, err := reader.next()
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("it is empty")
@@ -119,23 +118,37 @@ func (r *Reader) decodeNext(into any) error {
 	return damaged
 }
 
+// next skips blank lines. Its result is valid until the next call.
 func (r *Reader) next() ([]byte, error) {
-	for r.lines.Scan() {
+	for {
 		r.number++
-		line := bytes.TrimSpace(r.lines.Bytes())
-		if err := r.budget.admit(line); err != nil {
-			return nil, fmt.Errorf("line %d %w", r.number, err)
+		err := r.readLine()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
 		}
-		if len(line) > 0 {
+		if line := bytes.TrimSpace(r.line.Bytes()); len(line) > 0 {
+			if err := r.budget.admit(line); err != nil {
+				return nil, fmt.Errorf("line %d %w", r.number, err)
+			}
 			return line, nil
 		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	switch err := r.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is longer than %d MiB", r.number+1, maxLineBytes>>20)
-	case err != nil:
-		return nil, err
-	default:
-		return nil, io.EOF
+}
+
+// readLine stands in for bufio.Scanner, which searches a long line again after each read.
+func (r *Reader) readLine() error {
+	r.line.Reset()
+	for {
+		part, err := r.input.ReadSlice('\n')
+		if r.line.Len()+len(part) > maxLineBytes {
+			return fmt.Errorf("line %d is longer than %d MiB", r.number, maxLineBytes>>20)
+		}
+		r.line.Write(part)
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
 	}
 }
