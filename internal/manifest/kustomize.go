@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -35,19 +36,18 @@ func isKustomizationFile(path string) bool {
 }
 
 // build does what kubectl kustomize does, from local files only.
-func build(folder string) (string, error) {
+func build(folder string) ([]byte, error) {
 	if remote.MatchString(folder) {
-		return "", errors.New("only local folders are built; clone it first")
+		return nil, errors.New("only local folders are built; clone it first")
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
 	files := &guardedFiles{FileSystem: filesys.MakeFsOnDisk()}
 	resources, err := krusty.MakeKustomizer(options).Run(files, folder)
 	if err = cmp.Or(files.refusal, err); err != nil {
-		return "", err
+		return nil, err
 	}
-	content, err := resources.AsYaml()
-	return string(content), err
+	return resources.AsYaml()
 }
 
 // guardedFiles checks each file before kustomize sees it, because kustomize has
@@ -84,11 +84,11 @@ func (g *guardedFiles) ReadFile(path string) ([]byte, error) {
 }
 
 // checkReferences looks at the documents that tell kustomize what else to read.
-func (g *guardedFiles) checkReferences(content string, isKustomization bool) error {
-	if !isKustomization && !pluginConfig.MatchString(content) {
+func (g *guardedFiles) checkReferences(content []byte, isKustomization bool) error {
+	if !isKustomization && !pluginConfig.Match(content) {
 		return nil
 	}
-	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		if decoder.Decode(&document) != nil {
 			return nil
@@ -106,10 +106,10 @@ func (g *guardedFiles) checkField(name string, node *yaml.Node) error {
 	case slices.ContainsFunc(pathFields, named) && remote.MatchString(node.Value):
 		return fmt.Errorf("%s is remote, and only local files are read; pipe kubectl kustomize into -f - instead", node.Value)
 	case slices.ContainsFunc(inlineFields, named) && node.Kind == yaml.ScalarNode:
-		if err := g.admit(node.Value); err != nil && !errors.Is(err, errNotYAML) {
+		if err := g.admit([]byte(node.Value)); err != nil && !errors.Is(err, errNotYAML) {
 			return err
 		}
-		return g.checkReferences(node.Value, false)
+		return g.checkReferences([]byte(node.Value), false)
 	}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {

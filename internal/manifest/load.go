@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ func Load(sources Sources) ([]*unstructured.Unstructured, error) {
 	if folder := sources.Kustomization; folder != "" {
 		content, err := build(folder)
 		if err == nil {
-			err = l.add(folder, strings.NewReader(content))
+			err = l.add(folder, bytes.NewReader(content))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot build %s: %w", folder, err)
@@ -71,7 +72,10 @@ type loader struct {
 	inputs []input
 }
 
-type input struct{ name, content string }
+type input struct {
+	name    string
+	content []byte
+}
 
 func (l *loader) add(name string, r io.Reader) error {
 	content, err := l.read(r)
@@ -133,7 +137,7 @@ func (l *loader) decode() ([]*unstructured.Unstructured, error) {
 }
 
 func (in input) decode() ([]*unstructured.Unstructured, error) {
-	infos, err := resource.NewLocalBuilder().Unstructured().Stream(strings.NewReader(in.content), "the next").Flatten().Do().Infos()
+	infos, err := resource.NewLocalBuilder().Unstructured().Stream(bytes.NewReader(in.content), "the next").Flatten().Do().Infos()
 	if err != nil {
 		// An error about a missing kind goes on to quote the document, which could be a Secret.
 		reason, _, _ := strings.Cut(err.Error(), " in '")

@@ -67,6 +67,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"plain":             plain,
 		"byte-order mark":   "\ufeff" + plain,
 		"joined with marks": "\ufeff" + crd + "---\n\ufeff" + deployment,
+		"joined at a mark":  crd + "\ufeff---\n" + deployment,
 		"CR":                strings.ReplaceAll(plain, "\n", "\r"),
 		"CRLF":              crlf,
 		"PowerShell":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
