@@ -80,7 +80,7 @@ func (s slots) run(ctx context.Context, t target, do job) (*verify.Report, error
 	})
 	show := t.progress
 	t.progress = func(report *verify.Report) {
-		if slices.ContainsFunc(report.Causes, func(c verify.Cause) bool { return c.Code == string(cause.ClusterUnreachable) }) {
+		if slices.ContainsFunc(report.Causes, func(c verify.Cause) bool { return c.Code == cause.ClusterUnreachable.Name }) {
 			release()
 		}
 		show(report)

@@ -57,10 +57,10 @@ func (a *app) replay(path string) (render.Result, error) {
 }
 
 func (a *app) explainCommand() *cobra.Command {
-	names, topics := cause.CheckIDs(), cause.CheckIDs()
+	names, topics := cause.CheckNames(), cause.CheckNames()
 	for _, c := range cause.All() {
-		names = append(names, string(c.Code))
-		topics = append(topics, cobra.CompletionWithDesc(string(c.Code), c.Title))
+		names = append(names, c.Name)
+		topics = append(topics, cobra.CompletionWithDesc(c.Name, c.Title))
 	}
 	return &cobra.Command{
 		Use:       "explain [CODE|CHECK]",

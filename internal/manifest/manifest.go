@@ -38,7 +38,7 @@ func Flux(objects []*unstructured.Unstructured, registry *profile.Registry) (*Fi
 		case "CustomResourceDefinition.apiextensions.k8s.io":
 			err = file.addCRD(object)
 		case "Deployment.apps":
-			err = file.addDeployment(object)
+			err = file.addDeployment(object, registry)
 		case "FluxInstance.fluxcd.controlplane.io":
 			file.Instance = object
 		}
@@ -86,14 +86,14 @@ func (f *File) addCRD(object *unstructured.Unstructured) error {
 	return nil
 }
 
-func (f *File) addDeployment(object *unstructured.Unstructured) error {
+func (f *File) addDeployment(object *unstructured.Unstructured, registry *profile.Registry) error {
 	object = object.DeepCopy()
 	var deployment appsv1.Deployment
 	if err := cmp.Or(toTyped(object, new(appsv1.Deployment)), normalize.Unstructured(object), toTyped(object, &deployment)); err != nil {
 		return err
 	}
 	workloads := evidence.Workloads{Owners: evidence.ReadOf([]evidence.Workload{convert.Deployment(&deployment)}, nil)}
-	controllers := install.WithRole(install.Find(profile.Embedded(), &workloads), profile.RoleFlux)
+	controllers := install.WithRole(install.Find(registry, &workloads), profile.RoleFlux)
 	if len(controllers) == 0 {
 		return nil
 	}

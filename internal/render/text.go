@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // brief is what a table's cell says of a cause.
-var brief = map[cause.Code]string{
+var brief = map[*verdict.Code]string{
 	cause.ProbesBlocked: "blocked", cause.ProbePathMissing: "404", cause.NoLeader: "none", cause.LeaseStale: "stale",
 	cause.LeaseHolderForeign: "foreign", cause.LeaseHolderOutdated: "old pod", cause.SeveralLeaders: "several",
 }
@@ -104,11 +105,12 @@ func hasStandby(r *verify.Report, c verify.Controller) bool {
 }
 
 // statusCell shows the worst result of one check on a controller.
-func statusCell(r *verify.Report, c verify.Controller, id string) cell {
+func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
 	for _, status := range []verify.Status{verify.StatusFail, verify.StatusUnknown, verify.StatusWarn, verify.StatusPass} {
 		for _, check := range r.Checks {
-			if check.ID == id && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
-				return cell{strings.TrimSpace(marks[status] + " " + brief[cause.Code(check.Cause)]), status}
+			if check.ID == string(id) && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
+				code, _ := cause.Lookup(check.Cause)
+				return cell{strings.TrimSpace(marks[status] + " " + brief[code]), status}
 			}
 		}
 	}
@@ -125,7 +127,7 @@ func (p *page) causes(r *verify.Report) {
 }
 
 func causeStatus(c verify.Cause) verify.Status {
-	if row, _ := cause.Lookup(c.Code); row.Severity == cause.Inconclusive {
+	if row, known := cause.Lookup(c.Code); known && row.Status == verdict.Unknown {
 		return verify.StatusUnknown
 	}
 	return verify.StatusFail
@@ -178,8 +180,8 @@ func others(consequences []verify.Consequence, code string) string {
 	return fmt.Sprintf(" (and %d like it)", len(alike)-1)
 }
 
-func (p *page) verdictWord(verdict verify.Verdict) string {
-	return p.paint(verdictStatus[verdict], strings.ToUpper(string(verdict)))
+func (p *page) verdictWord(answer verify.Verdict) string {
+	return p.paint(verdictStatus[answer], strings.ToUpper(string(answer)))
 }
 
 // outcome follows the verdict's word.

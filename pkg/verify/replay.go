@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/check"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
@@ -59,14 +58,14 @@ func ReplayAll(r io.Reader, caller Caller) (reports []*Report, fleet bool, err e
 		default:
 			s := sessionOf(cluster)
 			s.last = entry.Look
-			s.state, s.outcome = check.Step(s.state, s.last, s.want)
+			s.judged = s.judge.Step(s.judged, s.last)
 		}
 	}
 }
 
 func recordedSession(header recording.Header, caller Caller) *session {
 	caller.Context = cmp.Or(caller.Context, header.Context)
-	return &session{want: &header.Expectations, caller: caller, startedAt: header.StartedAt}
+	return new(newSession(&header.Expectations, caller, header.StartedAt))
 }
 
 // replayEnd takes a missing end for an interrupt at the last reading.
