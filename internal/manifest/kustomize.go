@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -90,8 +91,10 @@ func (g *guardedFiles) checkReferences(content []byte, isKustomization bool) err
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
-		if decoder.Decode(&document) != nil {
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", errNotYAML, err)
 		}
 		if err := g.checkField("", &document); err != nil {
 			return err
@@ -113,7 +116,7 @@ func (g *guardedFiles) checkField(name string, node *yaml.Node) error {
 	}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			name = child.Value
+			name = cmp.Or(child.Alias, child).Value
 		} else if err := g.checkField(name, child); err != nil {
 			return err
 		}

@@ -137,7 +137,7 @@ func (l *loader) decode() ([]*unstructured.Unstructured, error) {
 }
 
 func (in input) decode() ([]*unstructured.Unstructured, error) {
-	infos, err := resource.NewLocalBuilder().Unstructured().Stream(bytes.NewReader(in.content), "the next").Flatten().Do().Infos()
+	infos, err := resource.NewLocalBuilder().Unstructured().Stream(bytes.NewReader(in.content), "the next document").Flatten().Do().Infos()
 	if err != nil {
 		// An error about a missing kind goes on to quote the document, which could be a Secret.
 		reason, _, _ := strings.Cut(err.Error(), " in '")

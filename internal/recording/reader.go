@@ -110,7 +110,8 @@ func (r *Reader) decodeNext(into any) error {
 		return nil
 	}
 	damaged := fmt.Errorf("line %d is damaged: %w", r.number, err)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && line[0] == '{' && syntax.Offset >= int64(len(line)) {
+	// Unlike Unmarshal, a Decoder tells a value that stops short from one that is wrong.
+	if errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}), io.ErrUnexpectedEOF) {
 		if _, err := r.next(); errors.Is(err, io.EOF) {
 			return io.EOF
 		}

@@ -38,7 +38,7 @@ func TestReplaySaysWhyItRefuses(t *testing.T) {
 		"not a recording":              strings.NewReader(`{"kind":"Report"}`),
 		"version 2":                    strings.NewReader(`{"kind":"Recording","formatVersion":2,"startedAt":7}`),
 		"line 2 is damaged":            strings.NewReader(healthy[:len(healthy)/2] + "\n" + `{"end":{}}`),
-		"line 3 is damaged":            strings.NewReader(header + "\nnot JSON"),
+		"line 3 is damaged":            strings.NewReader(header + "\n" + `{"end":{},}`),
 		"250000 list items":            strings.NewReader(header + `{"look":{"flux":{"pods":{"value":[` + strings.Repeat("0,", 250_000) + "0]}}}}"),
 		"1000000 fields":               strings.NewReader(header + `{"look":{"nodes":{` + strings.Repeat(`"":{},`, 1_000_000) + `"":{}}}}`),
 		"one list item in 16 bytes":    strings.NewReader(header + strings.Repeat(`{"look":{"x":[`+strings.Repeat("0,", 200_000)+"0]}}\n", 2)),
