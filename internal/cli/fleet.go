@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
 	"github.com/fluxverify/kubectl-fluxverify/internal/render"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // firstReplyPatience is how long a cluster that has never answered keeps its slot.
@@ -24,16 +24,13 @@ func (r *runner) runAll(ctx context.Context, targets []target, do job) ([]*verif
 	}
 	progress, began := render.NewProgress(r.ErrOut, width, r.clusters.isFleet()), time.Now()
 	defer progress.Clear()
-	defer every(time.Second, func() { progress.Tick(time.Since(began)) })()
 
 	type outcome struct {
 		report *verify.Report
 		err    error
 	}
 	free := make(slots, r.clustersAtOnce)
-	var reports []*verify.Report
-	var firstErr error
-	for _, o := range parallel.Map(targets, func(t target) outcome {
+	runOne := func(t target) outcome {
 		t.progress = func(report *verify.Report) { progress.Update(time.Since(began), report) }
 		r.logRequests(t)
 		report, err := free.run(ctx, t, do)
@@ -41,7 +38,13 @@ func (r *runner) runAll(ctx context.Context, targets []target, do job) ([]*verif
 			t.progress(report)
 		}
 		return outcome{report, err}
-	}) {
+	}
+	var outcomes []outcome
+	eachSecondOf(func() { outcomes = waiters.Each(len(targets), targets, runOne) }, func() { progress.Tick(time.Since(began)) })
+
+	var reports []*verify.Report
+	var firstErr error
+	for _, o := range outcomes {
 		if o.report == nil {
 			return nil, o.err
 		}
@@ -88,21 +91,20 @@ func (s slots) run(ctx context.Context, t target, do job) (*verify.Report, error
 	return do(ctx, t)
 }
 
-// every calls f at each interval until the returned function is called.
-func every(interval time.Duration, f func()) (stop func()) {
-	ticker, stopped := time.NewTicker(interval), make(chan struct{})
-	done := parallel.Start(func() struct{} {
-		for {
-			select {
-			case <-ticker.C:
-				f()
-			case <-stopped:
-				return struct{}{}
+// eachSecondOf calls tick while work runs. A panic in either reaches the caller.
+func eachSecondOf(work, tick func()) {
+	finished := make(chan struct{})
+	tasks := []func(){
+		func() { defer close(finished); work() },
+		func() {
+			for seconds := time.Tick(time.Second); ; tick() {
+				select {
+				case <-seconds:
+				case <-finished:
+					return
+				}
 			}
-		}
-	})
-	return func() {
-		close(stopped)
-		(<-done)()
+		},
 	}
+	waiters.Each(len(tasks), tasks, func(task func()) struct{} { task(); return struct{}{} })
 }

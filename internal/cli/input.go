@@ -11,22 +11,16 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/parallel"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // interruptibly gives way to Ctrl-C, which a blocked read would not.
 func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value, zero T
-	select {
-	case done := <-parallel.Start(func() (err error) {
-		value, err = read()
-		return err
-	}):
-		err := done()
-		return value, err
-	case <-ctx.Done():
-		return zero, errors.New("interrupted while reading the input")
+	value, err := waiters.Await(ctx, read)
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted while reading the input")
 	}
+	return value, err
 }
 
 // refuseEmpty keeps an unset variable in a script from quietly dropping a requirement.

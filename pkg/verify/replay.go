@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 // Replay judges what a run wrote to Options.Record, with no cluster. A recording
@@ -76,7 +75,5 @@ func (s *session) replayEnd(end *recording.End) *Report {
 			end.Duration = s.last.Elapsed
 		}
 	}
-	report := s.report(s.ending(end.By == string(EndedByInterrupt)), end.Duration)
-	text.CleanFields(report)
-	return report
+	return s.report(s.ending(end.By == string(EndedByInterrupt)), end.Duration)
 }
