@@ -34,13 +34,13 @@ type clusterFlags struct {
 }
 
 type cluster struct {
-	context string
-	config  *rest.Config
+	context, namespace string
+	config             *rest.Config
 }
 
 func newClusterFlags() *clusterFlags {
 	flags := genericclioptions.NewConfigFlags(true)
-	// There is no cache, and the namespace is Flux's, never the context's.
+	// There is no cache, and each command has its own idea of the namespace.
 	flags.CacheDir, flags.Namespace = nil, nil
 	return &clusterFlags{ConfigFlags: flags}
 }
@@ -74,6 +74,8 @@ func (c *clusterFlags) load(flags *pflag.FlagSet) ([]cluster, error) {
 		clusters, err = c.loadFleet(raw, flags)
 	} else {
 		clusters = []cluster{{context: cmp.Or(*c.Context, raw.CurrentContext)}}
+		// This also knows the namespace of a pod.
+		clusters[0].namespace, _, _ = c.ToRawKubeConfigLoader().Namespace()
 		clusters[0].config, err = c.loadOne(raw, flags, clusters[0].context)
 	}
 	if err != nil {
@@ -149,7 +151,7 @@ func (c *clusterFlags) loadFleet(raw clientcmdapi.Config, flags *pflag.FlagSet) 
 		if err != nil {
 			return nil, err
 		}
-		clusters = append(clusters, cluster{name, config})
+		clusters = append(clusters, cluster{name, raw.Contexts[name].Namespace, config})
 	}
 	return clusters, nil
 }

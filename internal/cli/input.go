@@ -57,3 +57,24 @@ func distinctFiles(paths ...string) error {
 	}
 	return nil
 }
+
+// refuseRepeats keeps a flag's second value from quietly replacing the requirement of its first.
+func refuseRepeats(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		flag.Value = &once{Value: flag.Value}
+	}
+}
+
+type once struct {
+	pflag.Value
+	set bool
+}
+
+func (o *once) Set(value string) error {
+	if o.set && value != o.String() {
+		return fmt.Errorf("it was already given as %q", o.String())
+	}
+	o.set = true
+	return o.Value.Set(value)
+}

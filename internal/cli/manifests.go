@@ -23,6 +23,7 @@ func (m *manifestFlags) addFlags(command *cobra.Command, what string) {
 	flags.BoolVarP(&m.Recursive, "recursive", "R", false, "also read the folders within those of -f")
 	flags.StringVarP(&m.Kustomization, "kustomize", "k", "", "build this kustomization folder, in place of -f")
 	must(command.MarkFlagDirname("kustomize"))
+	refuseRepeats(flags, "kustomize")
 }
 
 // load returns nil if neither -f nor -k was given.

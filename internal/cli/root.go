@@ -53,16 +53,18 @@ func (a *app) rootCommand() *cobra.Command {
 
 	flags, o := root.Flags(), &v.options
 	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "deadline for the whole wait; 0 judges the present state")
-	flags.BoolVar(&v.failFast, "fail-fast", true, "end early on a settled cause")
+	flags.BoolVar(&v.failFast, "fail-fast", true, "end early when waiting cannot help")
 	flags.DurationVar(&o.StableFor, "stable-for", 0, "everything must hold this long, with no restart or change of leader")
 	flags.StringVar(&o.ExpectVersion, "expect-version", "", "the Flux release (v2.8.8) or range (2.8.x) that must run")
 	flags.StringVar(&o.ExpectRevision, "expect-revision", "", "the revision or commit that the root sync must have applied")
+	flags.StringVar(&o.Repo, "repo", "", "a local clone; --expect-revision then accepts any applied commit that contains it")
 	flags.BoolVar(&o.Reconcile, "reconcile", false, "ask the root sync to reconcile, and require its answer (the only write)")
 	flags.BoolVar(&version, "version", false, "print the plugin's version")
 	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "show each request and its time on standard error")
 	v.addFlags(root, "the manifests that should be running")
+	refuseRepeats(flags, "expect-version", "expect-revision", "repo")
 
-	root.AddCommand(a.preflightCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
+	root.AddCommand(a.preflightCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
 	return root
 }
 
@@ -91,6 +93,7 @@ func (a *app) preflightCommand() *cobra.Command {
 	command.Flags().DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 reads the cluster once")
 	must(command.MarkFlagRequired("to"))
 	v.addFlags(command, "the target's manifests")
+	refuseRepeats(command.Flags(), "to")
 	return command
 }
 

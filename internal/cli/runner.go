@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
@@ -30,11 +31,19 @@ type runner struct {
 
 // target is a cluster, with the places where its run's progress and evidence go.
 type target struct {
-	config   *rest.Config
-	caller   verify.Caller
-	progress func(*verify.Report)
+	config *rest.Config
+	// namespace is the context's.
+	namespace string
+	caller    verify.Caller
+	progress  func(*verify.Report)
 	// record is nil without --record.
 	record io.Writer
+}
+
+// options aims a command's options at the cluster.
+func (t target) options(o verify.Options) verify.Options {
+	o.Caller, o.Progress, o.Record = t.caller, t.progress, t.record
+	return o
 }
 
 // job reports on one cluster. It may return an error beside its report.
@@ -72,7 +81,7 @@ func (r *runner) run(command *cobra.Command, do job) error {
 	}
 	targets := make([]target, len(clusters))
 	for i, c := range clusters {
-		targets[i] = target{config: c.config, caller: verify.Caller{Program: r.program, Context: c.context, Kubeconfig: *r.clusters.KubeConfig}}
+		targets[i] = target{config: c.config, namespace: cmp.Or(c.namespace, metav1.NamespaceDefault), caller: verify.Caller{Program: r.program, Context: c.context, Kubeconfig: *r.clusters.KubeConfig}}
 	}
 	closeRecording, err := r.startRecording(targets)
 	if err != nil {

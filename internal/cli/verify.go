@@ -56,15 +56,13 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	return v.runner.run(command, func(ctx context.Context, t target) (*verify.Report, error) {
-		options := v.options
-		options.Caller, options.Progress, options.Record = t.caller, t.progress, t.record
-		return verify.Run(ctx, t.config, options)
+		return verify.Run(ctx, t.config, t.options(v.options))
 	})
 }
 
 // complete checks all input before anything is read from the cluster or written to a file.
 func (v *verifyCommand) complete(command *cobra.Command) error {
-	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "to", "namespace", "sync", "components", "addons"); err != nil {
+	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons"); err != nil {
 		return err
 	}
 	if err := v.runner.validate(command.Flags(), v.manifests.Files...); err != nil {

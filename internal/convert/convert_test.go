@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 func decode[T any](t *testing.T, document string) *T {
@@ -115,10 +114,6 @@ func TestLog(t *testing.T) {
 	if log := Log("unable to retrieve container logs for containerd://1"); log != nil {
 		t.Errorf("the kubelet's excuse was taken for a log: %+v", log)
 	}
-	const posted = `POST https://chat.example/api/webhooks/1/hunter2 failed; Get "https://10.96.0.1:443/api": EOF`
-	if got, want := Log(posted).Lines[0].Text, `POST https://chat.example/*** failed; Get "https://10.96.0.1:443/api": EOF`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
 	if !Log("").Empty || Log(`{"level":"info","msg":"Starting"}`).Empty {
 		t.Error("only a log without any line is empty")
 	}
@@ -136,7 +131,7 @@ func FuzzLog(f *testing.F) {
 			t.Errorf("kept %d lines", len(log.Lines))
 		}
 		for _, line := range log.Lines {
-			if len(line.Text) > text.MaxLength {
+			if len(line.Text) > maxParsedLine {
 				t.Errorf("kept a line of %d bytes", len(line.Text))
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 const (
@@ -19,20 +18,8 @@ const (
 
 var (
 	// usageLine matches a flag's help, which would crowd out the error and could be taken for one.
-	usageLine  = regexp.MustCompile(`^\s+(?:-|\w)`)
-	webAddress = regexp.MustCompile(`(https?://[^\s/"']+)(/[^\s"']{3,})`)
-	judgedPath = regexp.MustCompile(`^/(?:api|apis|version)(?:$|\?)|^/api/v1/|^/apis/|\.tar\.gz:?$`)
+	usageLine = regexp.MustCompile(`^\s+(?:-|\w)`)
 )
-
-// maskPath keeps only the paths of the API server and of artifacts. The path of a
-// chat webhook, which notification-controller logs, is its secret.
-func maskPath(address string) string {
-	parts := webAddress.FindStringSubmatch(address)
-	if judgedPath.MatchString(parts[2]) {
-		return address
-	}
-	return parts[1] + "/***"
-}
 
 // Log keeps the lines of a timestamped tail that could explain a failure. It
 // returns nil if the kubelet had no log to give.
@@ -47,9 +34,6 @@ func Log(tail string) *evidence.Log {
 		}
 	}
 	log.Lines = log.Lines[max(len(log.Lines)-maxLogLines, 0):]
-	for i := range log.Lines {
-		log.Lines[i].Text = webAddress.ReplaceAllStringFunc(text.Clean(log.Lines[i].Text), maskPath)
-	}
 	return log
 }
 
@@ -57,6 +41,9 @@ func logLine(raw string) (line evidence.LogLine, keep bool) {
 	stamp, rest, _ := strings.Cut(raw, " ")
 	if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
 		line.At, raw = at.UTC(), rest
+	}
+	if len(raw) > maxParsedLine {
+		return line, false
 	}
 	if !strings.HasPrefix(raw, "{") {
 		line.Text = raw
@@ -70,9 +57,6 @@ func logLine(raw string) (line evidence.LogLine, keep bool) {
 		Err       string `json:"err"`
 		Namespace string `json:"namespace"`
 		Name      string `json:"name"`
-	}
-	if len(raw) > maxParsedLine {
-		return line, false
 	}
 	_ = json.Unmarshal([]byte(raw), &entry) // A field of another type spoils only itself.
 	line.Text = entry.Message

@@ -24,6 +24,9 @@ func (m markdown) report(r *verify.Report) {
 	if len(r.Controllers) > 0 {
 		m.table(controllerTable(r))
 	}
+	if r.Expected.Objects {
+		m.table(objectTable(r))
+	}
 	for _, c := range r.Causes {
 		m.cause(c, causeStatus(c))
 	}

@@ -34,6 +34,10 @@ func (p *page) report(r *verify.Report) {
 		}
 		p.line("")
 	}
+	if r.Expected.Objects {
+		p.table(objectTable(r))
+		p.line("")
+	}
 	p.causes(r)
 	for _, note := range leftOut(r) {
 		p.line("%s", note)
@@ -52,20 +56,33 @@ func leftOut(r *verify.Report) []string {
 	if len(skipped) > 0 {
 		notes = append(notes, "Checks left out: "+strings.Join(slices.Compact(skipped), ", "))
 	}
-	if len(r.Omitted) > 0 {
+	var unread []string
+	for _, omitted := range r.Omitted {
+		if strings.HasSuffix(omitted, ": denied") || strings.HasSuffix(omitted, ": failed") {
+			unread = append(unread, omitted)
+		} else {
+			notes = append(notes, "Not compared: "+omitted+".")
+		}
+	}
+	if len(unread) > 0 {
 		why := "no permission"
-		if slices.ContainsFunc(r.Omitted, func(read string) bool { return !strings.HasSuffix(read, ": denied") }) {
+		if slices.ContainsFunc(unread, func(read string) bool { return !strings.HasSuffix(read, ": denied") }) {
 			why = "failed or no permission"
 		}
-		notes = append(notes, fmt.Sprintf("Optional details not read: %d (%s). -o json lists them.", len(r.Omitted), why))
+		notes = append(notes, fmt.Sprintf("Optional details not read: %d (%s). -o json lists them.", len(unread), why))
 	}
 	return notes
 }
 
-func verifiesFlux(r *verify.Report) bool { return !slices.Contains(r.Expected.Components, "none") }
+func verifiesFlux(r *verify.Report) bool {
+	return !r.Expected.Objects && !slices.Contains(r.Expected.Components, "none")
+}
 
 func headline(r *verify.Report) string {
 	title := "Add-ons"
+	if r.Expected.Objects {
+		title = "Objects"
+	}
 	if verifiesFlux(r) {
 		title = strings.TrimSpace("Flux " + r.Flux.Version)
 		switch {
@@ -97,7 +114,7 @@ func controllerTable(r *verify.Report) (header []string, rows [][]cell) {
 		}
 		rows = append(rows, []cell{{text: c.Name}, {text: cmp.Or(c.Version, "?")}, ready, lease, statusCell(r, c, cause.Probes)})
 	}
-	return []string{"CONTROLLER", "VERSION", "READY", "LEASE", "PROBES"}, rows
+	return []string{"CONTROLLER", "RUNNING", "READY", "LEASE", "PROBES"}, rows
 }
 
 func hasStandby(r *verify.Report, c verify.Controller) bool {
@@ -106,7 +123,7 @@ func hasStandby(r *verify.Report, c verify.Controller) bool {
 
 // statusCell shows the worst result of one check on a controller.
 func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
-	for _, status := range []verify.Status{verify.StatusFail, verify.StatusUnknown, verify.StatusWarn, verify.StatusPass} {
+	for _, status := range worstFirst {
 		for _, check := range r.Checks {
 			if check.ID == string(id) && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
 				code, _ := cause.Lookup(check.Cause)

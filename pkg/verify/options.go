@@ -14,6 +14,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -116,7 +117,7 @@ func (o *Options) validateNames() error {
 func allAmong(what string, names, known []string) error {
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown %s %q; the choices are %s", what, name, strings.Join(known, ", "))
+			return fmt.Errorf("unknown %s %q%s", what, name, cmp.Or(text.Suggest(name, known), "; the choices are "+strings.Join(known, ", ")))
 		}
 	}
 	return nil
