@@ -46,7 +46,7 @@ func TestAddonWithEachKindOfLock(t *testing.T) {
 			expectMentions(t, "the report", v.stdout, "standby")
 
 			addon.Resign()
-			c.verify(once, requireAddon, "--components=none").expectFail("NoLeader").about(addonSubject)
+			c.failsWith("NoLeader", requireAddon, "--components=none").about(addonSubject)
 		})
 	}
 }
@@ -54,7 +54,7 @@ func TestAddonWithEachKindOfLock(t *testing.T) {
 func TestAddonUnderAChartThatProbesReadyz(t *testing.T) {
 	t.Parallel()
 	c := ownCluster(t, flux.Options{})
-	c.verify(once, requireAddon).expectFail("ControllerMissing")
+	c.failsWith("ControllerMissing", requireAddon)
 	c.installAddon("v2.6.2", "1.7.0")
 
 	found := c.verify()
@@ -93,7 +93,7 @@ func TestWebhookWithoutEndpoints(t *testing.T) {
 		c.verify().expectPass("WebhookUnavailable").warning("WebhookUnavailable").mentions(name)
 
 		c.failOnWebhook(name)
-		c.verify(once).expectFail("WebhookUnavailable").mentions(name)
+		c.failsWith("WebhookUnavailable").mentions(name)
 	})
 	for title, webhook := range map[string]flux.Webhook{
 		"is harmless if it fails open":                  {Name: name, Group: "apps", Resource: "deployments", FailurePolicy: admissionv1.Ignore},

@@ -12,13 +12,11 @@ type breakage struct {
 	code string
 	// settles is true for a cause that ends the run after seconds.
 	settles bool
-	// shownBy is the one resource whose read reveals the fault, if there is only one.
-	shownBy string
 	inflict func(*cluster)
 }
 
 var (
-	leaderless = breakage{code: "NoLeader", shownBy: "leases", inflict: func(c *cluster) {
+	leaderless = breakage{code: "NoLeader", inflict: func(c *cluster) {
 		c.flux.Workload(flux.Helm).Resign()
 	}}
 	scaledToZero = breakage{code: "ScaledToZero", settles: true, inflict: func(c *cluster) {
@@ -50,16 +48,16 @@ var (
 			helm.Container().Image = "ghcr.io/fluxcd/helm-controller:v1.1.0"
 			helm.RollOut()
 		}},
-		{code: "ServiceWithoutEndpoints", shownBy: "endpointslices", inflict: func(c *cluster) {
+		{code: "ServiceWithoutEndpoints", inflict: func(c *cluster) {
 			c.node.Reselect(flux.Source, map[string]string{"app": "source"})
 		}},
-		{code: "SyncSuspended", settles: true, shownBy: "kustomizations", inflict: func(c *cluster) {
+		{code: "SyncSuspended", settles: true, inflict: func(c *cluster) {
 			c.flux.Sync.Suspend()
 		}},
-		{code: "SyncFailed", shownBy: "kustomizations", inflict: func(c *cluster) {
+		{code: "SyncFailed", inflict: func(c *cluster) {
 			c.flux.Sync.FailApply("ReconciliationFailed", `Service/default/app dry-run failed (Invalid): spec.ports[0].port: Invalid value: 70000`)
 		}},
-		{code: "SourceAuthFailed", shownBy: "gitrepositories", inflict: func(c *cluster) {
+		{code: "SourceAuthFailed", inflict: func(c *cluster) {
 			c.flux.Sync.FailFetch("GitOperationFailed", "failed to checkout and determine revision: unable to list remote: authentication required")
 		}},
 	}
@@ -78,17 +76,17 @@ func TestBrokenClusterFailsLiveAndReplayed(t *testing.T) {
 		t.Run(b.code, func(t *testing.T) {
 			t.Parallel()
 			c := brokenCluster(t, b)
-			var args []string
-			if !b.settles {
-				args = []string{once}
-			}
 
-			live := c.verify(args...)
-
-			live.expectFail(b.code)
+			var live verdict
 			if b.settles {
+				live = c.verify()
+				live.expectFail(b.code)
 				expectEqual(t, "endedBy", live.EndedBy, "settled")
+			} else {
+				live = c.verifyUntil(b.code)
+				live.expectFailing(b.code)
 			}
+
 			expectSameOnReplay(t, live)
 		})
 	}
@@ -123,7 +121,7 @@ func TestComponentsSayWhoMustExist(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 
-	c.verify(once, "--components-extra="+flux.ImageReflector).expectFail("ControllerMissing").mentions(flux.ImageReflector)
+	c.failsWith("ControllerMissing", "--components-extra="+flux.ImageReflector).mentions(flux.ImageReflector)
 
 	c.flux.Workload(flux.Helm).Delete()
 	c.verify("--components=source-controller,kustomize-controller,notification-controller").expectPass()
@@ -134,5 +132,5 @@ func TestDeletedCRDFails(t *testing.T) {
 	c := ownCluster(t, flux.Options{})
 	must(t, c.server.crds.Delete(t.Context(), "helmreleases.helm.toolkit.fluxcd.io"))
 
-	c.verify(once).expectFail("APINotServed").mentions("helmreleases")
+	c.failsWith("APINotServed").mentions("helmreleases")
 }

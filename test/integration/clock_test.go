@@ -34,7 +34,7 @@ func TestClockTenMinutesOff(t *testing.T) {
 				c.flux.Workload(flux.Helm).StopRenewing()
 				time.Sleep(pastRenewal)
 
-				c.verify("--timeout=3s").expectNoPass()
+				expectEqual(t, "failures", c.verifyUntil("LeaseStale").failures(), []string{"LeaseStale"})
 			})
 		}
 	}

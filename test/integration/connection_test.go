@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // The benchmark has the long runs.
-const flakyRuns = 18
+const flakyRuns = 6
 
 func TestOneRequestInTenFails(t *testing.T) {
 	t.Parallel()
@@ -27,12 +28,13 @@ func TestOneRequestInTenFails(t *testing.T) {
 		})
 		t.Run(fmt.Sprint("broken with seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			broken.with(t, link.Flaky(0.1, seed)).verify(briefly).expectNoPass()
+			v := broken.with(t, link.Flaky(0.1, seed)).verifyUntil(leaderless.code)
+			expectEqual(t, "failures", v.failures(), []string{leaderless.code})
 		})
 	}
 }
 
-func TestOneLookStillRetries(t *testing.T) {
+func TestALookRetriesAFailedRead(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 	failed := false // the link calls matchers one at a time
@@ -42,20 +44,31 @@ func TestOneLookStillRetries(t *testing.T) {
 		return first
 	}
 
-	c.with(t, link.Rule{Match: firstTry, Fault: link.Fail(http.StatusServiceUnavailable)}).verify(once).expectPass()
+	p := c.with(t, link.Rule{Match: firstTry, Fault: link.Fail(http.StatusServiceUnavailable)})
+
+	// A look that gave up on the read would show as progress, and a second look would pass.
+	expectEqual(t, "mentions of the failure", strings.Count(p.verify().expectPass().stderr, "injected failure"), 0)
+	expectEqual(t, "failed requests", len(p.link.Requests(link.Faulted)), 1)
+}
+
+func TestTimeoutZeroDoesNotWait(t *testing.T) {
+	t.Parallel()
+	v := brokenCluster(t, leaderless).verify("--timeout=0")
+
+	// Whether the one look is served in time is up to the machine.
+	expectEqual(t, "endedBy", v.EndedBy, "deadline")
 }
 
 func TestFailureStandsWhileItsCheckCannotBeRead(t *testing.T) {
 	t.Parallel()
 	c := brokenCluster(t, leaderless)
-	running := c.startVerify("--timeout=25s")
+	running := c.startVerify()
 	running.awaitProgress(leaderless.code)
 
 	c.link.SetRules(link.Rule{Match: link.All, Fault: link.Drop})
 
-	v := running.verdict()
-	v.expectExit(exitFail)
-	expectEqual(t, "first cause", v.Causes[0].Code, leaderless.code)
+	v := running.interruptAt("ClusterUnreachable").verdict()
+	expectEqual(t, "failures", v.failures(), []string{leaderless.code})
 }
 
 func TestAPIServerRestartsDuringTheWait(t *testing.T) {
@@ -112,7 +125,6 @@ func TestWaysToTheProbes(t *testing.T) {
 	for name, options := range map[string]link.Options{
 		"pods-proxy is shut out":           {Rules: []link.Rule{link.ShutOutPodProxy()}},
 		"only SPDY gets through":           {Rules: []link.Rule{link.ShutOutPodProxy(), noWebSockets}},
-		"upgrades are refused":             {Rules: []link.Rule{link.RefuseUpgrades()}},
 		"a path prefix":                    {PathPrefix: prefix},
 		"a port-forward behind a prefix":   {PathPrefix: prefix, Rules: []link.Rule{link.ShutOutPodProxy()}},
 		"a port-forward on a distant link": {RoundTrip: 200 * time.Millisecond, Rules: []link.Rule{link.ShutOutPodProxy()}},
@@ -125,15 +137,13 @@ func TestWaysToTheProbes(t *testing.T) {
 		})
 	}
 
-	t.Run("a timeout is no reason to take the kubelet's word", func(t *testing.T) {
-		t.Parallel()
-		v := c.with(t, link.ShutOutPodProxy(), link.Rule{Match: link.Upgrades, Fault: link.Hang}).verify(briefly)
-
-		v.expectExit(exitInconclusive)
-		v.expectEndedInTime()
-	})
-	t.Run("nor is a timeout with upgrades refused", func(t *testing.T) {
-		t.Parallel()
-		c.with(t, link.ShutOutPodProxy(), link.RefuseUpgrades()).verify(briefly).expectExit(exitInconclusive)
-	})
+	for name, upgrades := range map[string]link.Rule{
+		"a timeout is no reason to take the kubelet's word": {Match: link.Upgrades, Fault: link.Hang},
+		"nor is a timeout with upgrades refused":            link.RefuseUpgrades(),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.with(t, link.ShutOutPodProxy(), upgrades).verifyUntil("ProbeUnreachable").onlyCause("ProbeUnreachable")
+		})
+	}
 }

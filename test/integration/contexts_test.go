@@ -1,14 +1,12 @@
 package integration
 
 import (
-	"slices"
 	"testing"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 
@@ -29,18 +27,19 @@ func (l reportList) verdicts() map[string]verify.Verdict {
 
 func (p *plugin) startFleet(args ...string) *process {
 	p.t.Helper()
-	return p.start(slices.Concat([]string{"--output=json"}, patiently, p.flags, args)...)
+	return p.startWithFlags(append(args, "--output=json")...)
 }
 
 func TestWorstContextGivesTheVerdict(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
-	noLeases := coordinationv1.LeaseList{TypeMeta: metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "LeaseList"}}
+	broken := ownCluster(t, flux.Options{Namespace: c.flux.Namespace})
+	scaledToZero.inflict(broken)
 	c.useContexts(map[string]*rest.Config{
 		"east":   c.link.Config(),
 		"west":   c.with(t).link.Config(),
-		"dead":   deadServer(t),
-		"broken": c.with(t, link.Rule{Match: c.readsOf("leases"), Fault: link.Reply(noLeases)}).link.Config(),
+		"locked": c.with(t, link.Rule{Match: link.All, Fault: link.Forbid}).link.Config(),
+		"broken": broken.link.Config(),
 	})
 
 	for _, test := range []struct {
@@ -50,10 +49,10 @@ func TestWorstContextGivesTheVerdict(t *testing.T) {
 		items    map[string]verify.Verdict
 	}{
 		{"east,west", exitPass, "pass", map[string]verify.Verdict{"east": "pass", "west": "pass"}},
-		{"east,dead", exitInconclusive, "inconclusive", map[string]verify.Verdict{"east": "pass", "dead": "inconclusive"}},
-		{"dead,broken,east", exitFail, "fail", map[string]verify.Verdict{"east": "pass", "dead": "inconclusive", "broken": "fail"}},
+		{"east,locked", exitInconclusive, "inconclusive", map[string]verify.Verdict{"east": "pass", "locked": "inconclusive"}},
+		{"locked,broken,east", exitFail, "fail", map[string]verify.Verdict{"east": "pass", "locked": "inconclusive", "broken": "fail"}},
 	} {
-		o := c.startFleet("--contexts", test.contexts, "--timeout=15s").wait().expectExit(test.exitCode)
+		o := c.startFleet("--contexts", test.contexts).wait().expectExit(test.exitCode)
 
 		list := decode[reportList](t, o.stdout)
 		expectEqual(t, "kind", list.Kind, "ReportList")
@@ -61,8 +60,8 @@ func TestWorstContextGivesTheVerdict(t *testing.T) {
 		expectEqual(t, "verdicts of "+test.contexts, list.verdicts(), test.items)
 	}
 
-	text := c.runWithFlags("--contexts=east,broken", once).expectExit(exitFail)
-	expectMentions(t, "the text report", text.stdout, "east", "broken", "NoLeader")
+	text := c.runWithFlags("--contexts=east,broken").expectExit(exitFail)
+	expectMentions(t, "the text report", text.stdout, "east", "broken", scaledToZero.code)
 }
 
 func TestSlowContextDelaysNoOther(t *testing.T) {
@@ -71,7 +70,7 @@ func TestSlowContextDelaysNoOther(t *testing.T) {
 	slow, last := c.with(t, link.Rule{Match: link.All, Fault: link.Hang}).link, c.with(t).link
 	c.useContexts(map[string]*rest.Config{"a-slow": slow.Config(), "b": c.link.Config(), "c": last.Config()})
 
-	running := c.startFleet("--contexts=a-slow,b,c", "--parallel=2", "--request-timeout=5s", "--fail-fast=false")
+	running := c.startFleet("--contexts=a-slow,b,c", "--parallel=2", "--fail-fast=false")
 	running.await("the last context's probes", func() bool { return len(last.Requests(link.Resource("pods/proxy"))) > 0 })
 	slow.SetRules()
 

@@ -79,10 +79,7 @@ func TestDeadServerIsInconclusive(t *testing.T) {
 	p := newPlugin(t)
 	p.useConfig(deadServer(t))
 
-	v := p.verify()
-
-	v.expectInconclusive("ClusterUnreachable")
-	expectEqual(t, "endedBy", v.EndedBy, "settled")
+	p.verify(briefly).expectInconclusive("ClusterUnreachable")
 }
 
 func TestServerThatAnswersNothingUseful(t *testing.T) {
@@ -94,7 +91,25 @@ func TestServerThatAnswersNothingUseful(t *testing.T) {
 			v := c.with(t, link.Rule{Match: link.All, Fault: fault}).verify(briefly)
 
 			v.expectInconclusive("ClusterUnreachable")
-			v.expectEndedInTime()
+			expectEqual(t, "endedBy", v.EndedBy, "deadline")
+		})
+	}
+}
+
+// Each request may take an hour here, so only the run's deadline can end it.
+func TestDeadlineEndsARequestThatHangs(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	for name, rules := range map[string][]link.Rule{
+		"a list":  {{Match: c.readsOf("leases"), Fault: link.Hang}},
+		"a probe": {{Match: c.readsOf("pods/proxy"), Fault: link.Hang}, {Match: link.Upgrades, Fault: link.Hang}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := c.with(t, rules...).verify(briefly, "--request-timeout=1h")
+
+			v.expectExit(exitInconclusive)
+			expectEqual(t, "endedBy", v.EndedBy, "deadline")
 		})
 	}
 }
@@ -137,5 +152,5 @@ func TestMistypedNamespaceNamesTheRightOne(t *testing.T) {
 
 func TestClusterWithoutFlux(t *testing.T) {
 	t.Parallel()
-	emptyCluster(t).verify(once).expectFail("FluxNotFound")
+	emptyCluster(t).failsWith("FluxNotFound")
 }

@@ -13,18 +13,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"testing"
 )
 
-// parallelTests replaces the default of one test a core, as these mostly wait.
-const parallelTests = "14"
+// testsPerCore replaces the default of one, as these tests mostly wait. With many
+// more, the API server misses the deadline that the plugin gives a request.
+const testsPerCore = 3
 
 var buildDir string
 
 func TestMain(m *testing.M) {
 	// The command line is parsed later, so -parallel still wins.
-	err := flag.Set("test.parallel", parallelTests)
+	err := flag.Set("test.parallel", strconv.Itoa(testsPerCore*runtime.GOMAXPROCS(0)))
 	if err == nil {
 		buildDir, err = os.MkdirTemp("", "fluxverify-")
 	}
@@ -37,7 +40,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// buildPlugin returns the path of the program under test, built as it is released.
+// buildPlugin returns the path of the program under test, built with the race detector.
 var buildPlugin = sync.OnceValues(func() (string, error) {
 	// go test reuses a result unless a file that the test itself looked at has changed.
 	for _, sources := range []string{"../../cmd", "../../internal", "../../pkg"} {
@@ -46,8 +49,8 @@ var buildPlugin = sync.OnceValues(func() (string, error) {
 		}
 	}
 	program := filepath.Join(buildDir, "kubectl-fluxverify")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../cmd/kubectl-fluxverify")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build := exec.Command("go", "build", "-race", "-ldflags=-w", "-buildvcs=false", "-o", program, "../../cmd/kubectl-fluxverify")
+	build.Env = append(os.Environ(), "CGO_ENABLED=1")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the plugin: %w\n%s", err, output)
 	}

@@ -58,7 +58,7 @@ func TestInstallMethods(t *testing.T) {
 			expectMentions(t, "the version", v.Flux.Version, test.version)
 
 			test.breakage.inflict(c)
-			c.verify(once).expectFail(test.breakage.code)
+			c.failsWith(test.breakage.code)
 		})
 	}
 }
@@ -67,9 +67,9 @@ func TestStrictMakesWarningsFail(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t, flux.Options{Method: flux.CLI}, 0)
 
-	c.verify(once, "--strict").expectExit(exitFail)
+	c.failsWith("NoSync", "--strict")
 	c.verify("--strict", "--sync=none").expectPass()
-	c.verify(once, "--sync=apps").expectFail("SyncMissing")
+	c.failsWith("SyncMissing", "--sync=apps")
 }
 
 func TestHelmChartHasNumbersOfItsOwn(t *testing.T) {
@@ -80,7 +80,7 @@ func TestHelmChartHasNumbersOfItsOwn(t *testing.T) {
 	expectEqual(t, "chart", v.Flux.Chart, "2.14.1")
 	expectMentions(t, "the text report", c.runWithFlags().stdout, "v2.4.0", "2.14.1")
 
-	c.verify(once, "--expect-version=2.14.1").expectFail("VersionMismatch").mentions("chart", "2.4.0")
+	c.failsWith("VersionMismatch", "--expect-version=2.14.1").mentions("chart", "2.4.0")
 }
 
 func TestAKSAgentsAreNoControllers(t *testing.T) {
@@ -98,14 +98,14 @@ func TestOperatorIsCheckedToo(t *testing.T) {
 
 	operator := c.flux.Workload(flux.OperatorName)
 	operator.Resign()
-	c.verify(once).expectFail("NoLeader").about(c.deployment(flux.OperatorName))
+	c.failsWith("NoLeader").about(c.deployment(flux.OperatorName))
 	operator.Lead()
 
 	c.flux.Instance.Edit()
-	c.verify(once).expectFail("InstanceNotReady")
+	c.failsWith("InstanceNotReady")
 
 	c.flux.Instance.Fail("BuildFailed", "build failed: no matches for the patch target")
-	c.verify(once).expectFail("InstanceNotReady").mentions("no matches for the patch target")
+	c.failsWith("InstanceNotReady").mentions("no matches for the patch target")
 }
 
 func TestOldestRelease(t *testing.T) {
@@ -117,7 +117,7 @@ func TestOldestRelease(t *testing.T) {
 	expectEqual(t, "leaders", v.leaders(), c.leaders())
 
 	leaderless.inflict(c)
-	c.verify(once).expectFail("NoLeader").mentions("5b6ca942.fluxcd.io")
+	c.failsWith("NoLeader").mentions("5b6ca942.fluxcd.io")
 }
 
 func TestReleaseNewerThanTheCatalog(t *testing.T) {
@@ -127,9 +127,9 @@ func TestReleaseNewerThanTheCatalog(t *testing.T) {
 	expected := "--expect-version=" + string(flux.Future)
 
 	c.verify().expectPass("VersionUnknown")
-	c.verify(once, expected).expectInconclusive("ExpectationUnverifiable")
+	c.verifyUntil("ExpectationUnverifiable", expected).onlyCause("ExpectationUnverifiable")
 	c.verify(expected, "-f", c.writeFile("components.yaml", flux.Export(t, options))).expectExit(exitPass)
 
 	leaderless.inflict(c)
-	c.verify(once).expectFail("NoLeader")
+	c.failsWith("NoLeader")
 }

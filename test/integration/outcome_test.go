@@ -91,11 +91,24 @@ func (v verdict) expectInconclusive(code string) cause {
 	return v.onlyCause(code)
 }
 
-func (v verdict) expectNoPass() {
+// expectFailing is expectFail for an interrupted run, whose exit code does not tell.
+func (v verdict) expectFailing(code string) cause {
 	v.t.Helper()
-	if v.exitCode == exitPass {
-		v.t.Error("a broken cluster passed")
+	if !slices.Contains(v.failures(), code) {
+		v.t.Fatalf("the checks fail with %v, want %s among them", v.failures(), code)
 	}
+	return v.onlyCause(code)
+}
+
+// failures lists the cause of each check that fails.
+func (v verdict) failures() []string {
+	var codes []string
+	for _, check := range v.Checks {
+		if check.Status == verify.StatusFail {
+			codes = append(codes, check.Cause)
+		}
+	}
+	return codes
 }
 
 func (v verdict) onlyCause(code string) cause {

@@ -66,7 +66,7 @@ func TestJUnitReport(t *testing.T) {
 
 	const message = `dry-run failed: <nil> & "]]>" are no ports`
 	c.flux.Sync.FailApply("ReconciliationFailed", message)
-	tests := readJUnit(t, c.runWithFlags("--output=junit", once).expectExit(exitFail)).Tests
+	tests := readJUnit(t, c.startWithFlags("--output=junit").interruptAt("SyncFailed").wait()).Tests
 	failed := slices.DeleteFunc(tests, func(test junit.Test) bool { return test.Status != junit.StatusFailed })
 	if len(failed) == 0 {
 		t.Fatal("no test failed")

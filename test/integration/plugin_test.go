@@ -8,8 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,15 +21,14 @@ import (
 
 const (
 	// patience bounds whatever must happen sooner or later, even on a busy machine.
-	patience        = 2 * time.Minute
-	patientRequests = "--request-timeout=20s"
-	// once judges the present state. A cause that never settles needs it.
-	once = "--timeout=0"
+	patience = 2 * time.Minute
 	// briefly is the deadline of a run that a fault of the link keeps from passing.
 	briefly = "--timeout=1s"
+	// raceOptions spare each run the second that the race detector sleeps at exit.
+	raceOptions = "GORACE=atexit_sleep_ms=0"
 )
 
-var patiently = []string{"--timeout=" + patience.String(), patientRequests}
+var patiently = []string{"--timeout=" + patience.String()}
 
 // plugin runs the program under test as one user would, in an empty home folder.
 type plugin struct {
@@ -52,7 +51,8 @@ func newPlugin(t *testing.T) *plugin {
 	}))
 	t.Cleanup(fallback.Close)
 	home := t.TempDir()
-	return &plugin{t: t, program: program, home: home, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "KUBERNETES_MASTER=" + fallback.URL}}
+	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "KUBERNETES_MASTER=" + fallback.URL, raceOptions}
+	return &plugin{t: t, program: program, home: home, env: env}
 }
 
 func (p *plugin) useConfig(config *rest.Config) {
@@ -70,10 +70,25 @@ func (p *plugin) writeFile(name string, content []byte) string {
 	return path
 }
 
-// verify waits for a verdict. Later flags override the defaults.
+// verify waits for a pass or a settled cause. Later flags override the defaults.
 func (p *plugin) verify(args ...string) verdict {
 	p.t.Helper()
-	return p.unstarved(func() *process { return p.startVerify(slices.Concat(patiently, args)...) }).verdict()
+	return p.startVerify(slices.Concat(patiently, args)...).verdict()
+}
+
+// verifyUntil is for a cause that settles late or never. It interrupts the run
+// once the cause shows, so that no deadline has to guess how long a look takes.
+func (p *plugin) verifyUntil(code string, args ...string) verdict {
+	p.t.Helper()
+	running := p.startVerify(slices.Concat([]string{"--fail-fast=false"}, args)...)
+	running.interruptAt(code)
+	return running.verdict()
+}
+
+// failsWith is verifyUntil for a failure that must be the one root cause.
+func (p *plugin) failsWith(code string, args ...string) cause {
+	p.t.Helper()
+	return p.verifyUntil(code, args...).expectFailing(code)
 }
 
 // startVerify is for a test that acts while the plugin waits. Each of its steps has its own patience.
@@ -81,40 +96,30 @@ func (p *plugin) startVerify(args ...string) *process {
 	p.t.Helper()
 	p.runs++
 	recording := filepath.Join(p.t.ArtifactDir(), fmt.Sprintf("%s-%d.recording", filepath.Base(p.home), p.runs))
-	running := p.start(slices.Concat([]string{"--output=json", "--record=" + recording, "--timeout=1h", patientRequests}, p.flags, args)...)
+	running := p.start(slices.Concat([]string{"--output=json", "--record=" + recording, "--timeout=1h"}, p.flags, args)...)
 	running.recording = recording
 	return running
 }
 
 func (p *plugin) preflight(args ...string) verdict {
 	p.t.Helper()
-	args = slices.Concat([]string{"preflight", "--output=json", patientRequests}, p.flags, args)
-	return p.unstarved(func() *process { return p.start(args...) }).verdict()
+	return p.startPreflight(args...).verdict()
+}
+
+func (p *plugin) startPreflight(args ...string) *process {
+	p.t.Helper()
+	return p.start(slices.Concat([]string{"preflight", "--output=json"}, patiently, p.flags, args)...)
 }
 
 // runWithFlags is verify for other outputs than JSON.
 func (p *plugin) runWithFlags(args ...string) outcome {
 	p.t.Helper()
-	return p.unstarved(func() *process { return p.start(slices.Concat(patiently, p.flags, args)...) }).wait()
+	return p.startWithFlags(args...).wait()
 }
 
-// starvation is how a report says that a request or a Lease's renewal came too late.
-var starvation = regexp.MustCompile(`ClusterUnreachable|ReadFailed|ProbeUnreachable|LeaseUnconfirmed|(in \S+|cluster-wide): failed`)
-
-// unstarved repeats a run that a busy machine kept from seeing the cluster. The
-// last look has only seconds, and to say so is the right answer, but not the one
-// under test. A run that is meant to lack answers has no link, or ends briefly.
-func (p *plugin) unstarved(start func() *process) *process {
+func (p *plugin) startWithFlags(args ...string) *process {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; {
-		running := start()
-		starved := starvation.MatchString(running.wait().stdout)
-		meant := p.link == nil || slices.Contains(running.cmd.Args, briefly)
-		if !starved || meant || time.Now().After(deadline) {
-			return running
-		}
-		p.t.Log("repeating a run that got no answer in time")
-	}
+	return p.start(slices.Concat(patiently, p.flags, args)...)
 }
 
 // run passes args and nothing else.
@@ -135,6 +140,10 @@ func (p *plugin) start(args ...string) *process {
 	}()
 	p.t.Cleanup(func() {
 		<-running.exited
+		// The exit code would miss a race in a run that fails or is killed.
+		if strings.Contains(running.stderr.String(), "WARNING: DATA RACE") {
+			p.t.Error("the plugin has a data race")
+		}
 		if p.t.Failed() {
 			p.t.Logf("%v: %v\nstdout:\n%s\nstderr:\n%s", args, running.cmd.ProcessState, &running.stdout, &running.stderr)
 		}

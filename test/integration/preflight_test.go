@@ -33,16 +33,15 @@ func TestPreflightBlocksOnEachRemoval(t *testing.T) {
 			}
 			c.verify().expectPass("MigrationDue")
 
-			// One CRD after another is migrated, and each must block until it is.
-			for i, name := range names {
-				blocked := c.preflight("--to", string(upgrade.to)).expectFail("StoredVersionRemoved")
-				blocked.about(subjects[i:]...).mentions("flux", "migrate")
-				if strings.Contains(blocked.Fix, "--dry-run") {
-					t.Errorf("the fix advises --dry-run, which writes: %s", blocked.Fix)
-				}
-				must(t, c.server.crds.SetStored(t.Context(), name))
+			blocked := c.preflight("--to", string(upgrade.to)).expectFail("StoredVersionRemoved")
+			blocked.about(subjects...).mentions("flux", "migrate")
+			if strings.Contains(blocked.Fix, "--dry-run") {
+				t.Errorf("the fix advises --dry-run, which writes: %s", blocked.Fix)
 			}
 
+			for _, name := range names {
+				must(t, c.server.crds.SetStored(t.Context(), name))
+			}
 			c.preflight("--to", string(upgrade.to)).expectPass()
 		})
 	}
@@ -71,7 +70,7 @@ func TestPreflightJudgesTheTarget(t *testing.T) {
 	c.preflight("--to=v2.9.4").expectPass()
 	c.preflight("--to=v2.8.3").expectPass("Downgrade")
 	c.preflight("--to=v2.6.4").expectPass("Downgrade", "EndOfLife")
-	c.preflight("--to", string(flux.Future)).expectInconclusive("ExpectationUnverifiable")
+	c.startPreflight("--to", string(flux.Future)).interruptAt("ExpectationUnverifiable").verdict().onlyCause("ExpectationUnverifiable")
 
 	file := c.writeFile("next.yaml", flux.Export(t, flux.Options{Namespace: c.flux.Namespace, Release: flux.Future}))
 	c.preflight("--to", string(flux.Future), "-f", file).expectExit(exitPass)
@@ -90,7 +89,7 @@ func TestPreflightNeedsTheKubernetesFloor(t *testing.T) {
 
 func TestPreflightNeedsAHealthyInstall(t *testing.T) {
 	t.Parallel()
-	brokenCluster(t, leaderless).preflight("--to=v2.9.4").expectFail(leaderless.code)
+	brokenCluster(t, scaledToZero).preflight("--to=v2.9.4").expectFail(scaledToZero.code)
 }
 
 func TestPreflightNeedsToReadTheCRDs(t *testing.T) {

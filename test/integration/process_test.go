@@ -2,6 +2,7 @@ package integration
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -56,6 +57,19 @@ func (p *process) await(what string, condition func() bool) {
 func (p *process) awaitProgress(text string) {
 	p.t.Helper()
 	p.await(text+" in the progress", func() bool { return strings.Contains(p.stderr.String(), text) })
+}
+
+// interruptAt ends the run once it waits on the cause.
+func (p *process) interruptAt(code string) *process {
+	p.t.Helper()
+	p.awaitProgress("waiting on " + code + ":")
+	return p.interrupt()
+}
+
+func (p *process) interrupt() *process {
+	p.t.Helper()
+	must(p.t, p.cmd.Process.Signal(os.Interrupt))
+	return p
 }
 
 // expectStillWaiting returns once the plugin has judged the present state, and has chosen to look again.

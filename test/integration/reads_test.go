@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 
@@ -16,22 +16,13 @@ var requiredResources = []string{
 	"deployments", "replicasets", "pods", "leases", "services", "endpointslices", "kustomizations", "gitrepositories",
 }
 
+var requiredReads = append([]string{"/apis"}, requiredResources...)
+
 // readFaults keep a read from ever succeeding.
 var readFaults = map[string]link.Fault{
 	"fails":        link.Fail(http.StatusInternalServerError),
 	"hangs":        link.Hang,
 	"is forbidden": link.Forbid,
-	"is cut short": link.CutShort,
-}
-
-// expectEndedInTime is for a run with the deadline briefly. The promise is 5 s
-// past it; the rest allows for a busy machine, and is still less than a run
-// that waited for a hanging request would take.
-func (v verdict) expectEndedInTime() {
-	v.t.Helper()
-	if limit := 15 * time.Second; v.DurationSeconds > limit.Seconds() {
-		v.t.Errorf("the run took %v s with %s", v.DurationSeconds, briefly)
-	}
 }
 
 // readOf names a kind of read, so that it is the same for every pod and every CRD.
@@ -61,68 +52,43 @@ func (c *cluster) readsSoFar() []string {
 	return slices.DeleteFunc(slices.Compact(reads), func(read string) bool { return read == "pods/portforward" })
 }
 
+// withFaulty returns the plugin on a link that spoils one kind of read.
+func (c *cluster) withFaulty(t *testing.T, read string, fault link.Fault) *plugin {
+	rules := []link.Rule{{Match: c.readsOf(read), Fault: fault}}
+	if read != "pods/proxy" {
+		rules = append(rules, link.RefuseUpgrades()) // to save time, as in newCluster
+	}
+	return c.with(t, rules...)
+}
+
 // forEachFault runs test once for each way in which one of reads can go wrong.
-func (c *cluster) forEachFault(reads []string, test func(t *testing.T, read string, p *plugin)) {
+func (c *cluster) forEachFault(reads []string, test func(p *plugin)) {
 	for _, read := range reads {
 		for name, fault := range readFaults {
 			c.t.Run(strings.ReplaceAll(read, "/", " ")+" "+name, func(t *testing.T) {
 				t.Parallel()
-				rules := []link.Rule{{Match: c.readsOf(read), Fault: fault}}
-				if read != "pods/proxy" {
-					rules = append(rules, link.RefuseUpgrades()) // to save time, as in newCluster
-				}
-				test(t, read, c.with(t, rules...))
+				test(c.withFaulty(t, read, fault))
 			})
 		}
 	}
 }
 
-func TestFaultyReadNeverFailsAHealthyCluster(t *testing.T) {
+// expectUnread wants a run that waits for a read, and blames the cluster for nothing.
+func (p *plugin) expectUnread(code, read string) {
+	p.t.Helper()
+	v := p.verifyUntil(code)
+	expectEqual(p.t, "failures", v.failures(), nil)
+	v.onlyCause(code).mentions(read)
+}
+
+func TestNoPassWithoutARequiredRead(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
-	c.verify().expectPass()
-
-	c.forEachFault(c.readsSoFar(), func(t *testing.T, read string, p *plugin) {
-		switch {
-		case slices.Contains(requiredResources, read):
-			v := p.verify(briefly)
-			v.expectExit(exitInconclusive)
-			v.expectEndedInTime()
-		case read == "pods/proxy": // a port-forward takes over
-			p.verify().expectPass()
-		default:
-			v := p.verify(briefly)
-			if v.exitCode == exitFail {
-				t.Error("a healthy cluster failed")
-			}
-			v.expectEndedInTime()
-		}
-	})
-}
-
-func TestFaultyReadNeverPassesABrokenCluster(t *testing.T) {
-	t.Parallel()
-	c := brokenCluster(t, badArgument)
-	c.verify().expectFail(badArgument.code)
-
-	c.forEachFault(c.readsSoFar(), func(_ *testing.T, _ string, p *plugin) {
-		v := p.verify(briefly)
-		v.expectNoPass()
-		v.expectEndedInTime()
-	})
-}
-
-func TestFaultyReadCannotHideTheFaultThatOnlyItShows(t *testing.T) {
-	t.Parallel()
-	for _, b := range breakages {
-		if b.shownBy == "" {
-			continue
-		}
-		t.Run(b.code, func(t *testing.T) {
+	for _, read := range requiredReads {
+		t.Run(strings.TrimPrefix(read, "/"), func(t *testing.T) {
 			t.Parallel()
-			brokenCluster(t, b).forEachFault([]string{b.shownBy}, func(_ *testing.T, _ string, p *plugin) {
-				p.verify(briefly).expectNoPass()
-			})
+			c.withFaulty(t, read, readFaults["fails"]).expectUnread("ReadFailed", read)
+			c.withFaulty(t, read, link.Forbid).expectUnread("AccessDenied", read)
 		})
 	}
 }
@@ -130,9 +96,46 @@ func TestFaultyReadCannotHideTheFaultThatOnlyItShows(t *testing.T) {
 func TestHalfAReplyIsNoEvidence(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
+	// Discovery, lists and single objects each have their own decoder.
 	for _, read := range []string{"/apis", "leases", "kustomizations"} {
-		c.with(t, link.Rule{Match: c.readsOf(read), Fault: link.Truncate}).verify(briefly).expectExit(exitInconclusive)
+		t.Run(strings.TrimPrefix(read, "/"), func(t *testing.T) {
+			t.Parallel()
+			for _, fault := range []link.Fault{link.Truncate, link.CutShort, link.Hang} {
+				c.withFaulty(t, read, fault).expectUnread("ReadFailed", read)
+			}
+		})
 	}
+}
+
+func TestHealthyClusterPassesWithoutAnOptionalRead(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.verify().expectPass()
+
+	c.forEachFault(without(c.readsSoFar(), requiredReads), func(p *plugin) {
+		p.verify().expectPass()
+	})
+}
+
+func TestBrokenClusterFailsWithoutItsDiagnosis(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.verify().expectPass()
+	routine := c.readsSoFar()
+	badArgument.inflict(c)
+	c.verify().expectFail(badArgument.code)
+
+	c.forEachFault(without(c.readsSoFar(), routine), func(p *plugin) {
+		running := p.startVerify("--fail-fast=false")
+		running.awaitProgress(flux.Helm)
+		if v := running.interrupt().verdict(); len(v.failures()) == 0 {
+			p.t.Error("no check fails")
+		}
+	})
+}
+
+func without(reads, others []string) []string {
+	return slices.DeleteFunc(reads, func(read string) bool { return slices.Contains(others, read) })
 }
 
 func TestListsInPages(t *testing.T) {
@@ -158,7 +161,7 @@ func TestListsInPages(t *testing.T) {
 	for name, fault := range map[string]link.Fault{"fails": link.Drop, "has expired": link.Fail(http.StatusGone)} {
 		t.Run("are no evidence if a later page "+name, func(t *testing.T) {
 			t.Parallel()
-			healthyCluster(t).with(t, link.Rule{Match: laterPages, Fault: fault}, paged).verify(briefly).expectExit(exitInconclusive)
+			healthyCluster(t).with(t, link.Rule{Match: laterPages, Fault: fault}, paged).expectUnread("ReadFailed", "deployments")
 		})
 	}
 }

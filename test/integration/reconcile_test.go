@@ -29,10 +29,15 @@ func TestReconcileAsksTheSourceAndThenTheRoot(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 	sync := c.flux.Sync
+	// The answers to earlier requests must not count.
+	sync.RequestSource()
+	sync.RequestRoot()
+	c.push(flux.FirstCommit)
 	running := c.startVerify("--reconcile")
 
 	running.await("a request to the source", sync.SourceRequested)
 	running.expectStillWaiting()
+	expectMentions(t, "the progress", running.stderr.String(), "SyncPending", flux.Source)
 	expectEqual(t, "the root was asked before the source had answered", sync.RootRequested(), false)
 	sync.Fetch(secondCommit)
 
@@ -56,13 +61,6 @@ func TestReconcileRefusesASuspendedRoot(t *testing.T) {
 	expectEqual(t, "writes", c.writes(), nil)
 }
 
-func TestReconcileNamesABusyController(t *testing.T) {
-	t.Parallel()
-	c := healthyCluster(t)
-
-	c.verify("--reconcile", "--timeout=10s").expectInconclusive("SyncPending").mentions(flux.Source)
-}
-
 func TestReconcileAcceptsTheAnswerToALaterRequest(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
@@ -77,16 +75,6 @@ func TestReconcileAcceptsTheAnswerToALaterRequest(t *testing.T) {
 	sync.Apply()
 
 	running.verdict().expectPass()
-}
-
-func TestReconcileIgnoresTheAnswerToAnEarlierRequest(t *testing.T) {
-	t.Parallel()
-	c := healthyCluster(t)
-	c.flux.Sync.RequestSource()
-	c.flux.Sync.RequestRoot()
-	c.push(flux.FirstCommit)
-
-	c.verify("--reconcile", "--timeout=10s").expectInconclusive("SyncPending")
 }
 
 func TestReconcileRepeatsARequestThatFailed(t *testing.T) {

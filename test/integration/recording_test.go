@@ -18,7 +18,9 @@ func expectSameOnReplay(t *testing.T, live verdict) {
 	t.Helper()
 	replayed := newPlugin(t).run("replay", live.recording, "--output=json").verdict()
 
-	replayed.expectExit(live.exitCode)
+	if live.EndedBy != verify.EndedByInterrupt {
+		replayed.expectExit(live.exitCode)
+	}
 	expectEqual(t, "the replayed report", replayed.Report, live.Report, cmpopts.IgnoreFields(verify.Report{}, "DurationSeconds"))
 }
 
@@ -28,8 +30,8 @@ func TestReplayKeepsTheExpectations(t *testing.T) {
 
 	expectSameOnReplay(t, c.verify("--expect-version=v2.8.8").expectPass())
 
-	mismatch := c.verify(once, "--expect-version=v2.9.4")
-	mismatch.expectFail("VersionMismatch")
+	mismatch := c.verifyUntil("VersionMismatch", "--expect-version=v2.9.4")
+	mismatch.expectFailing("VersionMismatch")
 	expectSameOnReplay(t, mismatch)
 }
 
@@ -59,12 +61,12 @@ func TestNoCredentialOrEscapeSequenceGetsOut(t *testing.T) {
 	c.flux.Sync.SetURL(url)
 	c.flux.Sync.FailFetch("GitOperationFailed", escapes+"unable to clone '"+url+"': authentication required")
 
-	v := c.verify(once)
+	v := c.verifyUntil("CrashLooping")
 	recording, err := os.ReadFile(v.recording)
 	must(t, err)
 	outputs := map[string]string{"json": v.stdout + v.stderr, "recording": string(recording)}
 	for _, format := range []string{"text", "yaml", "junit"} {
-		o := c.runWithFlags(once, "--output="+format).expectExit(exitFail)
+		o := c.startWithFlags("--fail-fast=false", "--output="+format).interruptAt("CrashLooping").wait()
 		outputs[format] = o.stdout + o.stderr
 	}
 
@@ -84,9 +86,9 @@ func TestHugeLogIsCapped(t *testing.T) {
 	c := healthyCluster(t)
 	c.flux.Workload(flux.Helm).CrashLoop(node.Crash{ExitCode: 1, Reason: "Error"}, "panic: "+strings.Repeat("very ", 4*megabyte))
 
-	v := c.verify(once)
+	v := c.verifyUntil("CrashLooping")
 
-	v.expectFail("CrashLooping")
+	v.expectFailing("CrashLooping")
 	recording, err := os.Stat(v.recording)
 	must(t, err)
 	if len(v.stdout) > megabyte/16 || recording.Size() > megabyte {

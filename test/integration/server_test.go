@@ -39,7 +39,7 @@ var (
 	})
 
 	// spareServers are lent to tests that need a whole cluster.
-	spareServers = newPool(3)
+	spareServers = newPool(2)
 )
 
 func newPool(size int) chan func() (*server, error) {

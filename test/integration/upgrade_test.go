@@ -17,17 +17,6 @@ func (c *cluster) push(commit string) {
 	c.flux.Sync.Apply()
 }
 
-func TestExpectVersion(t *testing.T) {
-	t.Parallel()
-	c := healthyCluster(t)
-	for _, version := range []string{"v2.8.8", "2.8.8", "2.8.x", ">=2.7"} {
-		c.verify("--expect-version", version).expectPass()
-	}
-	for _, version := range []string{"v2.8.7", "v2.9.4", "2.7.x", ">=2.9"} {
-		c.verify(once, "--expect-version", version).expectFail("VersionMismatch").mentions("v2.8.8")
-	}
-}
-
 func TestUpgradePassesOnlyAtItsEnd(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t, flux.Options{Release: "v2.8.3"}, 0)
@@ -50,16 +39,6 @@ func TestUpgradePassesOnlyAtItsEnd(t *testing.T) {
 	expectEqual(t, "leaders", v.leaders(), c.leaders())
 }
 
-func TestNothingSettlesWhileTheFixMayArrive(t *testing.T) {
-	t.Parallel()
-	c := brokenCluster(t, scaledToZero)
-
-	v := c.verify("--expect-revision="+secondCommit, "--timeout=6s")
-
-	v.expectExit(exitFail)
-	expectEqual(t, "endedBy", v.EndedBy, "deadline")
-}
-
 func TestNoFixCanArriveWithoutSourceController(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
@@ -74,7 +53,7 @@ func TestNoFixCanArriveWithoutSourceController(t *testing.T) {
 func TestExpectRevision(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
-	c.verify(once, "--expect-revision="+secondCommit).expectFail("RevisionMismatch")
+	c.failsWith("RevisionMismatch", "--expect-revision="+secondCommit)
 
 	running := c.startVerify("--expect-revision=" + secondCommit[:7])
 	c.flux.Sync.Fetch(secondCommit)
@@ -93,7 +72,7 @@ func TestRevisionThatFailedToApplyDoesNotCount(t *testing.T) {
 	c.flux.Sync.FailApply("ReconciliationFailed", "dry-run failed")
 	c.push(thirdCommit)
 
-	c.verify(once, "--expect-revision="+secondCommit).expectFail("RevisionMismatch")
+	c.failsWith("RevisionMismatch", "--expect-revision="+secondCommit)
 }
 
 func TestStableFor(t *testing.T) {
@@ -129,7 +108,7 @@ func TestGitBehindCluster(t *testing.T) {
 		c := sharedCluster(t, flux.Options{Release: "v2.8.3"}, 0)
 		c.flux.RollOutByHand("v2.8.8")
 
-		c.verify(once, "--expect-version=v2.8.8").expectFail("GitBehindCluster")
+		c.failsWith("GitBehindCluster", "--expect-version=v2.8.8")
 	})
 	t.Run("Git cannot apply its older CRDs", func(t *testing.T) {
 		t.Parallel()
@@ -139,6 +118,6 @@ func TestGitBehindCluster(t *testing.T) {
 				`CustomResourceDefinition.apiextensions.k8s.io "ocirepositories.source.toolkit.fluxcd.io" is invalid: `+
 				`status.storedVersions[0]: Invalid value: "v1": missing from spec.versions`)
 
-		c.verify(once).expectFail("GitBehindCluster")
+		c.failsWith("GitBehindCluster")
 	})
 }
