@@ -30,6 +30,7 @@ func TestHealthyClusterPasses(t *testing.T) {
 	expectEqual(t, "endedBy", v.EndedBy, "pass")
 	expectEqual(t, "context", v.Cluster.Context, "test")
 	expectEqual(t, "version", v.Flux.Version, "v2.8.8")
+	expectEqual(t, "installedBy", v.Flux.InstalledBy, string(flux.Bootstrap))
 	expectEqual(t, "namespace", v.Flux.Namespace, c.flux.Namespace)
 	expectEqual(t, "applied revision", v.Sync.AppliedRevision, c.flux.Sync.Revision(flux.FirstCommit))
 	expectEqual(t, "leaders", v.leaders(), c.leaders())

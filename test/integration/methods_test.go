@@ -18,10 +18,6 @@ func TestInstallMethods(t *testing.T) {
 		warnings []string
 		breakage breakage
 	}{
-		"bootstrap": {
-			options: flux.Options{Method: flux.Bootstrap}, version: "v2.8.8",
-			breakage: scaledToZero,
-		},
 		"flux install in another namespace": {
 			options: flux.Options{Method: flux.CLI, Namespace: "gitops"}, version: "v2.8.8", warnings: noSync,
 			breakage: leaderless,

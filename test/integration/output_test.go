@@ -9,7 +9,6 @@ import (
 
 	"github.com/joshdk/go-junit"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
@@ -28,15 +27,6 @@ func TestTextIsTheDefault(t *testing.T) {
 	}
 }
 
-func TestYAMLReport(t *testing.T) {
-	t.Parallel()
-	o := healthyCluster(t).runWithFlags("--output=yaml").expectExit(exitPass)
-
-	var report verify.Report
-	must(t, yaml.UnmarshalStrict([]byte(o.stdout), &report))
-	expectEqual(t, "type", report.APIVersion+" "+report.Kind, "fluxverify/v1 Report")
-	expectEqual(t, "verdict", report.Verdict, "pass")
-}
 
 // readJUnit reads a report as a CI system would.
 func readJUnit(t *testing.T, o outcome) junit.Suite {

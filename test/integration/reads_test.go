@@ -18,6 +18,9 @@ var requiredResources = []string{
 
 var requiredReads = append([]string{"/apis"}, requiredResources...)
 
+// nodeReads may be denied, but a pass waits for them while they fail.
+var nodeReads = []string{"nodes in the cluster", "leases in kube-node-lease"}
+
 // readFaults keep a read from ever succeeding.
 var readFaults = map[string]link.Fault{
 	"fails":        link.Fail(http.StatusInternalServerError),
@@ -93,7 +96,17 @@ func TestNoPassWithoutARequiredRead(t *testing.T) {
 	}
 }
 
-func TestHalfAReplyIsNoEvidence(t *testing.T) {
+func TestNodeMayBeDeniedButNotUnread(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	for _, read := range nodeReads {
+		resource, _, _ := strings.Cut(read, " ")
+		c.withFaulty(t, read, readFaults["fails"]).expectUnread("ReadFailed", resource)
+		c.withFaulty(t, read, link.Forbid).verify().expectPass()
+	}
+}
+
+func TestHalfAReplyOrNoneIsNoEvidence(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 	// Discovery, lists and single objects each have their own decoder.
@@ -112,7 +125,7 @@ func TestHealthyClusterPassesWithoutAnOptionalRead(t *testing.T) {
 	c := healthyCluster(t)
 	c.verify().expectPass()
 
-	c.forEachFault(without(c.readsSoFar(), requiredReads), func(p *plugin) {
+	c.forEachFault(without(c.readsSoFar(), slices.Concat(requiredReads, nodeReads)), func(p *plugin) {
 		p.verify().expectPass()
 	})
 }

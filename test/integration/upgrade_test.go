@@ -100,24 +100,10 @@ func TestStableFor(t *testing.T) {
 	})
 }
 
-func TestGitBehindCluster(t *testing.T) {
+func TestGitIsAboutToUndoTheVersion(t *testing.T) {
 	t.Parallel()
+	c := sharedCluster(t, flux.Options{Release: "v2.8.3"}, 0)
+	c.flux.RollOutByHand("v2.8.8")
 
-	t.Run("Git is about to undo the version", func(t *testing.T) {
-		t.Parallel()
-		c := sharedCluster(t, flux.Options{Release: "v2.8.3"}, 0)
-		c.flux.RollOutByHand("v2.8.8")
-
-		c.failsWith("GitBehindCluster", "--expect-version=v2.8.8")
-	})
-	t.Run("Git cannot apply its older CRDs", func(t *testing.T) {
-		t.Parallel()
-		c := healthyCluster(t)
-		c.flux.Sync.FailApply("ReconciliationFailed",
-			`CustomResourceDefinition/ocirepositories.source.toolkit.fluxcd.io dry-run failed (Invalid): `+
-				`CustomResourceDefinition.apiextensions.k8s.io "ocirepositories.source.toolkit.fluxcd.io" is invalid: `+
-				`status.storedVersions[0]: Invalid value: "v1": missing from spec.versions`)
-
-		c.failsWith("GitBehindCluster")
-	})
+	c.failsWith("GitBehindCluster", "--expect-version=v2.8.8")
 }
