@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/fluxcd/pkg/ssa"
 	ssautils "github.com/fluxcd/pkg/ssa/utils"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -20,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/rootsync"
 )
 
 const (
@@ -27,8 +27,6 @@ const (
 	artifactPatience = 15 * time.Second
 	retryInterval    = 2 * time.Second
 )
-
-var errNoArtifact = errors.New("Source artifact not found, retrying in 30s") //nolint:staticcheck // Flux's own words
 
 // kustomizeReconciler applies the artifact of the GitRepository that has the Kustomization's own name, as a
 // bootstrap's does. It builds nothing and prunes nothing.
@@ -69,8 +67,8 @@ func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	if root.Spec.Suspend {
-		root.acknowledge()
-		return ctrl.Result{}, root.saveStatus(ctx, r.client)
+		root.Acknowledge()
+		return ctrl.Result{}, saveStatus(ctx, r.client, root)
 	}
 	source, err := getSyncObject(ctx, r.client, gitRepositoryKind, request.NamespacedName)
 	if err != nil {
@@ -78,8 +76,8 @@ func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 	}
 	artifact := source.Status.Artifact
 	if artifact == nil {
-		root.fail(meta.ArtifactFailedReason, errNoArtifact)
-		return ctrl.Result{}, root.saveStatus(ctx, r.client)
+		root.Fail(meta.ArtifactFailedReason, "Source artifact not found, retrying in 30s")
+		return ctrl.Result{}, saveStatus(ctx, r.client, root)
 	}
 
 	// Two events for one change must not make two reconciles: the second would undo a test's fault.
@@ -90,51 +88,41 @@ func (r *kustomizeReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 	return r.reconcile(ctx, root, artifact, current)
 }
 
-func (r *kustomizeReconciler) reconcile(ctx context.Context, root *syncObject, artifact *meta.Artifact, current inputs) (ctrl.Result, error) {
+func (r *kustomizeReconciler) reconcile(ctx context.Context, root *rootsync.Object, artifact *meta.Artifact, current inputs) (ctrl.Result, error) {
 	r.applied = inputs{}
 	// A failure stays in view while it is retried, so that a test never meets the moment between two tries.
 	if !apimeta.IsStatusConditionFalse(root.Status.Conditions, meta.ReadyCondition) {
-		root.mark(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, "Reconciliation in progress")
-		root.mark(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "Reconciliation in progress")
-		if err := root.saveStatus(ctx, r.client); err != nil {
+		root.BeginApply()
+		if err := saveStatus(ctx, r.client, root); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
 
-	reason, err := r.sync(ctx, root, artifact)
-	root.acknowledge()
-	if err != nil {
+	if err := r.sync(ctx, root, artifact); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Reconciliation failed")
-		root.fail(reason, err)
-		return ctrl.Result{RequeueAfter: retryInterval}, root.saveStatus(ctx, r.client)
+		return ctrl.Result{RequeueAfter: retryInterval}, saveStatus(ctx, r.client, root)
 	}
-	root.succeed(reason, "Applied revision: "+artifact.Revision)
-	if err := root.saveStatus(ctx, r.client); err != nil {
+	if err := saveStatus(ctx, r.client, root); err != nil {
 		return ctrl.Result{}, err
 	}
 	r.applied, r.appliedAt = current, time.Now()
 	return ctrl.Result{RequeueAfter: root.Spec.Interval.Duration}, nil
 }
 
-// sync applies an artifact, and returns the reason for the Ready condition.
-func (r *kustomizeReconciler) sync(ctx context.Context, root *syncObject, artifact *meta.Artifact) (string, error) {
-	started := time.Now()
+// sync applies an artifact, and puts the outcome in the root's status.
+func (r *kustomizeReconciler) sync(ctx context.Context, root *rootsync.Object, artifact *meta.Artifact) error {
 	manifests, err := downloadArtifact(ctx, artifact.URL)
 	if err != nil {
-		return meta.ArtifactFailedReason, err
+		root.Fail(meta.ArtifactFailedReason, err.Error())
+		return err
 	}
-
-	root.Status.LastAttemptedRevision = artifact.Revision
-	reason := meta.ReconciliationFailedReason
-	applied, err := r.apply(ctx, root, manifests)
-	if err == nil {
-		reason = meta.ReconciliationSucceededReason
-		root.Status.Inventory = applied
-		root.Status.LastAppliedRevision = artifact.Revision
+	inventory, err := r.apply(ctx, root, manifests)
+	if err != nil {
+		root.FailApply(artifact, meta.ReconciliationFailedReason, err.Error())
+		return err
 	}
-	root.Status.History.Upsert(artifact.Digest, time.Now(), time.Since(started), reason,
-		map[string]string{"revision": artifact.Revision})
-	return reason, err
+	root.Applied(artifact, inventory)
+	return nil
 }
 
 func downloadArtifact(ctx context.Context, url string) ([]byte, error) {
@@ -155,7 +143,7 @@ func downloadArtifact(ctx context.Context, url string) ([]byte, error) {
 	}
 }
 
-func (r *kustomizeReconciler) apply(ctx context.Context, root *syncObject, manifests []byte) (*inventory, error) {
+func (r *kustomizeReconciler) apply(ctx context.Context, root *rootsync.Object, manifests []byte) (*rootsync.Inventory, error) {
 	objects, err := ssautils.ReadObjects(bytes.NewReader(manifests))
 	if err != nil {
 		return nil, err
@@ -167,9 +155,9 @@ func (r *kustomizeReconciler) apply(ctx context.Context, root *syncObject, manif
 	if err != nil {
 		return nil, err
 	}
-	applied := &inventory{}
+	applied := &rootsync.Inventory{}
 	for _, change := range changes.Entries {
-		applied.Entries = append(applied.Entries, inventoryEntry{ID: change.ObjMetadata.String(), Version: change.GroupVersion})
+		applied.Entries = append(applied.Entries, rootsync.Entry{ID: change.ObjMetadata.String(), Version: change.GroupVersion})
 	}
 	return applied, nil
 }

@@ -5,21 +5,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
-	"github.com/fluxcd/pkg/apis/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-)
 
-const (
-	artifactInStorage  = "ArtifactInStorage"
-	fetchFailed        = "FetchFailed"
-	gitOperationFailed = "GitOperationFailed"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/rootsync"
 )
 
 // sourceReconciler turns a repository into an artifact. A repository here is not Git, but a folder on a web
@@ -40,40 +33,32 @@ func (r *sourceReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 	if err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	source.acknowledge()
 	if source.Spec.Suspend {
-		return ctrl.Result{}, source.saveStatus(ctx, r.client)
+		source.Acknowledge()
+		return ctrl.Result{}, saveStatus(ctx, r.client, source)
 	}
 
 	if err := r.fetch(ctx, source); err != nil {
-		err = fmt.Errorf("failed to checkout and determine revision: unable to list remote for '%s': %w", source.Spec.URL, err)
-		source.mark(fetchFailed, metav1.ConditionTrue, gitOperationFailed, err.Error())
-		source.fail(gitOperationFailed, err)
+		source.FailFetch("GitOperationFailed",
+			fmt.Sprintf("failed to checkout and determine revision: unable to list remote for '%s': %v", source.Spec.URL, err))
 	} else {
-		stored := fmt.Sprintf("stored artifact for revision '%s'", source.Status.Artifact.Revision)
-		source.unmark(fetchFailed)
-		source.mark(artifactInStorage, metav1.ConditionTrue, meta.SucceededReason, stored)
-		source.succeed(meta.SucceededReason, stored)
+		source.Fetched()
 	}
-	if err := source.saveStatus(ctx, r.client); err != nil {
+	if err := saveStatus(ctx, r.client, source); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: source.Spec.Interval.Duration}, nil
 }
 
-// fetch stores the newest commit. One that is stored already changes no time in the status.
-func (r *sourceReconciler) fetch(ctx context.Context, source *syncObject) error {
+// fetch stores the newest commit, unless it is stored already.
+func (r *sourceReconciler) fetch(ctx context.Context, source *rootsync.Object) error {
 	head, err := download(ctx, source.Spec.URL+"/HEAD")
 	if err != nil {
 		return err
 	}
 	commit := strings.TrimSpace(string(head))
-	artifact := &meta.Artifact{
-		Revision: "main@sha1:" + commit,
-		Path:     path.Join("gitrepository", source.Namespace, source.Name, commit+".yaml"),
-	}
-	file := filepath.Join(r.storage, artifact.Path)
-	if _, err := os.Stat(file); err == nil && source.Status.Artifact.HasRevision(artifact.Revision) {
+	revision, file := "main@sha1:"+commit, filepath.Join(r.storage, source.ArtifactPath(commit))
+	if _, err := os.Stat(file); err == nil && source.Status.Artifact.HasRevision(revision) {
 		return nil
 	}
 
@@ -87,11 +72,6 @@ func (r *sourceReconciler) fetch(ctx context.Context, source *syncObject) error 
 	if err := os.WriteFile(file, manifests, 0o600); err != nil {
 		return err
 	}
-	artifact.URL = "http://" + r.host + "/" + artifact.Path
-	artifact.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(manifests))
-	artifact.LastUpdateTime = metav1.Now()
-	source.Status.Artifact = artifact
-	// A new pod starts with empty storage, so its first reconcile renews the conditions.
-	source.unmark(meta.ReadyCondition, artifactInStorage)
+	source.Store(r.host, commit, revision, fmt.Sprintf("sha256:%x", sha256.Sum256(manifests)))
 	return nil
 }

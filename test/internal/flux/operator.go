@@ -1,11 +1,13 @@
 package flux
 
 import (
+	"encoding/json"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
 )
@@ -66,7 +68,8 @@ type instanceImage struct {
 // Instance is the FluxInstance from which the operator installed Flux.
 type Instance struct {
 	node     *node.Node
-	resource *resource[instanceSpec, instanceStatus]
+	resource *resource[instanceSpec]
+	status   instanceStatus
 }
 
 func newInstance(i *Installation) *Instance {
@@ -74,24 +77,31 @@ func newInstance(i *Installation) *Instance {
 	spec.Distribution.Version, spec.Distribution.Registry = "2.x", "ghcr.io/fluxcd"
 	spec.Sync.Kind, spec.Sync.URL = "GitRepository", "ssh://git@git.example.com/fleet"
 	spec.Sync.Ref, spec.Sync.Path = "refs/heads/main", "clusters/test"
-	r := newResource[instanceSpec, instanceStatus](i, fluxInstances, metav1.ObjectMeta{Name: instanceName}, spec)
+	r := newResource(i, fluxInstances, metav1.ObjectMeta{Name: instanceName}, spec)
 
 	revision := string(i.Release) + "@" + digest(string(i.Release))
-	r.status = instanceStatus{
-		Conditions:          r.ready(metav1.ConditionTrue, succeeded, "Reconciliation finished in 9s", i.node.Now()),
-		LastAppliedRevision: revision, LastAttemptedRevision: revision,
-	}
+	status := instanceStatus{LastAppliedRevision: revision, LastAttemptedRevision: revision}
 	for _, name := range i.controllers() {
-		r.status.Components = append(r.status.Components, instanceImage{name, "ghcr.io/fluxcd/" + name, pins[i.Release][name]})
+		status.Components = append(status.Components, instanceImage{name, "ghcr.io/fluxcd/" + name, pins[i.Release][name]})
 	}
-	r.writeStatus()
-	return &Instance{node: i.node, resource: r}
+	instance := &Instance{node: i.node, resource: r, status: status}
+	instance.report(metav1.ConditionTrue, "ReconciliationSucceeded", "Reconciliation finished in 9s")
+	return instance
 }
 
 // Fail is the operator failing to reconcile the instance.
 func (i *Instance) Fail(reason, message string) {
-	i.resource.status.Conditions = i.resource.ready(metav1.ConditionFalse, reason, message, i.node.Now())
-	i.resource.writeStatus()
+	i.report(metav1.ConditionFalse, reason, message)
+}
+
+func (i *Instance) report(ready metav1.ConditionStatus, reason, message string) {
+	i.status.Conditions = []metav1.Condition{{
+		Type: "Ready", Status: ready, Reason: reason, Message: message,
+		ObservedGeneration: i.resource.get().GetGeneration(), LastTransitionTime: metav1.NewTime(i.node.Now()),
+	}}
+	patch, err := json.Marshal(map[string]instanceStatus{"status": i.status})
+	check(i.resource.t, err)
+	i.resource.patchStatus(types.MergePatchType, patch)
 }
 
 // Edit changes the spec, and leaves the status Ready for the generation before.

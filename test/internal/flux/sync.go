@@ -1,26 +1,25 @@
 package flux
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/rootsync"
 )
 
 // FirstCommit is the commit that a new Sync has applied.
 const FirstCommit = "e5a52a0eafa73d4aaeb5c0bf779331f41bc9baa3"
 
-const succeeded = "ReconciliationSucceeded"
-
 // Sync is the root GitRepository and Kustomization. Nothing reconciles them by
 // itself: a test takes each of the controllers' steps when it sees fit.
 type Sync struct {
 	install *Installation
-	source  *resource[sourceSpec, sourceStatus]
-	root    *resource[rootSpec, rootStatus]
+	source  *resource[sourceSpec]
+	root    *resource[rootSpec]
 }
 
 func newSync(i *Installation) *Sync {
@@ -32,13 +31,10 @@ func newSync(i *Installation) *Sync {
 	repository.Ref.Branch = "main"
 	s := &Sync{
 		install: i,
-		source:  newResource[sourceSpec, sourceStatus](i, gitRepositories, meta, repository),
-		root: newResource[rootSpec, rootStatus](i, kustomizations, meta, rootSpec{
+		source:  newResource(i, gitRepositories, meta, repository),
+		root: newResource(i, kustomizations, meta, rootSpec{
 			SourceRef: reference{Kind: "GitRepository", Name: i.Namespace}, Path: "./clusters/test", Interval: "10m0s", Prune: true,
 		}),
-	}
-	if i.Method == Bootstrap && i.Release.since("0.18") {
-		s.root.status.Inventory = i.inventory()
 	}
 	s.fetch(FirstCommit, i.node.Now().Add(time.Minute-node.Uptime))
 	s.apply(i.node.Now().Add(-time.Minute))
@@ -65,14 +61,13 @@ func (s *Sync) Apply() {
 
 // FailFetch is source-controller failing. The old artifact stays.
 func (s *Sync) FailFetch(reason, message string) {
-	s.source.status.LastHandledReconcileAt = s.source.request()
-	s.source.status.Conditions = s.source.ready(metav1.ConditionFalse, reason, message, s.nextSecond())
-	s.source.writeStatus()
+	s.step(s.source, s.nextSecond(), func(source *rootsync.Object) { source.FailFetch(reason, message) })
 }
 
 // FailApply is kustomize-controller failing on what was fetched.
 func (s *Sync) FailApply(reason, message string) {
-	s.finishApply(metav1.ConditionFalse, reason, message, s.nextSecond())
+	artifact := s.read(s.source).Status.Artifact
+	s.step(s.root, s.nextSecond(), func(root *rootsync.Object) { root.FailApply(artifact, reason, message) })
 }
 
 // Suspend suspends the root, which stays Ready.
@@ -90,12 +85,12 @@ func (s *Sync) SetURL(url string) {
 
 // SourceRequested reports whether a request to reconcile the source awaits its answer.
 func (s *Sync) SourceRequested() bool {
-	return s.source.request() != s.source.status.LastHandledReconcileAt
+	return s.read(s.source).Requested()
 }
 
 // RootRequested reports whether a request to reconcile the root awaits its answer.
 func (s *Sync) RootRequested() bool {
-	return s.root.request() != s.root.status.LastHandledReconcileAt
+	return s.read(s.root).Requested()
 }
 
 // RequestSource is someone running `flux reconcile source git`.
@@ -116,64 +111,65 @@ func (s *Sync) nextSecond() time.Time {
 }
 
 func (s *Sync) fetch(commit string, at time.Time) {
-	revision := s.Revision(commit)
-	s.source.status = sourceStatus{
-		reconciled: reconciled{
-			ObservedGeneration:     s.source.generation,
-			LastHandledReconcileAt: s.source.request(),
-			Conditions:             s.dated(s.source.ready(metav1.ConditionTrue, "Succeeded", "stored artifact for revision '"+revision+"'", at)),
-		},
-		Artifact: artifact{
-			Revision:       revision,
-			LastUpdateTime: metav1.NewTime(at),
-			URL:            fmt.Sprintf("http://source-controller.%s.svc.cluster.local./gitrepository/%[1]s/%[1]s/%s.tar.gz", s.install.Namespace, commit),
-		},
-	}
-	s.source.writeStatus()
+	s.step(s.source, at, func(source *rootsync.Object) {
+		source.Store(Source+"."+s.install.Namespace+".svc.cluster.local.", commit, s.Revision(commit), digest(commit))
+		source.Fetched()
+	})
 }
 
 func (s *Sync) apply(at time.Time) {
-	revision := s.source.status.Artifact.Revision
-	s.root.status.ObservedGeneration, s.root.status.LastAppliedRevision = s.root.generation, revision
-	s.finishApply(metav1.ConditionTrue, succeeded, "Applied revision: "+revision, at)
+	artifact := s.read(s.source).Status.Artifact
+	s.step(s.root, at, func(root *rootsync.Object) {
+		root.BeginApply()
+		root.Applied(artifact, s.install.inventory())
+	})
 }
 
-func (s *Sync) finishApply(ready metav1.ConditionStatus, reason, message string, at time.Time) {
-	status, revision := &s.root.status, s.source.status.Artifact.Revision
-	status.LastAttemptedRevision, status.LastHandledReconcileAt = revision, s.root.request()
-	status.Conditions = s.dated(s.root.ready(ready, reason, message, at))
-	if s.install.Release.since("2.7") {
-		entry := historyEntry{
-			Digest: digest(revision), LastReconciledStatus: reason,
-			FirstReconciled: metav1.NewTime(at), LastReconciled: metav1.NewTime(at),
-		}
-		entry.Metadata.Revision = revision
-		earlier := slices.DeleteFunc(status.History, func(e historyEntry) bool {
-			return e.Digest == entry.Digest && e.LastReconciledStatus == reason
-		})
-		status.History = slices.Insert(earlier, 0, entry)
+// syncResource is either of the two.
+type syncResource interface {
+	get() *unstructured.Unstructured
+	patchStatus(kind types.PatchType, patch []byte)
+}
+
+func (s *Sync) read(r syncResource) *rootsync.Object {
+	object, err := rootsync.Decode(r.get(), s.install.node.Now)
+	check(s.install.t, err)
+	return object
+}
+
+// step writes what a controller does at a time, less the fields that this release lacks.
+func (s *Sync) step(r syncResource, at time.Time, do func(*rootsync.Object)) {
+	object := s.read(r)
+	object.Now = func() time.Time { return at }
+	do(object)
+	if !s.install.Release.since("2.7") {
+		object.Status.History = nil
 	}
-	s.root.writeStatus()
-}
-
-// dated drops the conditions' own generation, which early releases did not write.
-func (s *Sync) dated(conditions []metav1.Condition) []metav1.Condition {
 	if !s.install.Release.since("0.41") {
-		conditions[0].ObservedGeneration = 0
+		for i := range object.Status.Conditions {
+			object.Status.Conditions[i].ObservedGeneration = 0
+		}
 	}
-	return conditions
+	patch, err := object.StatusPatch()
+	check(s.install.t, err)
+	r.patchStatus(types.JSONPatchType, patch)
 }
 
-func (o Options) inventory() *inventory {
-	var entries []inventoryEntry
+// inventory is nil unless the root applies Flux itself, and the release records that.
+func (o Options) inventory() *rootsync.Inventory {
+	if o.Method != Bootstrap || !o.Release.since("0.18") {
+		return nil
+	}
+	inventory := &rootsync.Inventory{}
+	add := func(id string) { inventory.Entries = append(inventory.Entries, rootsync.Entry{ID: id, Version: "v1"}) }
 	for _, crd := range o.crds() {
-		entries = append(entries, inventoryEntry{"_" + crd.Name + "_apiextensions.k8s.io_CustomResourceDefinition", "v1"})
+		add("_" + crd.Name + "_apiextensions.k8s.io_CustomResourceDefinition")
 	}
 	for _, service := range o.services() {
-		entries = append(entries, inventoryEntry{o.Namespace + "_" + service.Name + "__Service", "v1"})
+		add(o.Namespace + "_" + service.Name + "__Service")
 	}
 	for _, controller := range o.controllers() {
-		entries = append(entries, inventoryEntry{o.Namespace + "_" + controller + "_apps_Deployment", "v1"})
+		add(o.Namespace + "_" + controller + "_apps_Deployment")
 	}
-	return &inventory{Entries: entries}
+	return inventory
 }

@@ -2,129 +2,82 @@ package node
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"sync"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/util/retry"
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/leaderelection"
 )
 
-// renewalsPerDuration is above the seven of real programs, so that a lock still
-// looks fresh when a busy machine renews it late.
-const renewalsPerDuration = 10
+const (
+	// renewalsPerDuration is above the seven of real programs, so that a lock still
+	// looks fresh when a busy machine renews it late.
+	renewalsPerDuration = 10
+	acquireTimeout      = 2 * time.Minute
+)
 
-// election writes a lock as client-go's leader election does.
+// election runs client-go's leader election, as the real programs do, for one holder at a time.
 type election struct {
-	node        *Node
-	namespace   string
-	lock        Lock
-	transitions int
-	// stopRenewing returns once the last renewal is over.
-	stopRenewing func()
+	node      *Node
+	namespace string
+	lock      Lock
+	// freeze stops the holder's writes, and release ends its term as a clean
+	// shutdown does. Both return after its last write.
+	freeze, release func()
 }
 
 func (n *Node) startElection(namespace string, lock Lock) *election {
-	e := &election{node: n, namespace: namespace, lock: lock, stopRenewing: func() {}}
+	e := &election{node: n, namespace: namespace, lock: lock, freeze: func() {}, release: func() {}}
 	if lock.Lease {
 		n.deleteAtEnd(n.client.CoordinationV1().Leases(namespace), lock.Name)
 	}
 	if lock.ConfigMap {
 		n.deleteAtEnd(n.client.CoreV1().ConfigMaps(namespace), lock.Name)
 	}
-	n.t.Cleanup(func() { e.stopRenewing() })
+	n.t.Cleanup(func() { e.release() })
 	return e
 }
 
-// acquire makes holder the leader, and keeps renewing in its name.
-func (e *election) acquire(holder string, at time.Time) {
-	e.stopRenewing()
-	record := resourcelock.LeaderElectionRecord{
-		HolderIdentity:       holder,
-		LeaseDurationSeconds: int(e.lock.Duration.Seconds()),
-		AcquireTime:          metav1.NewTime(at),
-		LeaderTransitions:    e.transitions,
+// acquire returns once holder leads, as if it had since the given time.
+func (e *election) acquire(holder string, since time.Time) {
+	if e.lock == (Lock{}) {
+		return
 	}
-	e.transitions++
-	e.node.check(e.write(record))
-
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	e.stopRenewing = func() {
-		e.stopRenewing = func() {}
-		close(stop)
-		<-stopped
-	}
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(e.lock.Duration / renewalsPerDuration):
-				_ = e.write(record) // like a real leader, try again: the API server may be restarting
-			}
-		}
-	}()
-}
-
-// release leaves what a clean shutdown does: no holder, and a fresh renewTime.
-func (e *election) release() {
-	e.stopRenewing()
-	e.node.check(e.write(resourcelock.LeaderElectionRecord{
-		LeaseDurationSeconds: 1,
-		AcquireTime:          metav1.NewTime(e.node.Now()),
-		LeaderTransitions:    e.transitions,
-	}))
-}
-
-func (e *election) write(record resourcelock.LeaderElectionRecord) error {
-	record.RenewTime = metav1.NewTime(e.node.Now())
-	var leaseErr, configMapErr error
-	if e.lock.Lease {
-		leaseErr = upsert(e.node.client.CoordinationV1().Leases(e.namespace), &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Name: e.lock.Name},
-			Spec:       resourcelock.LeaderElectionRecordToLeaseSpec(&record),
-		})
-	}
-	if e.lock.ConfigMap {
-		annotation, err := json.Marshal(record)
-		if err != nil {
-			return err
-		}
-		configMapErr = upsert(e.node.client.CoreV1().ConfigMaps(e.namespace), &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{
-				Name:        e.lock.Name,
-				Annotations: map[string]string{resourcelock.LeaderElectionRecordAnnotationKey: string(annotation)},
-			},
-		})
-	}
-	return errors.Join(leaseErr, configMapErr)
-}
-
-type upserter[T metav1.Object] interface {
-	Create(ctx context.Context, object T, options metav1.CreateOptions) (T, error)
-	Patch(ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string) (T, error)
-}
-
-// upsert avoids server-side apply, so that managedFields show an Update, as they do for real locks.
-func upsert[T metav1.Object](client upserter[T], object T) error {
-	patch, err := json.Marshal(object)
-	if err != nil {
-		return err
-	}
-	timedOut := func(err error) bool { return errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) }
-	return retry.OnError(retry.DefaultRetry, timedOut, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-		defer cancel()
-		_, err := client.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-		if apierrors.IsNotFound(err) {
-			_, err = client.Create(ctx, object, metav1.CreateOptions{})
-		}
-		return err
+	e.release()
+	lock := &stagedLock{Interface: e.node.resourceLock(e.namespace, e.lock, holder), now: e.node.Now, since: since}
+	leading := make(chan struct{})
+	announce := sync.OnceFunc(func() { close(leading) })
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock:            lock,
+		LeaseDuration:   e.lock.Duration,
+		RenewDeadline:   e.lock.Duration - time.Second,
+		RetryPeriod:     e.lock.Duration / renewalsPerDuration,
+		ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) { announce() },
+			OnStoppedLeading: func() {},
+		},
 	})
+	e.node.check(err)
+
+	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
+	var running sync.WaitGroup
+	running.Go(func() {
+		// A real program that loses its lock, as when the API server restarts, is started again.
+		for ctx.Err() == nil {
+			elector.Run(ctx)
+		}
+	})
+	e.freeze = func() { lock.setFrozen(true) }
+	e.release = func() {
+		lock.setFrozen(false)
+		cancel()
+		running.Wait()
+	}
+
+	select {
+	case <-leading:
+	case <-time.After(acquireTimeout):
+		e.node.t.Fatalf("%s did not acquire %s", holder, lock.Describe())
+	}
 }

@@ -92,7 +92,7 @@ func (w *Workload) Lead() {
 
 // StopRenewing leaves the lock as it was last written, as a frozen leader does.
 func (w *Workload) StopRenewing() {
-	w.election.stopRenewing()
+	w.election.freeze()
 }
 
 func (w *Workload) lead(at time.Time) {
