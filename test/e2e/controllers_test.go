@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A fault is one way to break a healthy install.
+// A fault is one way to break a healthy install. Each costs an install, so one that
+// needs nothing of a kubelet or a controller belongs in test/integration.
 type fault struct {
 	// cause is the one cause to be reported, and the name of the test.
 	cause string
@@ -52,13 +53,6 @@ func testFaults(t *testing.T, faults []fault) {
 
 func TestPodFaults(t *testing.T) {
 	testFaults(t, []fault{
-		{cause: "ScaledToZero", controller: kustomizeController, settles: true, inject: func(f *install) {
-			f.patchSpec(kustomizeController, "replicas: 0")
-			f.waitForRollout(kustomizeController)
-		}},
-		{cause: "ControllerMissing", controller: helmController, inject: func(f *install) {
-			f.kubectl("delete", "deployment", helmController, "--cascade=foreground")
-		}},
 		{cause: "BadArgument", controller: kustomizeController, settles: true, inject: func(f *install) {
 			f.addArgument(kustomizeController, "--no-such-flag")
 		}},
@@ -81,12 +75,6 @@ func TestPodFaults(t *testing.T) {
 			f.waitFor(quotaKind, `name: no-pods .* used: pods:`)
 			f.kubectl("delete", "pods", "--selector", "app="+notificationController)
 			f.waitFor(deploymentKind, "type: ReplicaFailure")
-		}},
-		{cause: "VersionSkew", needs: "image store", inject: func(f *install) {
-			const twoMinorsBack = "ghcr.io/fluxcd/helm-controller:v1.3.0"
-			loadStandin(f.t, twoMinorsBack)
-			f.patchContainer(helmController, "image: "+twoMinorsBack)
-			f.waitUntilHealthy()
 		}},
 	})
 }
@@ -148,13 +136,6 @@ func TestFrozenProcess(t *testing.T) {
 	f.mustBlame(f.verify("--timeout", shortWait).mustFail("ProbeFailing", "LeaseStale"), helmController)
 }
 
-// It runs alone, as the CRD is shared. The next install applies it again.
-func TestCRDDeleted(t *testing.T) {
-	f := healthyInstall(t, currentFlux)
-	f.kubectl("delete", "crd", "helmreleases.helm.toolkit.fluxcd.io")
-
-	f.verify("--timeout", shortWait).mustFail("APINotServed")
-}
 
 // revokeLeases takes Leases out of the controllers' shared role, and gives them back to all but one.
 func (f *install) revokeLeases(controller string) {

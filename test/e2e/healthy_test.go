@@ -37,14 +37,6 @@ func TestWaitsThroughBootstrapAndRestart(t *testing.T) {
 	}
 }
 
-func TestInstallWithoutSync(t *testing.T) {
-	t.Parallel()
-	f := newInstall(t)
-	f.apply(f.manifests(currentFlux))
-
-	f.verify().mustPass("NoSync")
-	f.verify("--strict", "--timeout", shortWait).mustFail("NoSync")
-}
 
 // The standby source-controller is never Ready, so its Deployment is never Available.
 func TestStandbys(t *testing.T) {

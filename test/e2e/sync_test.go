@@ -13,12 +13,6 @@ const gitServer = "Git server"
 // Every controller stays Ready through each of these.
 func TestSyncFaults(t *testing.T) {
 	testFaults(t, []fault{
-		{cause: "SyncSuspended", settles: true, needs: gitServer, inject: func(f *install) {
-			f.patchRoot("kustomization", "suspend: true")
-		}},
-		{cause: "SyncMissing", needs: gitServer, inject: func(f *install) {
-			f.kubectl("delete", "kustomization", f.namespace)
-		}},
 		{cause: "SyncUnwatched", settles: true, needs: gitServer, inject: func(f *install) {
 			f.addArgument(kustomizeController, "--watch-label-selector=sharding.fluxcd.io/key=shard1")
 			f.waitUntilHealthy()
