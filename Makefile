@@ -3,10 +3,15 @@ SHELL := bash
 
 export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
 export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
-# One setting for every target but test, so that they share compiled packages.
+# Each set of build flags compiles all of client-go anew, so there are just two: the
+# release's, and the race detector's, which test needs and demo shares.
 export CGO_ENABLED := 0
+# The compiler spends a quarter of its time collecting garbage.
+roomy := GOGC=400
+with_race := $(roomy) CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 
 PLUGIN := bin/kubectl-fluxverify
+TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_complete-fluxverify)
 
 # e2e and bench start a throwaway node, unless E2E_KUBECONFIG or BENCH_KUBECONFIG names a cluster.
@@ -19,27 +24,26 @@ help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/kubectl-fluxverify.
-	go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
+	$(roomy) go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
 
 test: ## Test the judge on recordings, and the binary on a real API server.
 	assets=$$(hack/tools.sh control-plane); \
-	KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -timeout 20m $(TEST_ARGS) ./...
+	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
 
 lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint
 	golangci-lint run ./...
-	go vet -tags e2e,bench ./...
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
 
 e2e: build ## Break real pods on a real kubelet, and check each verdict.
 	hack/tools.sh clients
-	go test -c -tags e2e -o bin/e2e.test ./test/e2e
+	$(roomy) go test -c -vet=off -tags e2e -o bin/e2e.test ./test/e2e
 	cd test/e2e && $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),$(on_node)) \
 		../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 25m $(E2E_ARGS)
 
-demo: build ## Verify a throwaway cluster, break it, and verify it again.
-	@hack/demo.sh
+demo: ## Verify a throwaway cluster, break it, and verify it again.
+	@$(if $(shell command -v $$(go env CC)),$(with_race)) hack/demo.sh
 
 bench: build ## Measure the plugin against flux check.
 	hack/tools.sh clients

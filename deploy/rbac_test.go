@@ -3,10 +3,12 @@ package deploy
 import (
 	"flag"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli"
 )
 
 var update = flag.Bool("update", false, "rewrite rbac.yaml")
@@ -14,15 +16,12 @@ var update = flag.Bool("update", false, "rewrite rbac.yaml")
 const header = "# Generated from `kubectl fluxverify rbac` by `make generate`. Do not edit.\n"
 
 func TestRolesAreCurrent(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), "go", "run", "../cmd/kubectl-fluxverify",
-		"rbac", "--namespace", "flux-system", "--service-account", "flux-system/fluxverify")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as in `make build`, whose compiled packages it reuses
-	cmd.Stderr = os.Stderr
-	roles, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v", cmd, err)
+	streams, _, roles, stderr := genericiooptions.NewTestIOStreams()
+	args := []string{"kubectl-fluxverify", "rbac", "--namespace", "flux-system", "--service-account", "flux-system/fluxverify"}
+	if code := cli.Main(args, streams); code != 0 {
+		t.Fatalf("exit code %d: %s", code, stderr)
 	}
-	want := header + string(roles)
+	want := header + roles.String()
 
 	if *update {
 		if err := os.WriteFile("rbac.yaml", []byte(want), 0o644); err != nil {

@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+readonly plugin=bin/demo/kubectl-fluxverify
+
 say() { printf '\n# %s\n' "$*"; }
 
 # show EXIT_CODE ARGUMENT... runs the plugin, and fails if it gives another verdict.
@@ -10,7 +12,7 @@ show() {
   local want=$1 got=0
   shift
   printf '$ kubectl fluxverify %s\n' "$*"
-  bin/kubectl-fluxverify "$@" || got=$?
+  "$plugin" "$@" || got=$?
   echo "(exit code $got)"
   ((got == want)) || { echo "demo: expected exit code $want" >&2; exit 1; }
 }
@@ -38,6 +40,9 @@ if (($#)); then
   live "$1"
   exit
 fi
+
+say "Build the plugin. The first time takes minutes."
+go build -ldflags '-s -w' -o "$plugin" ./cmd/kubectl-fluxverify
 
 # The live demo removes this file. That tells a node that did not start from a demo that went wrong.
 not_started=$(mktemp)

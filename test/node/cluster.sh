@@ -58,7 +58,7 @@ flux_images() {
 up() {
   local images
   mkdir "$FLUXVERIFY_NODE/log"
-  CGO_ENABLED=0 go build -C "$root" -ldflags '-s -w' -o "$FLUXVERIFY_NODE/standin" ./test/standin
+  CGO_ENABLED=${CGO_ENABLED:-0} go build -C "$root" -ldflags '-s -w' -o "$FLUXVERIFY_NODE/standin" ./test/standin
   create_credentials
   create_network
   # A session of its own keeps Ctrl-C from the daemons, so that down finds them whole.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Loads a static program into the node as one or more images.
+# Loads a program into the node as one or more images.
 # In each, the program is called by the last part of the image's name, and finds the tag in $IMAGE_TAG.
 #
 # usage: image.sh PROGRAM NAME:TAG... [-- ARGUMENT...]
@@ -21,6 +21,9 @@ entrypoint() { local name=${1##*/}; echo "/${name%:*}"; }
 
 # All the images share one layer, which is unpacked once.
 install -m 755 "$program" "$work/rootfs/program"
+for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*'); do
+  install -D -m 755 "$library" "$work/rootfs$library"
+done
 for image in "${images[@]}"; do ln -sf program "$work/rootfs$(entrypoint "$image")"; done
 tar -C "$work/rootfs" -cf "$work/archive/layer.tar" .
 read -r layer _ < <(sha256sum "$work/archive/layer.tar")
