@@ -91,11 +91,9 @@ node() {
   # Only what is missing: a machine with Docker has its own containerd and runc, which Debian's would remove.
   local missing=() need
   for need in etcd:etcd-server containerd:containerd runc:runc /usr/lib/cni/ptp:containernetworking-plugins \
-    iptables:iptables nft:nftables conntrack:conntrack ip:iproute2 jq:jq openssl:openssl; do
+    iptables:iptables nft:nftables conntrack:conntrack ip:iproute2 jq:jq openssl:openssl busybox:busybox-static; do
     have "${need%:*}" || missing+=("${need#*:}")
   done
-  # Images are made of single files, so busybox must need no library.
-  if ! have busybox || ldd "$(command -v busybox)" &>/dev/null; then missing+=(busybox-static); fi
   ((${#missing[@]})) || return 0
 
   if ((EUID != 0)) || ! have apt-get; then die "install these packages: ${missing[*]}"; fi

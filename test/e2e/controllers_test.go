@@ -136,7 +136,6 @@ func TestFrozenProcess(t *testing.T) {
 	f.mustBlame(f.verify("--timeout", shortWait).mustFail("ProbeFailing", "LeaseStale"), helmController)
 }
 
-
 // revokeLeases takes Leases out of the controllers' shared role, and gives them back to all but one.
 func (f *install) revokeLeases(controller string) {
 	f.t.Helper()

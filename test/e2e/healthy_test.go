@@ -37,7 +37,6 @@ func TestWaitsThroughBootstrapAndRestart(t *testing.T) {
 	}
 }
 
-
 // The standby source-controller is never Ready, so its Deployment is never Available.
 func TestStandbys(t *testing.T) {
 	t.Parallel()

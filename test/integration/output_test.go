@@ -27,7 +27,6 @@ func TestTextIsTheDefault(t *testing.T) {
 	}
 }
 
-
 // readJUnit reads a report as a CI system would.
 func readJUnit(t *testing.T, o outcome) junit.Suite {
 	t.Helper()
