@@ -95,6 +95,24 @@ func (f *install) waitForRollout(controller string) {
 	})
 }
 
+// waitForSync waits until the present kustomize-controller has applied the root, if there is one.
+func (f *install) waitForSync() {
+	f.t.Helper()
+	if !f.synced {
+		return
+	}
+	eventually(f.t, func() error {
+		acquired := f.kubectl("get", "lease", kustomizeController+"-leader-election", "--output", "jsonpath={.spec.acquireTime}")
+		applied := f.kubectl("get", "kustomization", f.namespace, "--output",
+			`jsonpath={.status.conditions[?(@.reason=="ReconciliationSucceeded")].lastTransitionTime}`)
+		// Both are in UTC, and so sort as text.
+		if applied < acquired {
+			return fmt.Errorf("the root was applied at %q, and the Lease taken at %q", applied, acquired)
+		}
+		return nil
+	})
+}
+
 // waitForLeaseAge waits until a controller has not renewed its Lease for a while.
 func (f *install) waitForLeaseAge(controller string, age time.Duration) {
 	f.t.Helper()

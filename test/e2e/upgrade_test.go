@@ -39,6 +39,7 @@ func TestStuckUpgrade(t *testing.T) {
 		f.waitForRollout(controller)
 		eventually(t, func() error { return f.leads(controller) })
 	}
+	f.waitForSync()
 	f.mustBlame(f.verify("--expect-version", currentFlux, "--timeout", "15s").mustFail("ImagePullFailed"), helmController)
 }
 
