@@ -168,20 +168,18 @@ func parseReport(t *testing.T, output []byte) report {
 	return parsed
 }
 
-// mustPass requires a pass, with warnings of exactly the given codes.
-func (r result) mustPass(warnings ...string) {
+// mustPass requires a pass with no warning.
+func (r result) mustPass() {
 	r.t.Helper()
 	if r.exitCode != 0 || r.Verdict != "pass" || len(r.Causes) > 0 {
 		r.t.Fatalf("got exit %d, verdict %q and causes %v; want a pass", r.exitCode, r.Verdict, codes(r.Causes))
 	}
-	got := codes(r.Warnings)
+	var warnings []string
 	if !onNode {
 		// Elsewhere no install has a sync.
-		warnings = append(warnings, "NoSync")
+		warnings = []string{"NoSync"}
 	}
-	slices.Sort(got)
-	slices.Sort(warnings)
-	if !slices.Equal(got, slices.Compact(warnings)) {
+	if got := codes(r.Warnings); !slices.Equal(got, warnings) {
 		r.t.Errorf("got warnings %v, want %v", got, warnings)
 	}
 }

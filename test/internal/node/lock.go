@@ -23,7 +23,7 @@ func (n *Node) resourceLock(namespace string, lock Lock, holder string) resource
 	configMap := configMapLock{LeaseLock: lease, client: n.client.CoreV1().ConfigMaps(namespace)}
 	switch {
 	case lock.Lease && lock.ConfigMap:
-		return &resourcelock.MultiLock{Primary: configMap, Secondary: lease}
+		return &resourcelock.MultiLock{Primary: configMap, Secondary: lease} //nolint:staticcheck // what old programs used
 	case lock.ConfigMap:
 		return configMap
 	default:
