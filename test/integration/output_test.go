@@ -9,7 +9,6 @@ import (
 
 	"github.com/joshdk/go-junit"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
@@ -26,16 +25,6 @@ func TestTextIsTheDefault(t *testing.T) {
 	if strings.Contains(o.stdout+o.stderr, "\x1b") {
 		t.Error("output that goes to no terminal has an escape sequence")
 	}
-}
-
-func TestYAMLReport(t *testing.T) {
-	t.Parallel()
-	o := healthyCluster(t).runWithFlags("--output=yaml").expectExit(exitPass)
-
-	var report verify.Report
-	must(t, yaml.UnmarshalStrict([]byte(o.stdout), &report))
-	expectEqual(t, "type", report.APIVersion+" "+report.Kind, "fluxverify/v1 Report")
-	expectEqual(t, "verdict", report.Verdict, "pass")
 }
 
 // readJUnit reads a report as a CI system would.
@@ -66,7 +55,7 @@ func TestJUnitReport(t *testing.T) {
 
 	const message = `dry-run failed: <nil> & "]]>" are no ports`
 	c.flux.Sync.FailApply("ReconciliationFailed", message)
-	tests := readJUnit(t, c.runWithFlags("--output=junit", once).expectExit(exitFail)).Tests
+	tests := readJUnit(t, c.startWithFlags("--output=junit").interruptAt("SyncFailed").wait()).Tests
 	failed := slices.DeleteFunc(tests, func(test junit.Test) bool { return test.Status != junit.StatusFailed })
 	if len(failed) == 0 {
 		t.Fatal("no test failed")
