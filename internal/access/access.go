@@ -23,8 +23,10 @@ const (
 	ClusterReads
 	// Reconcile is the one write.
 	Reconcile
+	// Managed covers Flux's objects and the workloads of all namespaces.
+	Managed
 
-	clusterWide = ClusterReads
+	clusterWide = ClusterReads | Managed
 )
 
 // Rule is one verb on one resource.
@@ -41,14 +43,14 @@ const admissionGroup = "admissionregistration.k8s.io"
 
 // The rules.
 var (
-	ListDeployments     = rule("list", "apps", "deployments", Basic|ClusterReads)
-	ListReplicaSets     = rule("list", "apps", "replicasets", Basic|ClusterReads)
-	ListStatefulSets    = rule("list", "apps", "statefulsets", ClusterReads)
-	ListDaemonSets      = rule("list", "apps", "daemonsets", ClusterReads)
-	ListJobs            = rule("list", "batch", "jobs", 0)
-	ListPods            = rule("list", "", "pods", Basic|ClusterReads)
+	ListDeployments     = rule("list", "apps", "deployments", Basic|ClusterReads|Managed)
+	ListReplicaSets     = rule("list", "apps", "replicasets", Basic|ClusterReads|Managed)
+	ListStatefulSets    = rule("list", "apps", "statefulsets", ClusterReads|Managed)
+	ListDaemonSets      = rule("list", "apps", "daemonsets", ClusterReads|Managed)
+	ListJobs            = rule("list", "batch", "jobs", Managed)
+	ListPods            = rule("list", "", "pods", Basic|ClusterReads|Managed)
 	ListServices        = rule("list", "", "services", Basic|ClusterReads)
-	ListEvents          = rule("list", "", "events", Basic|ClusterReads)
+	ListEvents          = rule("list", "", "events", Basic|ClusterReads|Managed)
 	ListEndpointSlices  = rule("list", "discovery.k8s.io", "endpointslices", Basic|ClusterReads)
 	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic)
 	ListNetworkPolicies = rule("list", "networking.k8s.io", "networkpolicies", Basic)
@@ -59,6 +61,8 @@ var (
 	GetPortForward    = rule("get", "", "pods/portforward", LiveProbes)
 	CreatePortForward = rule("create", "", "pods/portforward", LiveProbes)
 
+	// GetNamespace tells one cluster from another, by the UID of kube-system.
+	GetNamespace            = rule("get", "", "namespaces", Managed)
 	GetNode                 = rule("get", "", "nodes", ClusterReads)
 	GetLease                = rule("get", "coordination.k8s.io", "leases", ClusterReads)
 	GetConfigMapLock        = rule("get", "", "configmaps", ClusterReads)

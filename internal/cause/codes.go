@@ -187,6 +187,34 @@ var (
 		"The source or the Kustomization reports an error, and no more exact cause fits.",
 		"Correct what the message names, push, and reconcile.")
 
+	NotWatched = define("NotWatched", Managed, fail, quickly, "no running controller watches it",
+		"The controllers' selectors or namespace scope leave the object out, so its status is a leftover.",
+		"Correct its shard label, or the controllers' --watch-label-selector and --watch-all-namespaces.")
+
+	ReferenceDenied = define("ReferenceDenied", Managed, fail, quickly, "the controller refuses its reference to another namespace",
+		"The controller runs with --no-cross-namespace-refs. helm-controller then says so only in its log, and leaves the status Ready.",
+		"Give it a source in its own namespace, or drop --no-cross-namespace-refs.")
+
+	DependencyCycle = define("DependencyCycle", Managed, fail, quickly, "they wait for each other",
+		"Their dependsOn lists go round, so none is ever reconciled.",
+		"Remove one of the dependencies.")
+
+	BuildFailed = define("BuildFailed", Managed, fail, never, "it cannot be built",
+		"The path is missing, kustomize refuses it, or decryption or variable substitution fails.",
+		"Correct what the message names.")
+
+	ApplyFailed = define("ApplyFailed", Managed, fail, never, "the API server refuses what it applies",
+		"One object is invalid, forbidden or cannot be changed, so nothing else in the Kustomization is applied.",
+		"Correct the object that the message names.")
+
+	ReleaseFailed = define("ReleaseFailed", Managed, fail, never, "the Helm release has failed",
+		"A Helm action failed, or could not start. After a rollback the pods are healthy, and still on the old chart and values.",
+		"Correct the chart or its values. To try the same again, run flux reconcile helmrelease with --reset.")
+
+	ObjectVanished = define("ObjectVanished", Managed, fail, slowly, "it worked before, and is gone",
+		"A Flux object of the baseline no longer exists, most often because its file was moved and it was pruned.",
+		"Put its manifest back. If it was removed on purpose, pass --ignore for it.")
+
 	VersionMismatch = define("VersionMismatch", Version, fail, never, "not the expected version",
 		"The running images are not those of the expected release. For a minute after a push, the old version is wholly healthy.",
 		"Check that the change reached the branch and path that the cluster follows.")
@@ -230,6 +258,10 @@ var (
 	SyncPending = passing(define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
 		"The status is in progress, or was written by an earlier process. Busy workers can delay the root for minutes.",
 		"Wait longer, or pass --reconcile."))
+
+	ReconcilePending = passing(define("ReconcilePending", Managed, inconclusive, never, "not yet reconciled by the controller that runs now",
+		"The object is being reconciled, waits for its turn or for a dependency, or has a status that an earlier process wrote.",
+		"Allow a longer --timeout. After a restart, each step of dependsOn takes up to 30s."))
 
 	JobRunning = passing(define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
 		"It has neither succeeded nor failed.",

@@ -38,10 +38,17 @@ func (o *outputFlags) validate() error {
 	if o.file == "" {
 		return nil
 	}
-	if info, err := os.Stat(o.file); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", o.file)
+	return checkWritable(o.file)
+}
+
+func checkWritable(path string) error {
+	if path == "" {
+		return errors.New("the name of the file is empty")
 	}
-	probe, err := createBeside(o.file)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is not a regular file", path)
+	}
+	probe, err := createBeside(path)
 	if err != nil {
 		return err
 	}

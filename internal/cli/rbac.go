@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -17,10 +18,10 @@ import (
 )
 
 type rbacOptions struct {
-	name, namespace                     string
-	sync, source                        string
-	user, serviceAccount                string
-	liveProbes, clusterReads, reconcile bool
+	name, namespace                              string
+	sync, source                                 string
+	user, serviceAccount                         string
+	liveProbes, clusterReads, reconcile, managed bool
 }
 
 func (a *app) rbacCommand() *cobra.Command {
@@ -40,6 +41,7 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.liveProbes, "live-probes", false, "allow pods/proxy and port-forward, which can also fetch every artifact")
 	flags.BoolVar(&o.clusterReads, "cluster-reads", false, "allow reading nodes, CRDs, webhooks and add-ons; preflight needs this")
 	flags.BoolVar(&o.reconcile, "reconcile", false, "allow the patches that --reconcile makes")
+	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the workloads of all namespaces, for --managed and baselines")
 	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
 	flags.StringVar(&o.source, "source", "", "the root's source (default: named after the root)")
 	return command
@@ -50,7 +52,9 @@ func (o *rbacOptions) print(a *app) error {
 		return err
 	}
 	grants := access.Basic
-	for grant, asked := range map[access.Grant]bool{access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile} {
+	for grant, asked := range map[access.Grant]bool{
+		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile, access.Managed: o.managed,
+	} {
 		if asked {
 			grants |= grant
 		}
@@ -82,7 +86,7 @@ func (o *rbacOptions) print(a *app) error {
 
 // names narrows the one write to the root, and ConfigMaps, which can hold anything, to the locks.
 func (o *rbacOptions) names() map[access.Rule][]string {
-	names := map[access.Rule][]string{access.GetConfigMapLock: profile.Embedded().ConfigMapLocks()}
+	names := map[access.Rule][]string{access.GetConfigMapLock: profile.Embedded().ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
 	for _, kind := range fluxapi.SyncKinds {
 		if names[kind.Patch()] = []string{root}; kind.Name != fluxapi.Kustomization {

@@ -16,8 +16,14 @@ const defaultTimeout = 5 * time.Minute
 const rootExamples = `  # Is Flux working, and if not, why?
   %[1]s
 
-  # After pushing an upgrade: wait for the new version, and prove that it works
-  %[1]s --expect-version v2.9.4 --reconcile --stable-for 30s
+  # Does everything that it manages work too?
+  %[1]s --managed
+
+  # Around an upgrade: what will it break, and what did it break?
+  %[1]s preflight --to v2.9.4
+  %[1]s baseline before.json
+  git push
+  %[1]s --baseline before.json --expect-version v2.9.4
 
   # In a pipeline, keeping the evidence
   %[1]s -o junit --output-file flux.xml --record flux.jsonl
@@ -59,12 +65,15 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&o.ExpectRevision, "expect-revision", "", "the revision or commit that the root sync must have applied")
 	flags.StringVar(&o.Repo, "repo", "", "a local clone; --expect-revision then accepts any applied commit that contains it")
 	flags.BoolVar(&o.Reconcile, "reconcile", false, "ask the root sync to reconcile, and require its answer (the only write)")
+	flags.BoolVar(&o.Managed, "managed", false, "also judge every Kustomization, HelmRelease and source, and the workloads that they applied")
+	flags.StringVar(&v.baselinePath, "baseline", "", "--managed, where only what worked in this file, or is new, can fail")
+	addScopeFlags(flags, o)
 	flags.BoolVar(&version, "version", false, "print the plugin's version")
 	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "show each request and its time on standard error")
 	v.addFlags(root, "the manifests that should be running")
-	refuseRepeats(flags, "expect-version", "expect-revision", "repo")
+	refuseRepeats(flags, "expect-version", "expect-revision", "repo", "baseline")
 
-	root.AddCommand(a.preflightCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
+	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
 	return root
 }
 

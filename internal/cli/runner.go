@@ -66,18 +66,36 @@ func (r *runner) validate(flags *pflag.FlagSet, inputs ...string) error {
 	if r.clustersAtOnce < 1 {
 		return errors.New("--parallel must be at least 1")
 	}
-	err := cmp.Or(r.output.validate(), distinctFiles(r.recordingPath, r.output.file))
-	for _, input := range append(r.clusters.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence(), inputs...) {
+	err := cmp.Or(r.output.validate(), r.keepsKubeconfig(r.recordingPath, r.output.file))
+	for _, input := range inputs {
 		err = cmp.Or(err, distinctFiles(input, r.recordingPath, r.output.file))
+	}
+	return err
+}
+
+// keepsKubeconfig refuses outputs that would overwrite the kubeconfig, or each other.
+func (r *runner) keepsKubeconfig(outputs ...string) error {
+	err := distinctFiles(outputs...)
+	for _, kubeconfig := range r.clusters.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence() {
+		err = cmp.Or(err, distinctFiles(append(outputs, kubeconfig)...))
 	}
 	return err
 }
 
 // run does the job on each cluster, and prints the reports.
 func (r *runner) run(command *cobra.Command, do job) error {
+	result, err := r.collect(command, do)
+	if result.Reports == nil {
+		return err
+	}
+	return errors.Join(err, r.print(result))
+}
+
+// collect does the job on each cluster. It may return an error beside the reports.
+func (r *runner) collect(command *cobra.Command, do job) (render.Result, error) {
 	clusters, err := r.clusters.load(command.Flags())
 	if err != nil {
-		return err
+		return render.Result{}, err
 	}
 	targets := make([]target, len(clusters))
 	for i, c := range clusters {
@@ -85,16 +103,16 @@ func (r *runner) run(command *cobra.Command, do job) error {
 	}
 	closeRecording, err := r.startRecording(targets)
 	if err != nil {
-		return fmt.Errorf("cannot record: %w", err)
+		return render.Result{}, fmt.Errorf("cannot record: %w", err)
 	}
 	reports, err := r.runAll(command.Context(), targets, do)
-	err = cmp.Or(err, closeRecording())
-	if reports == nil {
-		return err
-	}
+	return render.Result{Reports: reports, Fleet: r.clusters.isFleet()}, cmp.Or(err, closeRecording())
+}
+
+func (r *runner) print(result render.Result) error {
 	// On a terminal, the progress must be gone before the report appears.
 	r.stderr.Flush()
-	return errors.Join(err, r.output.print(r.app, render.Result{Reports: reports, Fleet: r.clusters.isFleet()}))
+	return r.output.print(r.app, result)
 }
 
 func (r *runner) startRecording(targets []target) (stop func() error, err error) {

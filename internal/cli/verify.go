@@ -16,12 +16,15 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
+const syncUsage = "the root Kustomization as [NAMESPACE/]NAME, or none (default: find it)"
+
 // verifyCommand is what the root command and preflight share.
 type verifyCommand struct {
-	runner    *runner
-	manifests manifestFlags
-	options   verify.Options
-	failFast  bool
+	runner       *runner
+	manifests    manifestFlags
+	options      verify.Options
+	failFast     bool
+	baselinePath string
 }
 
 func newVerifyCommand(a *app) *verifyCommand {
@@ -34,7 +37,7 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	flags.StringSliceVar(&o.Components, "components", nil, "the controllers that must exist, instead of inferring them; none leaves only --addons")
 	flags.StringSliceVar(&o.ExtraComponents, "components-extra", nil, "further controllers that must exist")
 	flags.StringSliceVar(&o.Addons, "addons", nil, "add-ons that must be healthy; those merely found give warnings")
-	flags.StringVar(&o.Sync, "sync", "", "the root Kustomization as [NAMESPACE/]NAME, or none (default: find it)")
+	flags.StringVar(&o.Sync, "sync", "", syncUsage)
 	flags.BoolVar(&o.Strict, "strict", false, "fail on warnings")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "checks to leave out")
 	v.manifests.addFlags(command, manifestsUsage)
@@ -43,7 +46,7 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	completeList(command, "components", func() []string { return append(profile.Embedded().Names(profile.RoleFlux), "none") })
 	completeList(command, "components-extra", func() []string { return profile.Embedded().Names(profile.RoleFlux) })
 	completeList(command, "addons", func() []string { return profile.Embedded().Names(profile.RoleAddon) })
-	completeList(command, "skip", func() []string { return cause.CheckNames()[1:] })
+	completeList(command, "skip", func() []string { return cause.CheckNames()[1 : 1+len(cause.FluxChecks())] })
 }
 
 func addNamespaceFlag(flags *pflag.FlagSet, namespace *string) {
@@ -62,10 +65,11 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 
 // complete checks all input before anything is read from the cluster or written to a file.
 func (v *verifyCommand) complete(command *cobra.Command) error {
-	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons"); err != nil {
+	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons",
+		"baseline", "only", "ignore"); err != nil {
 		return err
 	}
-	if err := v.runner.validate(command.Flags(), v.manifests.Files...); err != nil {
+	if err := v.runner.validate(command.Flags(), append(v.manifests.Files, v.baselinePath)...); err != nil {
 		return err
 	}
 	objects, err := v.manifests.load(command)
@@ -78,6 +82,11 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 	if objects != nil {
 		if v.options.Manifests, err = verify.NewManifests(objects); err != nil {
 			return fmt.Errorf("cannot use %s: %w", v.manifests.names(), err)
+		}
+	}
+	if v.baselinePath != "" {
+		if v.options.Baseline, err = readBaseline(command.Context(), v.baselinePath); err != nil {
+			return err
 		}
 	}
 	v.options.NoFailFast = !v.failFast

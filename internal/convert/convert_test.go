@@ -48,7 +48,7 @@ status:
 `))
 	want := evidence.PodContainer{
 		Container: evidence.Container{
-			Name: "manager", ScratchStorage: true, Flags: map[string]string{"storage-adv-addr": "a.ns", "storage-path": "/data"},
+			Name: "manager", ScratchStorage: true, Flags: map[string]string{"key": "", "storage-adv-addr": "a.ns", "storage-path": "/data"},
 			Probes: []evidence.Probe{{Kind: evidence.Liveness, Path: "/healthz", Port: 9441, Headers: http.Header{"A": {"hunter2"}}}, {Kind: evidence.Readiness, Path: "/"}},
 		},
 		LastExit: &evidence.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},

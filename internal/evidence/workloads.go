@@ -54,8 +54,10 @@ type Workload struct {
 
 	Selector   string            `json:"selector,omitempty"`
 	PodLabels  map[string]string `json:"podLabels,omitempty"`
-	Containers []Container       `json:"containers"`
+	Containers []Container       `json:"containers,omitempty"`
 
+	// AppliedBy is the object that its labels say applied it.
+	AppliedBy Ref `json:"appliedBy,omitzero"`
 	// ImageWriters are the field managers that own an image.
 	ImageWriters []Writer `json:"imageWriters,omitempty"`
 	// Pinned is set when kustomize-controller is told to leave the object alone.

@@ -34,7 +34,8 @@ func (c *Controller) SharesPod() bool { return len(c.Siblings) > 0 }
 
 // election follows from the profile and the container's arguments.
 func (c *Controller) election() pods.Election {
-	election := pods.Election{On: isOn(c.Spec.Flags, flagElection, c.Traits().ElectsByDefault), Lock: c.lock()}
+	traits, flags := c.Traits(), c.Spec.Flags
+	election := pods.Election{On: isOn(flags, traits.ElectionFlag, traits.ElectsByDefault) && !isOn(flags, traits.NoElectionFlag, false), Lock: c.lock()}
 	if c.Profile.ServesArtifacts {
 		election.LeaderPort = c.ArtifactPort()
 	}
@@ -47,8 +48,8 @@ func (c *Controller) Traits() profile.Traits { return c.Profile.At(c.Version) }
 func (c *Controller) lock() pods.Lock {
 	traits, flags := c.Traits(), c.Spec.Flags
 	lock := pods.Lock{
-		Namespace:   cmp.Or(flags[flagLockNamespace], c.Workload.Namespace),
-		Name:        cmp.Or(flags[flagLockName], traits.ShardLockName(flags[flagSelector])),
+		Namespace:   cmp.Or(flags[traits.LockNamespaceFlag], traits.LockNamespace, c.Workload.Namespace),
+		Name:        cmp.Or(flags[traits.LockNameFlag], traits.ShardLockName(flags[flagSelector])),
 		IsConfigMap: traits.LockIsConfigMap,
 		RetryPeriod: traits.RetryPeriod.Duration,
 	}
@@ -77,6 +78,22 @@ func (c *Controller) WatchedNamespace() string {
 		return ""
 	}
 	return c.Workload.Namespace
+}
+
+// Refuses reports whether the controller's arguments deny an object its source.
+func (c *Controller) Refuses(object *snapshot.SyncObject) bool {
+	return isOn(c.Spec.Flags, flagNoCrossNamespace, false) && object.Source.Name != "" && object.Source.Namespace != object.Namespace
+}
+
+// Gates names the feature gates that the arguments set, to either value.
+func (c *Controller) Gates() []string {
+	var gates []string
+	for setting := range strings.SplitSeq(c.Spec.Flags[flagGates], ",") {
+		if gate, _, _ := strings.Cut(strings.TrimSpace(setting), "="); gate != "" && !unexpanded(gate) {
+			gates = append(gates, gate)
+		}
+	}
+	return gates
 }
 
 // IsShard reports whether the controller serves only the objects labelled for it.

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,31 +11,32 @@ import (
 
 // The controller flags that are judged.
 const (
-	flagElection      = "enable-leader-election"
-	flagAllNamespaces = "watch-all-namespaces"
-	flagWebServerOnly = "web-server-only"
-	flagSelector      = "watch-label-selector"
-	flagRetryPeriod   = "leader-election-retry-period"
-	flagLockName      = "leader-election-id"
-	flagLockNamespace = "leader-election-namespace"
-	flagStorageAddr   = "storage-addr"
-	flagAdvertised    = "storage-adv-addr"
-	flagEventsAddr    = "events-addr"
+	flagGates            = "feature-gates"
+	flagNoCrossNamespace = "no-cross-namespace-refs"
+	flagAllNamespaces    = "watch-all-namespaces"
+	flagWebServerOnly    = "web-server-only"
+	flagSelector         = "watch-label-selector"
+	flagRetryPeriod      = "leader-election-retry-period"
+	flagStorageAddr      = "storage-addr"
+	flagAdvertised       = "storage-adv-addr"
+	flagEventsAddr       = "events-addr"
 
 	// FlagStoragePath names the folder that holds artifacts.
 	FlagStoragePath = "storage-path"
 )
 
 var (
-	switches    = []string{flagElection, flagAllNamespaces, flagWebServerOnly}
-	valuedFlags = []string{
-		flagSelector, flagRetryPeriod, flagLockName, flagLockNamespace,
-		flagStorageAddr, flagAdvertised, flagEventsAddr, FlagStoragePath,
-	}
+	valuedFlags = []string{flagSelector, flagGates, flagStorageAddr, flagAdvertised, flagEventsAddr, FlagStoragePath}
+
+	flagName = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
+	// electionFlag and lockFlag are how controllers in general spell these.
+	electionFlag = regexp.MustCompile(`^(?:enable[-_])?leader[-_]?[eE]lect(?:ion)?(?:[-_]enabled?)?$`)
+	lockFlag     = regexp.MustCompile(`(?i)(?:elect|leader|lease|lock).*(?:id|name|namespace|period)$`)
 )
 
-// ParseFlags picks the judged flags out of a command line as pflag would read
-// them, after expanding $(VAR) as the kubelet would.
+// ParseFlags reads a command line as pflag would, after expanding $(VAR) as the
+// kubelet would. It keeps each flag's name, but a value only if it is judged or
+// is a boolean, since others can be secrets.
 func ParseFlags(args []string, env map[string]string) map[string]string {
 	var words []string
 	for _, arg := range args {
@@ -48,18 +50,24 @@ func ParseFlags(args []string, env map[string]string) map[string]string {
 
 	flags := map[string]string{}
 	for i := 0; i < len(words); i++ {
-		flag, isFlag := strings.CutPrefix(words[i], "--")
-		name, value, hasValue := strings.Cut(flag, "=")
-		isSwitch := slices.Contains(switches, name)
-		switch {
-		case !isFlag || (!isSwitch && !slices.Contains(valuedFlags, name)):
-		case hasValue:
-			flags[name] = value
-		case isSwitch:
-			flags[name] = "true"
-		case i+1 < len(words):
+		name, value, hasValue := strings.Cut(strings.TrimLeft(words[i], "-"), "=")
+		valued := slices.Contains(valuedFlags, name) || lockFlag.MatchString(name)
+		// Go's own flag package takes one dash, but so could the value of the flag before.
+		isFlag := strings.HasPrefix(words[i], "--") || (strings.HasPrefix(words[i], "-") && (valued || electionFlag.MatchString(name)))
+		if !hasValue && valued && isFlag && i+1 < len(words) {
 			i++
-			flags[name] = words[i]
+			value, hasValue = words[i], true
+		}
+		switch _, notBoolean := strconv.ParseBool(value); {
+		case !isFlag || !flagName.MatchString(name):
+		case !hasValue:
+			flags[name] = "true"
+		case name == flagGates:
+			flags[name] = strings.TrimPrefix(flags[name]+","+value, ",")
+		case valued || notBoolean == nil:
+			flags[name] = value
+		default:
+			flags[name] = ""
 		}
 	}
 	return flags

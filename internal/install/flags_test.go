@@ -16,12 +16,12 @@ func TestParseFlags(t *testing.T) {
 	}{
 		"equals":          {[]string{"--watch-label-selector=a=b"}, map[string]string{flagSelector: "a=b"}},
 		"two words":       {[]string{"--watch-label-selector", "a in (b)"}, map[string]string{flagSelector: "a in (b)"}},
-		"the last wins":   {[]string{"--enable-leader-election", "--enable-leader-election=false"}, map[string]string{flagElection: "false"}},
-		"a bare switch":   {[]string{"--enable-leader-election", "false"}, map[string]string{flagElection: "true"}},
+		"the last wins":   {[]string{"--enable-leader-election", "--enable-leader-election=false"}, map[string]string{"enable-leader-election": "false"}},
+		"a bare switch":   {[]string{"--enable-leader-election", "false"}, map[string]string{"enable-leader-election": "true"}},
 		"a variable":      {[]string{"--watch-label-selector=k=$(SHARD)"}, map[string]string{flagSelector: "k=shard1"}},
 		"an unknown one":  {[]string{"--watch-label-selector=k=$(OTHER)"}, map[string]string{flagSelector: "k=$(OTHER)"}},
 		"an escaped one":  {[]string{"--watch-label-selector=k=$$(SHARD)"}, map[string]string{flagSelector: "k=$(SHARD)"}},
-		"through a shell": {[]string{"sh", "-c", "exec c --watch-label-selector='!k' --enable-leader-election"}, map[string]string{flagSelector: "!k", flagElection: "true"}},
+		"through a shell": {[]string{"sh", "-c", "exec c --watch-label-selector='!k' --enable-leader-election"}, map[string]string{flagSelector: "!k", "enable-leader-election": "true"}},
 		"others dropped":  {[]string{"--password=hunter2", "--watch-configs-label-selector=a", "--storage-addr"}, map[string]string{}},
 	} {
 		if diff := cmp.Diff(tc.want, ParseFlags(tc.args, env)); diff != "" {

@@ -52,15 +52,18 @@ func RootCandidates(all []snapshot.SyncObject) []snapshot.SyncObject {
 		return AppliedBy(k.Labels) != k.Ref && present.Has(AppliedBy(k.Labels))
 	})
 	rank := func(k snapshot.SyncObject) int {
-		signs := []bool{AppliedBy(k.Labels) == k.Ref, strings.HasPrefix(k.Labels[labelChart], "flux2-sync-"), k.Ready.Status != "False" && !k.Suspended, true}
+		signs := []bool{AppliedBy(k.Labels) == k.Ref, strings.HasPrefix(k.Labels[labelChart], "flux2-sync-"), k.Ready.Status != snapshot.False && !k.Suspended, true}
 		return slices.Index(signs, true)
 	}
 	slices.SortFunc(candidates, func(a, b snapshot.SyncObject) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.Ref)) })
 	return candidates
 }
 
-// AppliedBy names the Kustomization that an object's labels say applied it, or nothing.
+// AppliedBy names the Kustomization or HelmRelease that an object's labels say applied it, or nothing.
 func AppliedBy(labels map[string]string) evidence.Ref {
+	if name := labels["helm.toolkit.fluxcd.io/name"]; name != "" {
+		return evidence.Ref{Kind: fluxapi.HelmRelease, Namespace: labels["helm.toolkit.fluxcd.io/namespace"], Name: name}
+	}
 	if labels[labelSyncName] == "" {
 		return evidence.Ref{}
 	}

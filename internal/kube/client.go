@@ -49,6 +49,9 @@ func NewClient(config *rest.Config) (*Client, error) {
 
 func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
+// Host is the API server's address.
+func (c *Client) Host() string { return c.config.Host }
+
 // Sent counts the requests so far.
 func (c *Client) Sent() int64 { return c.link.sent.Load() }
 

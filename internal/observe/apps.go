@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // newPod is how long a healthy pod is still worth a closer look.
@@ -46,6 +48,15 @@ func asApp(w evidence.Workload) evidence.Workload {
 		w.StatusMessage = ""
 	}
 	return w
+}
+
+// withPods takes workloads by the namespace that they were listed in, which may be all.
+func (o *Observer) withPods(ctx context.Context, byNamespace map[string][]evidence.Workload, now time.Time) []evidence.Workloads {
+	return waiters.Each(maxAtOnce, slices.Sorted(maps.Keys(byNamespace)), func(namespace string) evidence.Workloads {
+		w := evidence.Workloads{Namespace: namespace, Owners: evidence.ReadOf(byNamespace[namespace], nil)}
+		o.readAppPods(ctx, &w, now)
+		return w
+	})
 }
 
 // readAppPods adds the pods that could show a fault of the workloads in w, and no others.

@@ -39,6 +39,8 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet v
 		return differs(now, last.Flux.Pods)
 	case cause.Services:
 		return differs(o.listEndpoints(ctx, o.inFlux(access.ListEndpointSlices)), last.Flux.Endpoints)
+	case cause.Managed, cause.Workloads:
+		return o.estateObjectChanged(ctx, last, subject)
 	case cause.CRDs:
 		now, _ := o.readAPIs(ctx)
 		return differs(now, last.APIs)
@@ -52,6 +54,23 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet v
 		now, _ := o.listDeployments(ctx)
 		return differs(now, last.Flux.Owners)
 	}
+}
+
+func (o *Observer) estateObjectChanged(ctx context.Context, last *snapshot.Snapshot, subject evidence.Ref) (changed bool) {
+	if kind, ownsPods := workloadKinds[subject.Kind]; ownsPods {
+		// One that is Current fails for its pods' sake, which this request cannot see.
+		wasCurrent := slices.ContainsFunc(last.Estate.Workloads, func(lists evidence.Workloads) bool {
+			return slices.ContainsFunc(lists.Owners.Value, func(w evidence.Workload) bool { return w.Current && w.Ref() == subject })
+		})
+		_, _ = kind.list(ctx, o.client, listingRequest(kind.rule, subject), func(w evidence.Workload) { changed = w.Current && !wasCurrent })
+		return changed
+	}
+	at := slices.IndexFunc(last.Estate.Objects, func(object snapshot.FluxObject) bool { return object.Ref == subject })
+	if at < 0 {
+		return false
+	}
+	now := (&look{Observer: o, Snapshot: last}).listFluxObjects(ctx, subject)
+	return len(now.Value) == 1 && now.Value[0].Ready != last.Estate.Objects[at].Ready
 }
 
 func differs[T any](now, before evidence.Read[T]) bool {

@@ -77,11 +77,7 @@ func (l *look) readObjects(ctx context.Context) {
 	if slices.ContainsFunc(matches, func(m evidence.Match) bool { return m.Unserved || m.Count.Err.Has(evidence.NotFound) }) {
 		l.kinds = nil
 	}
-	l.Objects.Workloads = waiters.Each(maxAtOnce, slices.Sorted(maps.Keys(byNamespace)), func(namespace string) evidence.Workloads {
-		w := evidence.Workloads{Namespace: namespace, Owners: evidence.ReadOf(byNamespace[namespace], nil)}
-		l.readAppPods(ctx, &w, l.ServerTime)
-		return w
-	})
+	l.Objects.Workloads = l.withPods(ctx, byNamespace, l.ServerTime)
 }
 
 // resolve names each match, and returns the places of the queries that each list would answer.

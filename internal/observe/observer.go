@@ -8,7 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
@@ -16,6 +19,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // Config says what to read.
@@ -24,9 +28,10 @@ type Config struct {
 	Registry *profile.Registry
 	// Plan is the requests that the rules declare.
 	Plan access.Plan
-	// Manifests and Repo are nil unless the user gave them.
+	// Manifests, Repo and Baseline are nil unless the user gave them.
 	Manifests *manifest.File
 	Repo      *gitrepo.Clone
+	Baseline  *baseline.File
 }
 
 // Observer takes one look at a time.
@@ -35,8 +40,13 @@ type Observer struct {
 	client *kube.Client
 
 	// kinds is nil until the wait command has read it.
-	kinds    *kube.Kinds
-	requests snapshot.Requests
+	kinds *kube.Kinds
+	// readWhole is set while the last reading of the estate had no gap, and applied
+	// holds what its inventories list. They decide what is read, and are never judged.
+	readWhole, identified bool
+	applied               sets.Set[evidence.Ref]
+	mismatch              error
+	requests              snapshot.Requests
 	// A request to reconcile that failed is not repeated before askAgainAt.
 	askAgainAt, askPause time.Duration
 }
@@ -55,9 +65,11 @@ type look struct {
 }
 
 // Look reads the lists, and then what the lists call for. A brief look leaves
-// out what only a pass needs, to spare the API server during a long wait.
-func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) *snapshot.Snapshot {
-	l := &look{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: elapsed, Brief: brief, Requests: o.requests}}
+// out what only a pass needs, to spare the API server during a long wait:
+// of what Flux manages, it reads only the unmet objects.
+func (o *Observer) Look(ctx context.Context, reading waiters.Reading, unmet []evidence.Ref) *snapshot.Snapshot {
+	brief := reading.Brief
+	l := &look{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: reading.Elapsed, Brief: brief, Requests: o.requests}}
 	o.client.LogIn(ctx)
 	if o.Want.Wait != nil {
 		l.Brief = false // There is nothing to leave out.
@@ -67,7 +79,7 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 	var webhooks []webhook
 	together(
 		func() { l.readKubernetesVersion(ctx) },
-		func() { l.readFlux(ctx) },
+		func() { l.readFlux(ctx, unmet) },
 		unless(brief, func() { l.readNeighbours(ctx) }),
 		unless(brief || !o.Plan.Has(access.ListClusterRoleBindings), func() { l.readGrants(ctx) }),
 		unless(brief || !o.Plan.Has(access.ListValidatingWebhooks), func() { webhooks = l.readWebhooks(ctx) }),
@@ -76,7 +88,7 @@ func (o *Observer) Look(ctx context.Context, elapsed time.Duration, brief bool) 
 	return l.Snapshot
 }
 
-func (l *look) readFlux(ctx context.Context) {
+func (l *look) readFlux(ctx context.Context, unmet []evidence.Ref) {
 	together(
 		func() { l.APIs, l.Terminating = l.readAPIs(ctx) },
 		unless(!l.Want.WantsFlux(), func() { l.readFluxWorkloads(ctx) }),
@@ -88,7 +100,11 @@ func (l *look) readFlux(ctx context.Context) {
 	flux := install.WithRole(controllers, profile.RoleFlux)
 	var relisted evidence.Read[[]evidence.Workload]
 	together(
-		func() { relisted = l.readSync(ctx, flux) },
+		func() {
+			// The root comes first, as it may have just applied the rest.
+			relisted = l.readSync(ctx, flux)
+			l.readEstate(ctx, unmet)
+		},
 		unless(len(flux) > 0 || !l.Flux.Owners.OK, func() { l.readElsewhere(ctx) }),
 		unless(l.Brief, func() { l.readStoredVersions(ctx) }),
 		unless(l.Brief, func() { l.readLiveness(ctx, slices.Concat(flux, install.WithRole(controllers, profile.RoleOperator))) }),

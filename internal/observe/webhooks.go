@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -101,17 +102,44 @@ func (l *look) hasEndpoint(ctx context.Context, ref evidence.Ref) evidence.Read[
 
 // keepWebhooks runs once the root has been read, as its inventory is part of what Flux applies.
 func (l *look) keepWebhooks(webhooks []webhook) {
+	if len(webhooks) == 0 {
+		return
+	}
 	kinds := installKinds
 	if root := l.Root.Value; root != nil {
 		kinds = slices.Concat(kinds, root.Kinds)
 	}
 	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": l.Want.Namespace}
 	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: l.Want.Namespace})
-	for _, w := range webhooks {
-		w.CoversFlux = selects(w.spec.NamespaceSelector, namespaceLabels) && selects(w.spec.ObjectSelector, fluxLabels) &&
+	covers := func(w webhook, kinds []string, namespace, object labels.Set) bool {
+		return selects(w.spec.NamespaceSelector, namespace) && selects(w.spec.ObjectSelector, object) &&
 			slices.ContainsFunc(w.spec.Rules, func(rule admissionv1.RuleWithOperations) bool { return coversAny(rule, kinds) })
+	}
+	applied := l.appliedKinds()
+	for _, w := range webhooks {
+		w.CoversFlux = covers(w, kinds, namespaceLabels, fluxLabels)
+		for namespace, kinds := range applied {
+			// The labels of other namespaces are not read, so a webhook that they must opt in to is not counted.
+			w.CoversFlux = w.CoversFlux || covers(w, sets.List(kinds), labels.Set{corev1.LabelMetadataName: namespace}, nil)
+		}
 		l.Webhooks.Value = append(l.Webhooks.Value, w.Webhook)
 	}
+}
+
+// appliedKinds returns the kinds in the estate's inventories, by namespace.
+func (l *look) appliedKinds() map[string]sets.Set[string] {
+	kinds := map[string]sets.Set[string]{}
+	for _, object := range l.Estate.Objects {
+		for _, entry := range object.Entries() {
+			if kinds[entry.Namespace] == nil {
+				kinds[entry.Namespace] = sets.New[string]()
+			}
+			if kinds[entry.Namespace].Insert(entry.GroupVersionKind().GroupKind().String()); entry.IsWorkload() {
+				kinds[entry.Namespace].Insert(evidence.KindPod)
+			}
+		}
+	}
+	return kinds
 }
 
 func selects(selector *metav1.LabelSelector, set labels.Set) bool {

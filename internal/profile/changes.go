@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/Masterminds/semver/v3"
@@ -59,4 +60,10 @@ func (r *Registry) WatchedFields(kind string) []string {
 		}
 	}
 	return sets.List(fields)
+}
+
+// Touches reports whether the change applies to an object that sets these of the WatchedFields.
+func (c Change) Touches(kind string, fields []string) bool {
+	isSet := func(field string) bool { return slices.Contains(fields, field) }
+	return c.Kind == kind && (len(c.Fields) == 0 || slices.ContainsFunc(c.Fields, isSet)) && !slices.ContainsFunc(c.Unless, isSet)
 }

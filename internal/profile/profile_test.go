@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -96,16 +95,6 @@ func TestTraitsCarryOverAndDefault(t *testing.T) {
 		if diff := cmp.Diff(tc.want, Embedded().Named(tc.controller).At(ParseVersion(tc.tag))); diff != "" {
 			t.Errorf("%s %s (-want +got):\n%s", tc.controller, tc.tag, diff)
 		}
-	}
-}
-
-func TestJudgedFlags(t *testing.T) {
-	switches, valued := Embedded().JudgedFlags()
-	if want := []string{"disable-leader-election", "enable-leader-election", "leader-elect"}; !slices.Equal(switches, want) {
-		t.Errorf("got the switches %v, want %v", switches, want)
-	}
-	if want := []string{"election-id", "leader-election-id", "leader-election-name", "leader-election-namespace"}; !slices.Equal(valued, want) {
-		t.Errorf("got the valued flags %v, want %v", valued, want)
 	}
 }
 

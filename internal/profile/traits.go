@@ -98,16 +98,3 @@ func (r *Registry) ConfigMapLocks() []string {
 	}
 	return sets.List(names)
 }
-
-// JudgedFlags lists, sorted, the flags that any traits name: the boolean ones,
-// and those that take a value.
-func (r *Registry) JudgedFlags() (switches, valued []string) {
-	boolean, others := sets.New[string](), sets.New[string]()
-	for _, p := range r.profiles {
-		for _, v := range p.versions {
-			boolean.Insert(v.ElectionFlag, v.NoElectionFlag)
-			others.Insert(v.LockNameFlag, v.LockNamespaceFlag)
-		}
-	}
-	return sets.List(boolean.Delete("")), sets.List(others.Delete(""))
-}

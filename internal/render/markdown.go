@@ -24,6 +24,9 @@ func (m markdown) report(r *verify.Report) {
 	if len(r.Controllers) > 0 {
 		m.table(controllerTable(r))
 	}
+	if r.Managed != nil {
+		m.table(managedTable(r.Managed))
+	}
 	if r.Expected.Objects {
 		m.table(objectTable(r))
 	}

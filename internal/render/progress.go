@@ -10,14 +10,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
 const (
 	// heartbeat keeps a CI system from taking a quiet wait for a hung job.
-	heartbeat        = 15 * time.Second
-	maxRedrawnWaits  = 8
+	heartbeat       = 15 * time.Second
+	maxRedrawnWaits = 8
+	// progressSteps is how many lines a log gets as a large estate is reconciled.
+	progressSteps    = 10
 	logWidth         = 80
 	maxContextLength = 24
 	evidenceIndent   = "        "
@@ -60,6 +63,13 @@ func (p *Progress) Update(elapsed time.Duration, r *verify.Report) {
 	}
 	for _, c := range r.Causes {
 		w := wait{key: c.Code + strings.Join(c.Subjects, " "), line: c.Code + ": " + c.Summary, evidence: cmp.Or(c.Evidence...)}
+		// Which objects wait changes by the second while the controllers work through their queues.
+		if r.Managed != nil && c.Code == cause.ReconcilePending.Name {
+			sum := total(r.Managed)
+			all := sum.Working + sum.Failing + sum.Waiting + sum.BrokenBefore
+			w.key = fmt.Sprint(c.Code, progressSteps*sum.Working/max(all, 1))
+			w.line = fmt.Sprintf("the controllers: %d of %d objects work, %d wait", sum.Working, all, sum.Waiting)
+		}
 		if p.fleet {
 			w.line = text.Shorten(r.Cluster.Context, maxContextLength) + ": " + w.line
 		}

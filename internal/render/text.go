@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -19,26 +21,19 @@ const (
 	maxCommands       = 4
 )
 
-// brief is what a table's cell says of a cause.
-var brief = map[*verdict.Code]string{
-	cause.ProbesBlocked: "blocked", cause.ProbePathMissing: "404", cause.NoLeader: "none", cause.LeaseStale: "stale",
-	cause.LeaseHolderForeign: "foreign", cause.LeaseHolderOutdated: "old pod", cause.SeveralLeaders: "several",
-}
-
 func (p *page) report(r *verify.Report) {
 	p.line("%s\n", headline(r))
-	if len(r.Controllers) > 0 {
-		p.table(controllerTable(r))
-		if slices.ContainsFunc(r.Controllers, func(c verify.Controller) bool { return hasStandby(r, c) }) {
-			p.line(`A standby that logs "attempting to acquire" is healthy.`)
-		}
-		p.line("")
-	}
-	if r.Expected.Objects {
+	switch {
+	case r.Managed != nil:
+		p.managed(r)
+	case r.Expected.Objects:
 		p.table(objectTable(r))
 		p.line("")
+		p.causes(r)
+	default:
+		p.controllers(r)
+		p.causes(r)
 	}
-	p.causes(r)
 	for _, note := range leftOut(r) {
 		p.line("%s", note)
 	}
@@ -48,6 +43,9 @@ func (p *page) report(r *verify.Report) {
 // leftOut says what the verdict does not rest on.
 func leftOut(r *verify.Report) []string {
 	var notes, skipped []string
+	if r.Managed != nil {
+		notes = managedNotes(r.Managed)
+	}
 	for _, check := range r.Checks {
 		if check.Status == verify.StatusSkipped && strings.HasPrefix(check.Subject, "Namespace/") {
 			skipped = append(skipped, check.ID)
@@ -79,12 +77,15 @@ func verifiesFlux(r *verify.Report) bool {
 }
 
 func headline(r *verify.Report) string {
-	title := "Add-ons"
+	title, before := "Add-ons", ptr.Deref(r.Managed, verify.Managed{}).Baseline
 	if r.Expected.Objects {
 		title = "Objects"
 	}
 	if verifiesFlux(r) {
 		title = strings.TrimSpace("Flux " + r.Flux.Version)
+		if before != nil && before.FluxVersion != "" && before.FluxVersion != r.Flux.Version {
+			title = "Flux " + before.FluxVersion + " → " + cmp.Or(r.Flux.Version, "?")
+		}
 		switch {
 		case r.Flux.Chart != "":
 			title += fmt.Sprintf(" (%s, chart %s)", r.Flux.InstalledBy, r.Flux.Chart)
@@ -99,39 +100,10 @@ func headline(r *verify.Report) string {
 	if r.Cluster.Context != "" {
 		title += ", context " + r.Cluster.Context
 	}
+	if before != nil {
+		title += ". Baseline of " + before.SavedAt.UTC().Format("2006-01-02 15:04 MST")
+	}
 	return title
-}
-
-func controllerTable(r *verify.Report) (header []string, rows [][]cell) {
-	for _, c := range r.Controllers {
-		ready, lease := statusCell(r, c, cause.Readiness), statusCell(r, c, cause.Lease)
-		if c.Replicas == 0 {
-			ready = statusCell(r, c, cause.Components)
-		}
-		ready.text += fmt.Sprintf(" %d/%d", c.Ready, c.Replicas)
-		if hasStandby(r, c) {
-			lease.text += fmt.Sprintf(" %d standby", c.Standbys)
-		}
-		rows = append(rows, []cell{{text: c.Name}, {text: cmp.Or(c.Version, "?")}, ready, lease, statusCell(r, c, cause.Probes)})
-	}
-	return []string{"CONTROLLER", "RUNNING", "READY", "LEASE", "PROBES"}, rows
-}
-
-func hasStandby(r *verify.Report, c verify.Controller) bool {
-	return c.Standbys > 0 && statusCell(r, c, cause.Lease).status == verify.StatusPass
-}
-
-// statusCell shows the worst result of one check on a controller.
-func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
-	for _, status := range worstFirst {
-		for _, check := range r.Checks {
-			if check.ID == string(id) && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
-				code, _ := cause.Lookup(check.Cause)
-				return cell{strings.TrimSpace(marks[status] + " " + brief[code]), status}
-			}
-		}
-	}
-	return cell{text: marks[verify.StatusSkipped]}
 }
 
 func (p *page) causes(r *verify.Report) {
@@ -151,12 +123,16 @@ func causeStatus(c verify.Cause) verify.Status {
 }
 
 func (p *page) cause(c verify.Cause, status verify.Status, notes ...string) {
-	p.line("%s %s", p.paint(status, marks[status]+" "+c.Code+":"), c.Summary)
+	p.summary(c, status)
 	p.indented("  ", notes)
 	p.indented("    ", details(c))
 	p.line("  Fix: %s", c.Advice)
 	p.indented("    ", some(c.Commands, maxCommands, text.MaxLength))
 	p.line("  More: %s explain %s\n", p.Program, c.Code)
+}
+
+func (p *page) summary(c verify.Cause, status verify.Status) {
+	p.line("%s %s", p.paint(status, marks[status]+" "+c.Code+":"), c.Summary)
 }
 
 func (p *page) indented(indent string, lines []string) {
@@ -167,11 +143,15 @@ func (p *page) indented(indent string, lines []string) {
 
 // details is a cause's evidence, and one consequence of each kind.
 func details(c verify.Cause) []string {
-	lines := some(c.Evidence, maxEvidenceLines, maxEvidenceLength)
+	lines := slices.Concat(some(c.Evidence, maxEvidenceLines, maxEvidenceLength), some(c.History, maxHistoryLines, maxEvidenceLength))
 	var codes []string
 	for _, consequence := range c.Consequences {
-		if !slices.Contains(codes, consequence.Code) {
-			codes = append(codes, consequence.Code)
+		if slices.Contains(codes, consequence.Code) {
+			continue
+		}
+		if codes = append(codes, consequence.Code); consequence.Code == cause.ReconcilePending.Name {
+			lines = append(lines, heldUp(c.Consequences))
+		} else {
 			lines = append(lines, "also explains: "+text.Shorten(consequence.Message, maxEvidenceLength)+others(c.Consequences, consequence.Code))
 		}
 	}
@@ -209,6 +189,8 @@ func outcome(r *verify.Report) string {
 	case r.EndedBy == verify.EndedByInterrupt:
 		line += ": interrupted"
 	case r.Verdict != verify.Pass || !verifiesFlux(r):
+	case want.Saving:
+		line += ": the baseline is saved"
 	case want.UpgradeTo != "":
 		line += fmt.Sprintf(": Flux %s may be moved to %s", r.Flux.Version, want.UpgradeTo)
 	default:

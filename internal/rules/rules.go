@@ -9,6 +9,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
@@ -20,6 +21,8 @@ type Facts struct {
 	// Either Install or Objects is set.
 	Install *flux.Install
 	Objects *objects.Set
+	// Estate is set beside Install for --managed and for a preflight.
+	Estate *estate.Estate
 }
 
 // Judge has the rules that a run's expectations call for.
@@ -44,7 +47,7 @@ func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
 		Whole:  evidence.Ref{Kind: "Namespace", Name: want.Namespace},
 		Checks: cause.CheckIDs(), Access: cause.Access,
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
-		Strict: want.Strict, NoFailFast: want.NoFailFast,
+		Strict: want.Strict, NoFailFast: want.NoFailFast, Survey: want.Saving,
 	}
 	table := verifying
 	if want.Wait != nil {
@@ -67,8 +70,22 @@ func (j *Judge) Step(last Judgement, s *snapshot.Snapshot) Judgement {
 	} else {
 		next.Install = flux.Survey(last.Install, s, j.want, j.registry)
 	}
+	if next.Install != nil && (manages(j.want) || preflight(j.want)) {
+		next.Estate = estate.Survey(last.Estate, next.Install)
+	}
 	next.state, next.Outcome = j.engine.Step(last.state, verdict.Reading{Elapsed: s.Elapsed, Brief: s.Brief}, &next.Facts)
 	return next
+}
+
+// Unmet returns the objects and workloads of the estate that stand in the way of a pass.
+func (j *Judgement) Unmet() []evidence.Ref {
+	var unmet []evidence.Ref
+	for _, f := range j.Findings {
+		if (f.Check == cause.Managed || f.Check == cause.Workloads) && f.Code != nil && (f.Status == verdict.Fail || f.Status == verdict.Unknown) {
+			unmet = append(unmet, f.Subject)
+		}
+	}
+	return slices.Compact(unmet)
 }
 
 // Plan returns the requests that the judge's rules declare.

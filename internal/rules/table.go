@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
@@ -43,6 +44,11 @@ var verifying = []row{
 	unlessSkipped(flux.HandApplied, installed),
 	unlessSkipped(flux.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
 
+	always(estate.Listed, managed).only(manages),
+	always(estate.Workloads, managed).only(manages),
+	always(estate.Objects, managed).only(manages),
+	always(estate.Vanished, managed).only(manages),
+
 	unlessSkipped(upgrade.Target, installed).only(preflight),
 	unlessSkipped(upgrade.Stored, installed).only(preflight),
 }
@@ -59,6 +65,9 @@ func found(f *Facts) *objects.Set          { return f.Objects }
 func installed(f *Facts) *flux.Install     { return f.Install }
 func controllers(f *Facts) *workload.Scene { return f.Install.Scene }
 
+func managed(f *Facts) *estate.Estate { return f.Estate }
+
+func manages(w *want) bool   { return w.Managed != nil }
 func preflight(w *want) bool { return w.Upgrade != nil }
 
 type want = snapshot.Expectations

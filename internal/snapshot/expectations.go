@@ -33,6 +33,12 @@ type Expectations struct {
 	// Upgrade is set for a preflight.
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
 
+	// Managed is set to judge Flux's objects and workloads too.
+	Managed *Scope `json:"managed,omitempty"`
+	// HasBaseline is set if only what worked before, or is new, can fail.
+	HasBaseline bool `json:"hasBaseline,omitempty"`
+	// Saving is set while a baseline is taken, to how long objects in progress are given.
+	Saving *time.Duration `json:"saving,omitempty"`
 	// Wait, if set, names the objects to judge in place of Flux.
 	Wait []evidence.Query `json:"wait,omitempty"`
 

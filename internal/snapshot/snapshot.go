@@ -55,6 +55,7 @@ type Snapshot struct {
 	StoredVersions evidence.Read[map[string]Storage] `json:"storedVersions,omitzero"`
 	Webhooks       evidence.Read[[]evidence.Webhook] `json:"webhooks,omitzero"`
 
+	Estate Estate `json:"estate,omitzero"`
 	// Objects is all that the wait command reads.
 	Objects evidence.Objects `json:"objects,omitzero"`
 
@@ -90,7 +91,7 @@ const (
 
 // Container finds a container of any pod that was read, or returns nil.
 func (s *Snapshot) Container(pod evidence.Ref, name string) (*evidence.Pod, *evidence.PodContainer) {
-	for _, w := range slices.Concat([]evidence.Workloads{s.Flux}, s.Neighbours.Value, s.Objects.Workloads) {
+	for _, w := range slices.Concat([]evidence.Workloads{s.Flux}, s.Neighbours.Value, s.Objects.Workloads, s.Estate.Workloads) {
 		for i := range w.Pods.Value {
 			if p := &w.Pods.Value[i]; p.Name == pod.Name && p.Namespace == pod.Namespace {
 				return p, p.Container(name)

@@ -76,6 +76,12 @@ type Requests struct {
 	Root   evidence.Read[string] `json:"root,omitzero"`
 }
 
+// The statuses of a Condition, which can also be Unknown or absent.
+const (
+	True  = "True"
+	False = "False"
+)
+
 // Condition is a status condition.
 type Condition struct {
 	Status  string    `json:"status"`

@@ -23,6 +23,9 @@ type Policy struct {
 	Strict bool
 	// NoFailFast keeps a settled cause from ending the run.
 	NoFailFast bool
+	// Survey, if set, is for a run that only takes stock. Faults then warn, and
+	// what is under way is waited for until this time.
+	Survey *time.Duration
 }
 
 // Reading is when and how the evidence was read.
@@ -54,6 +57,8 @@ type Outcome struct {
 	// Verdict is Pass, Fail or Unknown.
 	Verdict  Status
 	Findings []Finding
+	// Roots has, for each finding, the place of its root cause.
+	Roots []int
 	// Causes and Warnings hold root causes only, by rank.
 	Causes, Warnings []Cause
 	// Omitted is the optional evidence that could not be read.
@@ -102,10 +107,11 @@ func (e *Engine[In]) Step(last State, reading Reading, input In) (State, Outcome
 	}
 
 	links := link(findings)
+	e.weigh(findings, links, reading)
 	out := Outcome{
 		Omitted: slices.Compact(slices.Sorted(slices.Values(n.omitted))),
 		Needs:   needs(n.needs, findings, links, reading),
-		Nudge:   n.nudge, Holding: n.holdsTo > 0, Due: n.holdsTo,
+		Roots:   links.root, Nudge: n.nudge, Holding: n.holdsTo > 0, Due: n.holdsTo,
 	}
 	out.Causes, out.Warnings = e.causes(findings, links, n.vital)
 	deferred := e.decide(&out, findings)

@@ -34,6 +34,8 @@ type Weight int
 const (
 	// Required faults fail the run.
 	Required Weight = iota
+	// Inherited faults are as required as their root cause.
+	Inherited
 	// Advisory faults only warn.
 	Advisory
 )
@@ -60,6 +62,9 @@ type Finding struct {
 	Code     *Code
 	Message  string
 	Evidence []string
+	// History says what has changed since the subject last worked, and Origin where its spec is kept.
+	History []string
+	Origin  string
 	// Title and Advice replace those of the code.
 	Title, Advice string
 	// Command is the next step, without the flags that choose the cluster.

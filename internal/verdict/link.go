@@ -23,16 +23,21 @@ func (c Cause) underWay() bool {
 type links struct {
 	// failure is the failure of each group that best explains the others.
 	failure map[Group]int
+	// waiting is the first finding of each group that is merely not yet right.
+	waiting map[Group]int
 	// root is the root cause of each finding, which may be the finding itself.
 	root []int
 }
 
 // link takes time in proportion to the findings and their edges.
 func link(findings []Finding) links {
-	l := links{failure: map[Group]int{}, root: make([]int, len(findings))}
+	l := links{failure: map[Group]int{}, waiting: map[Group]int{}, root: make([]int, len(findings))}
 	for i, f := range findings {
 		if best, found := l.failure[f.Group]; f.Status == Fail && (!found || f.Precedes(findings[best]) < 0) {
 			l.failure[f.Group] = i
+		}
+		if _, found := l.waiting[f.Group]; f.Status == Unknown && f.Code != nil && !found {
+			l.waiting[f.Group] = i
 		}
 	}
 	const unvisited, onPath = -1, -2
@@ -63,13 +68,52 @@ func (l links) explanation(findings []Finding, i int) int {
 	if best, found := l.failure[f.Group]; found && f.Status != Warn && (findings[best].Code != f.Code || findings[best].Role != f.Role) {
 		return best
 	}
-	for _, group := range f.DependsOn {
-		// What only warns cannot stand in for a failure.
-		if best, found := l.failure[group]; found && (findings[best].Weight != Advisory || f.Weight == Advisory || f.Status == Warn) {
-			return best
+	tolerated, waitsFor := i, i
+	for _, group := range slices.Backward(f.DependsOn) {
+		if next, found := l.waiting[group]; found && f.Status == Unknown {
+			waitsFor = next
 		}
 	}
-	return i
+	for _, group := range f.DependsOn {
+		switch best, found := l.failure[group]; {
+		case !found:
+		case findings[best].Weight != Advisory:
+			return best
+		// What only warns cannot stand in for a failure.
+		case f.Weight != Required || f.Status == Warn:
+			tolerated = best
+		}
+	}
+	if tolerated != i {
+		return tolerated
+	}
+	return waitsFor
+}
+
+// weigh resolves the weights that depend on a finding's root cause.
+func (p Policy) weigh(findings []Finding, l links, reading Reading) {
+	tolerated := make([]bool, len(findings))
+	for i, f := range findings {
+		root := &findings[l.root[i]]
+		tolerated[i] = f.Weight == Advisory || (f.Weight == Inherited && root.Weight == Advisory && root.Status == Fail) ||
+			(!f.Status.lacksEvidence() && p.tolerates(root, reading))
+	}
+	for i := range findings {
+		f := &findings[i]
+		if f.Weight = Required; tolerated[i] {
+			f.Weight = Advisory
+		} else if tolerated[l.root[i]] && f.Status != Warn {
+			l.root[i] = i
+		}
+	}
+}
+
+func (p Policy) tolerates(root *Finding, reading Reading) bool {
+	if p.Survey == nil || root.Code == nil || root.Check == p.Access || root.Group == Group(p.Whole) {
+		return false
+	}
+	underWay := root.Status == Unknown || (root.Code.Passing && root.Settles == Never)
+	return !underWay || reading.Elapsed >= *p.Survey
 }
 
 // causes sorts each finding that has a code into a root cause or under one.
@@ -80,9 +124,12 @@ func (p Policy) causes(findings []Finding, l links, vital map[Group]bool) (cause
 	}
 	groups := map[key]*Cause{}
 	for i, f := range findings {
+		if f.Code == nil {
+			continue
+		}
 		root := findings[l.root[i]]
 		status := p.Effective(root)
-		if f.Code == nil || status == Skipped {
+		if status == Skipped {
 			continue
 		}
 		k := key{root.Code, status == Warn}

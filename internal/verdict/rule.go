@@ -49,6 +49,9 @@ type Run struct {
 	// Earlier are the findings of earlier stages, in the order of a report.
 	Earlier []Finding
 
+	// Amend, if a rule sets it, has the last word on each finding that the rule adds.
+	Amend func(Finding) Finding
+
 	check  Check
 	memory any
 	*notes
@@ -92,6 +95,9 @@ func (r *Run) About(subject evidence.Ref) Finding {
 // Add reports findings.
 func (r *Run) Add(findings ...Finding) {
 	for _, f := range findings {
+		if r.Amend != nil {
+			f = r.Amend(f)
+		}
 		f.Group = cmp.Or(f.Group, Group(f.Subject))
 		r.findings = append(r.findings, f)
 	}

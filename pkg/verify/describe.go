@@ -56,6 +56,9 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 	r.Flux.Version, r.Flux.Chart, r.Flux.InstalledBy = in.Release(), install.ChartVersion(in.Core...), string(in.Method)
 	r.Controllers = each(in.Controllers, describeController)
 	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
+	if s.want.Managed != nil {
+		r.Managed = describeManaged(s.judged.Estate, &s.judged.Outcome)
+	}
 	r.Cluster.KubernetesVersion = s.last.Kubernetes.Value
 	if root := s.last.Root.Value; root != nil {
 		r.Sync = Sync{Name: root.Name, Namespace: root.Namespace, AppliedRevision: root.Revision}
@@ -89,7 +92,7 @@ func (s *session) expected() Expected {
 		Version: want.Version, Revision: want.Revision, Manifests: want.Manifests != nil,
 		Components: slices.Sorted(slices.Values(slices.Concat(want.Components, want.ExtraComponents))),
 		Addons:     slices.Sorted(slices.Values(want.Addons)),
-		Objects:    len(want.Wait) > 0, Reconcile: want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
+		Saving:     want.Saving != nil, Objects: len(want.Wait) > 0, Reconcile: want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
 	}
 	if want.Upgrade != nil {
 		expected.UpgradeTo = want.Upgrade.To
@@ -99,9 +102,12 @@ func (s *session) expected() Expected {
 
 func (s *session) describeCause(c verdict.Cause) Cause {
 	row, first := c.Code, c.Roots[0]
-	var subjects, messages, evidence, commands []string
+	var subjects, messages, evidence, commands, history, origins []string
 	for _, root := range c.Roots {
 		subjects, messages, evidence = append(subjects, root.Subject.String()), append(messages, root.Message), append(evidence, root.Evidence...)
+		if history = append(history, root.History...); root.Origin != "" {
+			origins = append(origins, root.Origin)
+		}
 		if len(root.Command) > 0 {
 			commands = append(commands, s.caller.commandLine(root.Command))
 		}
@@ -120,19 +126,27 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 	if !slices.ContainsFunc(c.Roots, func(f verdict.Finding) bool { return f.Title != first.Title || f.Advice != first.Advice }) {
 		title, out.Advice = cmp.Or(first.Title, title), cmp.Or(first.Advice, out.Advice)
 	}
+	if len(history) > 0 {
+		out.History = distinct(history)
+	}
+	if len(origins) > 0 {
+		out.Origins = distinct(origins)
+		out.Advice += " Look in " + enumerate(out.Origins) + "."
+	}
 	out.Summary = names(out.Subjects) + ": " + title
 	if c.Vital && s.last.Root.Value != nil {
 		out.Advice += " " + revertWillNotHelp
 	}
 	out.Fix = out.Advice
 	if len(out.Commands) > 0 {
-		out.Fix += " Run: " + strings.Join(out.Commands, "; ")
+		out.Fix += " Run: " + strings.Join(out.Commands[:min(len(out.Commands), namesInSummary)], "; ")
 	}
 	return out
 }
 
-func names(subjects []string) string {
-	all := distinct(each(subjects, path.Base))
+func names(subjects []string) string { return enumerate(distinct(each(subjects, path.Base))) }
+
+func enumerate(all []string) string {
 	if len(all) > namesInSummary {
 		return strings.Join(all[:namesInSummary-1], ", ") + " and " + strconv.Itoa(len(all)-namesInSummary+1) + " more"
 	}

@@ -57,6 +57,14 @@ type Options struct {
 	// and requires both answers. It is the only option that writes to the cluster.
 	Reconcile bool
 
+	// Managed also judges Flux's objects, and the workloads that they applied.
+	Managed bool
+	// Baseline implies Managed. Only what worked then, or is new, can fail the run.
+	Baseline *Baseline
+	// Only narrows Managed to some namespaces, and Ignore leaves out the objects that
+	// match globs of the form Kind/namespace/name.
+	Only, Ignore []string
+
 	// Wait, if set, names objects that must work, in place of Flux. Secrets are never read.
 	Wait []Objects
 
@@ -82,15 +90,17 @@ type Caller struct {
 
 // Validate returns the error that Run would, without needing a cluster.
 func (o *Options) Validate() error {
-	return cmp.Or(o.validateObjects(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateVersions())
+	return cmp.Or(o.validateObjects(), o.validateScope(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateVersions())
 }
 
 func (o *Options) validateNames() error {
 	if o.Namespace != "" && len(validation.IsDNS1123Label(o.Namespace)) > 0 {
 		return fmt.Errorf("%q is not a valid name for a namespace", o.Namespace)
 	}
-	if slices.Contains(o.Skip, string(cause.Access)) {
-		return errors.New("the access check cannot be skipped")
+	for _, check := range cause.CheckIDs() {
+		if slices.Contains(o.Skip, string(check)) && !slices.Contains(cause.FluxChecks(), check) {
+			return fmt.Errorf("the %s check cannot be skipped", check)
+		}
 	}
 	components := slices.Concat(o.Components, o.ExtraComponents)
 	if slices.Contains(o.Components, snapshot.None) {
@@ -104,7 +114,7 @@ func (o *Options) validateNames() error {
 		}
 		components = nil
 	}
-	if !slices.ContainsFunc(cause.FluxChecks(), func(check verdict.Check) bool { return !slices.Contains(o.Skip, string(check)) }) {
+	if o.scope() == nil && !slices.ContainsFunc(cause.FluxChecks(), func(check verdict.Check) bool { return !slices.Contains(o.Skip, string(check)) }) {
 		return errors.New("skipping every check leaves nothing to verify")
 	}
 	return cmp.Or(
@@ -186,7 +196,8 @@ func (o *Options) expectations() *snapshot.Expectations {
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
 		HasRepo: o.Repo != "", Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
-		Wait: o.queries(), NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
+		Managed: o.scope(), HasBaseline: o.Baseline != nil, Wait: o.queries(),
+		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if o.Manifests != nil {
 		want.Manifests = &o.Manifests.file.Manifests

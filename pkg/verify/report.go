@@ -56,6 +56,8 @@ type Report struct {
 	Expected        Expected     `json:"expected"`
 	Sync            Sync         `json:"sync"`
 	Controllers     []Controller `json:"controllers"`
+	// Managed is nil unless what Flux manages was judged.
+	Managed *Managed `json:"managed,omitempty"`
 	// Causes holds root causes only, the most fundamental first.
 	Causes   []Cause `json:"causes"`
 	Warnings []Cause `json:"warnings"`
@@ -92,6 +94,8 @@ type Expected struct {
 	Reconcile        bool     `json:"reconcile,omitempty"`
 	StableForSeconds float64  `json:"stableForSeconds,omitempty"`
 	UpgradeTo        string   `json:"upgradeTo,omitempty"`
+	// Saving is set while a baseline is taken.
+	Saving bool `json:"saving,omitempty"`
 	// Objects is set for a wait on objects. The report then says nothing of Flux.
 	Objects bool `json:"objects,omitempty"`
 }
@@ -126,6 +130,10 @@ type Cause struct {
 	Subjects []string `json:"subjects"`
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
+	// History says how the subjects stood in the baseline, and what has changed since.
+	History []string `json:"history,omitempty"`
+	// Origins are the folders in Git that hold the subjects.
+	Origins []string `json:"origins,omitempty"`
 	// Fix is the next step in one line: Advice, and then Commands.
 	Fix    string `json:"fix"`
 	Advice string `json:"advice"`

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/observe"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
@@ -24,38 +25,51 @@ const maxExplanations = 4
 // Run waits for a verdict on the cluster. If ctx ends first, the report so far is
 // inconclusive and ended by interrupt.
 //
-// The report is nil if the options or the config are invalid. If only writing to
+// The report is nil if the options or the config are invalid, or the baseline is
+// of another cluster. If only writing to
 // Options.Record fails, both the report and the error are returned.
 func Run(ctx context.Context, config *rest.Config, options Options) (*Report, error) {
+	_, report, err := verify(ctx, config, options, options.expectations())
+	return report, err
+}
+
+func verify(ctx context.Context, config *rest.Config, options Options, want *snapshot.Expectations) (*session, *Report, error) {
 	if err := options.Validate(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	client, err := kube.NewClient(config)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
+		return nil, nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
 	}
-	r := &run{
-		session: newSession(options.expectations(), options.Caller, time.Now()),
-		options: options, interrupted: ctx.Err,
+	r := &run{session: newSession(want, options.Caller, time.Now()), options: options, interrupted: ctx.Err}
+	if r.observer, err = r.newObserver(ctx, client); err != nil {
+		return nil, nil, err
 	}
-	reads := observe.Config{Want: r.want, Registry: profile.Embedded(), Plan: r.judge.Plan()}
-	if r.want.Manifests != nil {
-		reads.Manifests = options.Manifests.file
-	}
-	if options.Repo != "" {
-		if reads.Repo, err = gitrepo.Open(ctx, options.Repo, r.want.Revision); err != nil {
-			return nil, err
-		}
-	}
-	r.observer = observe.New(client, reads)
 	if options.Record != nil {
-		r.recorder = recording.NewWriter(options.Record, recording.Header{StartedAt: r.startedAt.UTC(), Context: r.caller.Context, Expectations: *r.want})
+		r.recorder = recording.NewWriter(options.Record, recording.Header{StartedAt: r.startedAt.UTC(), Context: r.caller.Context, Expectations: *want})
 	}
 
 	interrupted := waiters.Poller{Timeout: options.Timeout, Requests: client.Sent}.Poll(ctx, r) != nil
+	if err := r.observer.ErrAnotherCluster(); err != nil {
+		return nil, nil, fmt.Errorf("cannot verify the context %q: %w", r.caller.Context, err)
+	}
 	end := recording.End{By: string(r.ending(interrupted)), Duration: time.Since(r.startedAt)}
 	r.recorder.Write(recording.Entry{End: &end})
-	return r.report(Ending(end.By), end.Duration), r.recorder.Err()
+	return &r.session, r.report(Ending(end.By), end.Duration), r.recorder.Err()
+}
+
+func (r *run) newObserver(ctx context.Context, client *kube.Client) (_ *observe.Observer, err error) {
+	config := observe.Config{Want: r.want, Registry: profile.Embedded(), Plan: r.judge.Plan()}
+	if r.want.Manifests != nil {
+		config.Manifests = r.options.Manifests.file
+	}
+	if r.options.Baseline != nil {
+		config.Baseline = &r.options.Baseline.file
+	}
+	if r.options.Repo != "" {
+		config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision)
+	}
+	return observe.New(client, config), err
 }
 
 // run is the Poller's Reader: it has the observer read, and the judge say what that means.
@@ -69,11 +83,17 @@ type run struct {
 }
 
 func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
-	s := r.observer.Look(ctx, reading.Elapsed, reading.Brief)
+	s := r.observer.Look(ctx, reading, r.judged.Unmet())
+	if r.observer.ErrAnotherCluster() != nil {
+		return waiters.Next{Done: true}
+	}
 	judged := r.judge.Step(r.judged, s)
 	for i := 0; i < maxExplanations && len(judged.Needs) > 0; i++ {
-		r.observer.Explain(ctx, s, judged.Needs)
-		judged = r.judge.Step(r.judged, s)
+		asked := judged.Needs
+		r.observer.Explain(ctx, s, asked)
+		if judged = r.judge.Step(r.judged, s); slices.Equal(judged.Needs, asked) {
+			break
+		}
 	}
 	if r.interrupted() != nil {
 		return waiters.Next{}

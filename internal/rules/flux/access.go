@@ -44,8 +44,10 @@ func (in *Install) grant(f verdict.Finding, denied []*evidence.Error) verdict.Fi
 			flags = append(flags, "--reconcile", "--sync="+root.Name, "--source="+root.Source.Name)
 		}
 		switch {
+		case in.readsEstate(request):
+			flags = append(flags, "--managed")
 		case request.Namespace == in.Want.Namespace:
-		case profile.IsFluxGroup(request.Resource.Group):
+		case profile.IsFluxGroup(request.Resource.Group) && request.Namespace != "":
 			namespace = request.Namespace // The root sync lives apart from Flux.
 		default:
 			flags = append(flags, "--cluster-reads")
@@ -59,6 +61,10 @@ func (in *Install) grant(f verdict.Finding, denied []*evidence.Error) verdict.Fi
 		return f.WithAdvice("Check that Flux is in " + in.Want.Namespace + ", and have an administrator apply what this prints.")
 	}
 	return f.WithAdvice("Have an administrator apply what this prints.")
+}
+
+func (in *Install) readsEstate(request evidence.Request) bool {
+	return in.Want.Managed != nil && request.Verb == "list" && (request.Namespace == "" || slices.Contains(in.Want.Managed.Only, request.Namespace))
 }
 
 // bindingTo names the roles after their subject, so that they replace nobody else's.

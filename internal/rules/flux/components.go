@@ -36,7 +36,7 @@ func (e exam) checkComponents() {
 	if len(e.Want.Components) == 0 && !e.Want.Skips(cause.Components) {
 		e.Unreadable(e.About(e.Whole), e.APIs.Err, e.Root.Err)
 	}
-	for name, reason := range e.missingControllers() {
+	for name, reason := range e.missing {
 		e.Add(e.About(e.deployment(name)).
 			Has(cause.ControllerMissing, "%s does not exist, but %s", name, reason).Kubectl(e.Want.Namespace, "get", "deployments"))
 	}

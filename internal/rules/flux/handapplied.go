@@ -24,11 +24,11 @@ func (e exam) checkHandApplied() {
 	if root == nil {
 		return
 	}
-	r := e.reconcilerOf(root, profile.KustomizeController)
-	if r.leader == nil || root.Suspended {
+	r := e.ReconcilerOf(root, profile.KustomizeController)
+	if r.Leader == nil || root.Suspended {
 		return
 	}
-	reconciled := lastReconciled(root).Add(-e.Scene.NodeSkew(r.leader.Pod))
+	reconciled := lastReconciled(root).Add(-e.Scene.NodeSkew(r.Leader.Pod))
 	for _, c := range e.Core {
 		d := c.Workload
 		if d.Pinned || slices.ContainsFunc(d.ImageWriters, isGit) || !slices.Contains(root.Deployments, d.Namespace+"/"+d.Name) {

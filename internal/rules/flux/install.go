@@ -40,10 +40,13 @@ type Install struct {
 	// Scene has the controllers as the workload rules see them.
 	Scene *workload.Scene
 
+	reconcilers []Reconciler
 	// wantsFarOperator is set when the operator installed Flux and was not seen beside it.
 	wantsFarOperator bool
 	// required names the profiles whose faults fail the run. Others only warn.
 	required map[string]bool
+	// missing says why each Deployment that is not there should be.
+	missing map[string]string
 }
 
 // Survey works out the install. last is that of the reading before, or nil.
@@ -58,6 +61,9 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 
 	all := install.FindAll(registry, s)
 	in.Core = install.WithRole(all, profile.RoleFlux)
+	for _, c := range in.Core {
+		in.reconcilers = append(in.reconcilers, newReconciler(c))
+	}
 	in.Method, in.Minor = install.MethodOf(in.Core), in.commonMinor()
 	if s.Instance.Value != nil {
 		in.Method = install.Operator
@@ -67,7 +73,7 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 	in.Controllers = slices.DeleteFunc(all, func(c *install.Controller) bool {
 		return c.Profile.Role == profile.RoleOperator && !in.besideFlux(c) && !in.wantsFarOperator
 	})
-	in.required = in.requiredProfiles()
+	in.required, in.missing = in.requiredProfiles(), in.missingControllers()
 
 	in.Scene = &workload.Scene{
 		Diagnostics: &s.Diagnostics, Now: s.ServerTime, Leases: s.Flux.Leases.Value, StableFor: want.StableFor,
@@ -82,9 +88,9 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 
 // StandingCondition returns a Ready condition, or the failure before it while that is being retried.
 func StandingCondition(last, now snapshot.Condition) snapshot.Condition {
-	retrying := now.Current && now.Status != conditionTrue && now.Status != conditionFalse
+	retrying := now.Current && now.Status != snapshot.True && now.Status != snapshot.False
 	// Waiting for a first artifact is no failure.
-	if retrying && last.Status == conditionFalse && !awaitsSource.MatchString(last.Message) {
+	if retrying && last.Status == snapshot.False && !awaitsSource.MatchString(last.Message) {
 		return last
 	}
 	return now

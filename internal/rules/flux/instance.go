@@ -10,6 +10,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -47,9 +48,9 @@ func (e exam) checkInstance() {
 			Kubectl(instance.Namespace, "annotate", "fluxinstance/"+instance.Name, "fluxcd.controlplane.io/reconcile=enabled", "--overwrite"))
 	case !instance.Ready.Current:
 		e.Add(f.Has(cause.InstanceNotReady, "the operator has not reconciled the present spec"))
-	case instance.Ready.Status == conditionFalse:
+	case instance.Ready.Status == snapshot.False:
 		e.Add(f.Has(cause.InstanceNotReady, "%s: %s", instance.Ready.Reason, instance.Ready.Message).SettlingIf(instance.Stalled, verdict.Quickly))
-	case instance.Ready.Status != conditionTrue:
+	case instance.Ready.Status != snapshot.True:
 		e.Add(f.Has(cause.SyncPending, "the operator is reconciling: %s", instance.Ready.Message))
 	default:
 		e.Add(f.Holds("Ready at %s", instance.Applied))

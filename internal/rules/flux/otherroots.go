@@ -4,6 +4,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -18,7 +19,7 @@ var OtherRoots = verdict.Rule[*Install]{
 			e.Omit(e.OtherRoots.Err)
 		}
 		for _, other := range e.OtherRoots.Value {
-			if other.Ready.Status != conditionFalse || other.Suspended || e.Root.Value == nil {
+			if other.Ready.Status != snapshot.False || other.Suspended || e.Root.Value == nil {
 				continue
 			}
 			f := e.About(other.Ref).Has(cause.SyncFailed, "%s: %s", other.Ref, other.Ready.Message).As(verdict.Warn)

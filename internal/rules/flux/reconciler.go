@@ -9,48 +9,56 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// reconciler is the controller that answers for a sync object.
-type reconciler struct {
-	// controller and leader are nil if there is none.
-	controller *install.Controller
-	leader     *pods.Process
-	// since is when the leader began to act, by its node's clock.
-	since time.Time
-	group verdict.Group
+// Reconciler is the controller that answers for one of Flux's objects.
+type Reconciler struct {
+	// Controller and Leader are nil if there is none.
+	Controller *install.Controller
+	Leader     *pods.Process
+	// Since is when the leader began to act, by its node's clock.
+	Since time.Time
+	// Group holds the controller's own findings.
+	Group verdict.Group
 }
 
-func (r reconciler) id() string {
-	if r.leader == nil {
+// ID changes with the process that leads.
+func (r Reconciler) ID() string {
+	if r.Leader == nil {
 		return ""
 	}
-	return r.leader.Pod.UID + " " + r.since.String()
+	return r.Leader.Pod.UID + " " + r.Since.String()
 }
 
-func (in *Install) reconcilerOf(object *snapshot.SyncObject, name string) reconciler {
-	r := reconciler{group: verdict.Group(in.deployment(name))}
-	for _, c := range install.Named(in.Core, name) {
-		if c.Watches(object) && r.leader == nil {
-			r = reconciler{controller: c, leader: c.Leader(), group: group(c)}
+// ReconcilerOf finds, among the controllers of a name, the one that watches an object.
+func (in *Install) ReconcilerOf(object *snapshot.SyncObject, name string) Reconciler {
+	found := Reconciler{Group: verdict.Group(in.deployment(name))}
+	for _, r := range in.reconcilers {
+		if found.Leader == nil && r.Controller.Profile.Name == name && r.Controller.Watches(object) {
+			found = r
 		}
 	}
-	if r.leader != nil {
-		r.since = r.leader.Container.RunningSince
-		if lease := r.controller.Lease(); lease != nil && r.controller.Election.On {
-			r.since = lease.Acquired.Truncate(time.Second) // Statuses have whole seconds.
+	return found
+}
+
+func newReconciler(c *install.Controller) Reconciler {
+	r := Reconciler{Controller: c, Leader: c.Leader(), Group: group(c)}
+	if r.Leader != nil {
+		r.Since = r.Leader.Container.RunningSince
+		if lease := c.Lease(); lease != nil && c.Election.On {
+			r.Since = lease.Acquired.Truncate(time.Second) // Statuses have whole seconds.
 		}
 	}
 	return r
 }
 
-// lacksArtifact reports whether the artifact predates the leader's scratch storage.
+// LacksArtifact reports whether the artifact predates the leader's scratch storage.
 // A source's Ready time cannot show that, as it stands still while nothing changes.
-func (r reconciler) lacksArtifact(source *snapshot.SyncObject) bool {
-	if r.leader == nil || !r.leader.Container.ScratchStorage || source.ArtifactBuilt.IsZero() {
+func (r Reconciler) LacksArtifact(source *snapshot.SyncObject) bool {
+	if r.Leader == nil || !r.Leader.Container.ScratchStorage || source.ArtifactBuilt.IsZero() {
 		return false
 	}
-	emptyUntil := r.leader.Pod.StartedAt
-	if r.controller.Workload.Replicas > 1 && r.leader.Container.Restarts == 0 {
-		emptyUntil = r.since // A standby stores nothing.
+	emptyUntil := r.Leader.Pod.StartedAt
+	if r.Controller.Workload.Replicas > 1 && r.Leader.Container.Restarts == 0 {
+		emptyUntil = r.Since // A standby stores nothing.
 	}
 	return source.ArtifactBuilt.Before(emptyUntil)
 }

@@ -35,7 +35,7 @@ func (e exam) checkRequests() {
 		return
 	}
 	// An upgrade replaces the controllers that answered, and it is the new ones that must work.
-	if leaders := e.reconcilerOf(source, profile.SourceController).id() + " " + e.reconcilerOf(root, profile.KustomizeController).id(); leaders != memory.askedOf {
+	if leaders := e.ReconcilerOf(source, profile.SourceController).ID() + " " + e.ReconcilerOf(root, profile.KustomizeController).ID(); leaders != memory.askedOf {
 		memory.askedOf, memory.spent, memory.sourceAnswered, memory.rootAnswered = leaders, e.Requests, false, false
 	}
 	if source.Kind != fluxapi.ExternalArtifact && !memory.sourceAnswered {
@@ -58,8 +58,8 @@ func (e exam) answered(object *snapshot.SyncObject, request evidence.Read[string
 	if request.OK && object.Handled != "" && (object.Handled == request.Value || object.Handled == object.Requested) {
 		return true
 	}
-	f, r := e.aboutSync(object.Ref), e.reconcilerOf(object, controller)
-	if r.leader != nil && !request.OK && !request.Err.Has(evidence.Forbidden, evidence.Refused) {
+	f, r := e.aboutSync(object.Ref), e.ReconcilerOf(object, controller)
+	if r.Leader != nil && !request.OK && !request.Err.Has(evidence.Forbidden, evidence.Refused) {
 		e.Nudge(object.Ref)
 	}
 	if e.Unreadable(f, request.Err) {
@@ -68,8 +68,8 @@ func (e exam) answered(object *snapshot.SyncObject, request evidence.Read[string
 	// The answer may bring a fix.
 	e.AwaitChange()
 	f = pending(f, r, "%s has not yet answered the request to reconcile %s", controller, object.Ref)
-	if r.leader != nil {
-		f = f.WithEvidence("the workers of " + r.leader.Pod.Name + " may be busy").Run(workload.LogsCommand(r.leader.Pod, r.leader.Container, false)...)
+	if r.Leader != nil {
+		f = f.WithEvidence("the workers of " + r.Leader.Pod.Name + " may be busy").Run(workload.LogsCommand(r.Leader.Pod, r.Leader.Container, false)...)
 	}
 	f.Advice = "Wait longer, or raise the controller's --concurrent."
 	e.Add(f)

@@ -9,6 +9,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // expectedProfiles maps each Flux controller that must exist to the reason.
@@ -138,4 +139,14 @@ func (in *Install) missingControllers() map[string]string {
 // namedByFlag reports whether the user asked for a controller by name.
 func (in *Install) namedByFlag(c *install.Controller) bool {
 	return slices.Contains(slices.Concat(in.Want.Components, in.Want.ExtraComponents, in.Want.Addons), c.Profile.Name)
+}
+
+// MissingShards returns the Deployments of a controller that must exist, and do not.
+func (in *Install) MissingShards(controller string) (groups []verdict.Group) {
+	for _, name := range slices.Sorted(maps.Keys(in.missing)) {
+		if strings.HasPrefix(name, controller) {
+			groups = append(groups, verdict.Group(in.deployment(name)))
+		}
+	}
+	return groups
 }

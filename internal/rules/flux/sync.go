@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	conditionTrue  = "True"
-	conditionFalse = "False"
 
 	// slowHealthCheck is how long health checks may run before they count as not passing.
 	slowHealthCheck = 30 * time.Second
@@ -70,7 +68,7 @@ func (e exam) checkRootSync() {
 
 	source := e.Source.Value
 	if source == nil {
-		missing := e.aboutSync(root.Source).DependingOn(e.lackingAPIs(profile.SourceController)...)
+		missing := e.aboutSync(root.Source).DependingOn(e.LackingAPIs(profile.SourceController)...)
 		e.Add(missing.Has(cause.SyncMissing, "%s, the source of %s, does not exist", root.Source, root.Name).
 			Kubectl(root.Source.Namespace, "get", strings.ToLower(root.Source.Kind)))
 		return
@@ -99,16 +97,16 @@ func (in *Install) noRoot(f verdict.Finding, ref evidence.Ref, implied bool) ver
 	if !implied {
 		return f.Has(cause.NoSync, "%s does not exist, and nothing names another root", ref)
 	}
-	f.DependsOn = in.lackingAPIs(profile.KustomizeController)
+	f.DependsOn = in.LackingAPIs(profile.KustomizeController)
 	if instance := in.Instance.Value; instance != nil {
 		f.DependsOn = append(f.DependsOn, verdict.Group(instance.Ref))
 	}
 	return f.Has(cause.SyncMissing, "%s does not exist", ref)
 }
 
-// lackingAPIs returns the named controllers that lack an API.
+// LackingAPIs returns the named controllers that lack an API.
 // Deleting a CRD deletes its objects.
-func (in *Install) lackingAPIs(name string) (groups []verdict.Group) {
+func (in *Install) LackingAPIs(name string) (groups []verdict.Group) {
 	for _, c := range install.Named(in.Core, name) {
 		if len(in.unservedAPIs(c)) > 0 {
 			groups = append(groups, group(c))
@@ -118,28 +116,28 @@ func (in *Install) lackingAPIs(name string) (groups []verdict.Group) {
 }
 
 // judgeAttention covers what the source and the root have in common: somebody must be looking after them.
-func (e exam) judgeAttention(object *snapshot.SyncObject, name string) (f verdict.Finding, r reconciler, failed bool) {
-	r = e.reconcilerOf(object, name)
+func (e exam) judgeAttention(object *snapshot.SyncObject, name string) (f verdict.Finding, r Reconciler, failed bool) {
+	r = e.ReconcilerOf(object, name)
 	f = e.aboutSync(object.Ref)
 	all := install.Named(e.Core, name)
 	switch {
 	case object.Suspended:
 		return suspended(f, object), r, true
-	case r.controller == nil && len(all) > 0:
+	case r.Controller == nil && len(all) > 0:
 		f = f.Has(cause.SyncUnwatched, "%s has the labels %q", object.Ref, labels.Set(object.Labels).String()).
 			Kubectl(object.Namespace, "get", resourceOf(object), "--show-labels")
 		for _, c := range all {
 			f = f.WithEvidence(c.Name + " watches " + c.WatchScope())
 		}
 		return f, r, true
-	case r.controller == nil && e.missingControllers()[name] == "":
+	case r.Controller == nil && e.missing[name] == "":
 		return f.Has(cause.SyncUnwatched, "there is no %s to reconcile %s", name, object.Ref), r, true
 	}
 	f = f.Kubectl(object.Namespace, "describe", resourceOf(object))
-	if r.controller == nil || !r.controller.AtWork() {
-		f.DependsOn = []verdict.Group{r.group}
+	if r.Controller == nil || !r.Controller.AtWork() {
+		f.DependsOn = []verdict.Group{r.Group}
 	}
-	if r.leader == nil {
+	if r.Leader == nil {
 		return f.Has(cause.SyncPending, "no %s leads, so the status of %s is a leftover", name, object.Ref), r, true
 	}
 	return f, r, false
@@ -151,7 +149,7 @@ func suspended(f verdict.Finding, object *snapshot.SyncObject) verdict.Finding {
 }
 
 func (e exam) judgeSource(source *snapshot.SyncObject) verdict.Finding {
-	f, r := e.aboutSync(source.Ref), reconciler{}
+	f, r := e.aboutSync(source.Ref), Reconciler{}
 	// Whatever made an ExternalArtifact also keeps its status.
 	if source.Kind != fluxapi.ExternalArtifact {
 		var failed bool
@@ -160,12 +158,12 @@ func (e exam) judgeSource(source *snapshot.SyncObject) verdict.Finding {
 		}
 	}
 	switch ready := source.Ready; {
-	case ready.Current && ready.Status == conditionFalse:
+	case ready.Current && ready.Status == snapshot.False:
 		return sourceFailure(f, source)
-	case !ready.Current || ready.Status != conditionTrue || source.Revision == "":
+	case !ready.Current || ready.Status != snapshot.True || source.Revision == "":
 		return pending(f, r, "%s is being fetched", source.Ref)
-	case r.lacksArtifact(source):
-		return pending(f, r, "%s has not yet rebuilt the artifact of %s", r.leader.Pod.Name, source.Ref)
+	case r.LacksArtifact(source):
+		return pending(f, r, "%s has not yet rebuilt the artifact of %s", r.Leader.Pod.Name, source.Ref)
 	default:
 		return f.Holds("Ready at %s", source.Revision)
 	}
@@ -177,11 +175,11 @@ func (e exam) judgeRoot(root, source *snapshot.SyncObject) verdict.Finding {
 		return f
 	}
 	ready := e.RootReady
-	applied, unhealthy := root.Revision, ready.Status == conditionFalse && ready.Reason == fluxapi.ReasonHealthCheckFailed
-	inProgress := root.Ready.Status != conditionTrue && root.Ready.Status != conditionFalse
+	applied, unhealthy := root.Revision, ready.Status == snapshot.False && ready.Reason == fluxapi.ReasonHealthCheckFailed
+	inProgress := root.Ready.Status != snapshot.True && root.Ready.Status != snapshot.False
 	if inProgress && root.CheckingHealth {
 		failedBefore := len(root.History) > 0 && root.History[0].Status == fluxapi.ReasonHealthCheckFailed
-		unhealthy = unhealthy || failedBefore || e.Scene.NodeNow(r.leader.Pod).Sub(root.Ready.Since) > slowHealthCheck
+		unhealthy = unhealthy || failedBefore || e.Scene.NodeNow(r.Leader.Pod).Sub(root.Ready.Since) > slowHealthCheck
 	}
 	if unhealthy {
 		applied = root.Attempted
@@ -190,15 +188,15 @@ func (e exam) judgeRoot(root, source *snapshot.SyncObject) verdict.Finding {
 	switch {
 	case !ready.Current:
 		return pending(f, r, "%s has not been reconciled since its spec changed", root.Ref)
-	case ready.Status == conditionFalse && !unhealthy:
+	case ready.Status == snapshot.False && !unhealthy:
 		return e.rootFailure(f, r, root, source, ready)
 	case inProgress && (!unhealthy || !root.CheckingHealth):
 		if stuck, ok := e.stuckDownload(f, r, root, source); ok {
 			return stuck
 		}
 		return pending(f, r, "%s is being reconciled", root.Ref)
-	case lastReconciled(root).Before(r.since):
-		return pending(f, r, "%s has not reconciled %s since it took the lead", r.leader.Pod.Name, root.Ref).Run(reconcileCommand(root)...)
+	case lastReconciled(root).Before(r.Since):
+		return pending(f, r, "%s has not reconciled %s since it took the lead", r.Leader.Pod.Name, root.Ref).Run(reconcileCommand(root)...)
 	case applied != source.Revision:
 		return pending(f, r, "%s has applied %s, and its source is at %s", root.Ref, cmp.Or(applied, "nothing"), cmp.Or(source.Revision, "no revision"))
 	case unhealthy:
@@ -208,9 +206,9 @@ func (e exam) judgeRoot(root, source *snapshot.SyncObject) verdict.Finding {
 	}
 }
 
-// pending is a wait on a reconciler, which any fault of that reconciler explains.
-func pending(f verdict.Finding, r reconciler, format string, args ...any) verdict.Finding {
-	f.DependsOn = []verdict.Group{r.group}
+// pending is a wait on a Reconciler, which any fault of that reconciler explains.
+func pending(f verdict.Finding, r Reconciler, format string, args ...any) verdict.Finding {
+	f.DependsOn = []verdict.Group{r.Group}
 	return f.Has(cause.SyncPending, format, args...)
 }
 

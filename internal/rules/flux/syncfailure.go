@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
@@ -57,11 +58,11 @@ func FetchFailure(ready snapshot.Condition) (code *verdict.Code) {
 	return code
 }
 
-func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *snapshot.SyncObject, ready snapshot.Condition) verdict.Finding {
+func (in *Install) rootFailure(f verdict.Finding, r Reconciler, root, source *snapshot.SyncObject, ready snapshot.Condition) verdict.Finding {
 	message := ready.Message
-	if awaitsSource.MatchString(message) || ready.Reason == "DependencyNotReady" {
+	if awaitsSource.MatchString(message) || ready.Reason == fluxapi.ReasonDependencyNotReady {
 		f = pending(f, r, "%s: %s", root.Ref, message)
-		f.DependsOn = append(f.DependsOn, in.reconcilerOf(source, profile.SourceController).group)
+		f.DependsOn = append(f.DependsOn, in.ReconcilerOf(source, profile.SourceController).Group)
 		return f
 	}
 	if downloadFailed.MatchString(message) {
@@ -70,7 +71,7 @@ func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *sn
 	if webhook := in.blockingWebhook(); webhook != "" {
 		f = f.Has(cause.WebhookUnavailable, "%s: %s", root.Ref, message)
 		f.Status, f.Title = verdict.Fail, "the API server cannot call the webhook "+webhook
-		f.DependsOn = append(f.DependsOn, webhookGroup(webhook))
+		f.DependsOn = append(f.DependsOn, WebhookGroup(webhook))
 		return f
 	}
 
@@ -90,7 +91,7 @@ func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *sn
 	if controllerForbidden.MatchString(message) {
 		code = cause.ControllerForbidden
 	}
-	return f.Has(code, "%s: %s", root.Ref, message).SettlingIf(r.leader.Current && Hopeless(root, source), verdict.Quickly)
+	return f.Has(code, "%s: %s", root.Ref, message).SettlingIf(r.Leader.Current && Hopeless(root, source), verdict.Quickly)
 }
 
 // Hopeless reports whether a Kustomization has failed on its source's present
@@ -98,7 +99,7 @@ func (in *Install) rootFailure(f verdict.Finding, r reconciler, root, source *sn
 func Hopeless(k, source *snapshot.SyncObject) bool {
 	message := k.Ready.Message
 	final := k.Stalled || (hopeless.MatchString(message) && (k.Ready.Reason != "BuildFailed" || !remoteBase.MatchString(message)))
-	return final && k.Ready.Status == conditionFalse && source.Ready.Status == conditionTrue &&
+	return final && k.Ready.Status == snapshot.False && source.Ready.Status == snapshot.True &&
 		(k.Attempted == source.Revision || !k.Ready.Since.Before(source.ArtifactBuilt))
 }
 
@@ -117,19 +118,19 @@ func (in *Install) downloadFailure(f verdict.Finding, root, source *snapshot.Syn
 	if lookupFailed.MatchString(message) && !strings.Contains(message, "no such host") {
 		return f.Has(cause.DNSFailed, "%s: %s", root.Ref, message).Kubectl("kube-system", "get", "pods", "-l", "k8s-app=kube-dns")
 	}
-	server := in.reconcilerOf(source, profile.SourceController)
-	f.DependsOn = append(f.DependsOn, server.group)
+	server := in.ReconcilerOf(source, profile.SourceController)
+	f.DependsOn = append(f.DependsOn, server.Group)
 	return f.Has(cause.ArtifactUnreachable, "%s: %s", root.Ref, message).SettlingIf(strings.Contains(message, "no such host"), verdict.Slowly).
 		Kubectl(source.Namespace, "get", resourceOf(source), "-o", "jsonpath={.status.artifact.url}")
 }
 
 // stuckDownload reads the log of a root that stays in progress: a failing download
 // is retried for minutes before the status shows it. A healthy start fails once too.
-func (e exam) stuckDownload(f verdict.Finding, r reconciler, root, source *snapshot.SyncObject) (verdict.Finding, bool) {
-	if root.CheckingHealth || e.Scene.NodeNow(r.leader.Pod).Sub(root.Ready.Since) < slowDownload {
+func (e exam) stuckDownload(f verdict.Finding, r Reconciler, root, source *snapshot.SyncObject) (verdict.Finding, bool) {
+	if root.CheckingHealth || e.Scene.NodeNow(r.Leader.Pod).Sub(root.Ready.Since) < slowDownload {
 		return f, false
 	}
-	log := e.Scene.LogsOf(e.Run, r.leader.Pod, r.leader.Container.Name).Current
+	log := e.Scene.LogsOf(e.Run, r.Leader.Pod, r.Leader.Container.Name).Current
 	if log == nil {
 		return f, false
 	}
@@ -141,3 +142,9 @@ func (e exam) stuckDownload(f verdict.Finding, r reconciler, root, source *snaps
 	}
 	return e.downloadFailure(f, root, source, failures[len(failures)-1].Text).Likely(), true
 }
+
+// AwaitsSource reports whether a Ready condition's message says only that there is nothing to act on yet.
+func AwaitsSource(message string) bool { return awaitsSource.MatchString(message) }
+
+// DownloadFailed reports whether a message says that an artifact could not be downloaded.
+func DownloadFailed(message string) bool { return downloadFailed.MatchString(message) }

@@ -21,15 +21,20 @@ var Webhooks = verdict.Rule[*Install]{
 	Judge: examine(exam.checkWebhooks),
 }
 
-func webhookGroup(name string) verdict.Group { return verdict.Group{Kind: "Webhook", Name: name} }
+// WebhookGroup holds the findings on a webhook.
+func WebhookGroup(name string) verdict.Group { return verdict.Group{Kind: "Webhook", Name: name} }
 
 // blockingWebhook names the webhook that the root's error blames, or is empty.
 func (in *Install) blockingWebhook() string {
-	root := in.Root.Value
-	if root == nil {
+	if in.Root.Value == nil {
 		return ""
 	}
-	if match := failedWebhook.FindStringSubmatch(in.RootReady.Message); match != nil {
+	return FailedWebhook(in.RootReady.Message)
+}
+
+// FailedWebhook names the webhook that a message says could not be called, or is empty.
+func FailedWebhook(message string) string {
+	if match := failedWebhook.FindStringSubmatch(message); match != nil {
 		return match[1]
 	}
 	return ""
@@ -63,7 +68,7 @@ func (e exam) checkWebhooks() {
 
 func (e exam) judgeWebhook(w evidence.Webhook) {
 	f := e.elsewhere(evidence.Ref(w.Configuration))
-	f.Group = webhookGroup(w.Name)
+	f.Group = WebhookGroup(w.Name)
 	required := w.Name == e.blockingWebhook()
 	for _, c := range e.Controllers {
 		if serves(c, w) {

@@ -38,7 +38,7 @@ func judge(in Input, r *verdict.Run) {
 	for _, f := range r.Earlier {
 		errs = append(errs, f.Missing...)
 	}
-	errs = slices.DeleteFunc(errs, func(e *evidence.Error) bool { return e == nil })
+	errs = slices.DeleteFunc(slices.Compact(errs), func(e *evidence.Error) bool { return e == nil })
 	slices.SortFunc(errs, func(a, b *evidence.Error) int {
 		return cmp.Or(cmp.Compare(a.Request.String(), b.Request.String()), cmp.Compare(a.Message, b.Message))
 	})

@@ -1,0 +1,73 @@
+package convert
+
+import (
+	"cmp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// FluxInstance has the judged fields of the Flux Operator's object. They are
+// declared here because the operator's Go API is under the AGPL.
+type FluxInstance struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Components []string `json:"components"`
+		Sharding   struct {
+			Shards []string `json:"shards"`
+		} `json:"sharding"`
+		Sync *struct {
+			Name string `json:"name"`
+		} `json:"sync"`
+		Kustomize struct {
+			Patches []struct {
+				Patch string `json:"patch"`
+			} `json:"patches"`
+		} `json:"kustomize"`
+	} `json:"spec"`
+	Status struct {
+		FluxStatus `json:",inline"`
+		Components []struct {
+			Name string `json:"name"`
+			Tag  string `json:"tag"`
+		} `json:"components"`
+	} `json:"status"`
+}
+
+// Instance converts a FluxInstance, filling in the operator's defaults.
+func Instance(o *FluxInstance) *snapshot.Instance {
+	out := &snapshot.Instance{
+		Ref:        evidence.Ref{Kind: "FluxInstance", Namespace: o.Metadata.Namespace, Name: o.Metadata.Name},
+		Ready:      o.Status.ready(o.Metadata.Generation),
+		Stalled:    o.Status.stalled(),
+		Disabled:   strings.EqualFold(o.Metadata.Annotations["fluxcd.controlplane.io/reconcile"], "disabled"),
+		Components: o.Spec.Components,
+		Tags:       map[string]string{},
+	}
+	if len(out.Components) == 0 {
+		out.Components = profile.Embedded().Defaults()
+	}
+	for _, c := range o.Status.Components {
+		out.Tags[c.Name] = c.Tag
+	}
+	for _, name := range out.Components {
+		for _, shard := range o.Spec.Sharding.Shards {
+			// The operator shards each controller whose version can be.
+			if p := profile.Embedded().Named(name); p != nil && p.At(profile.ParseVersion(out.Tags[name])).ShardsLock {
+				out.Shards = append(out.Shards, name+"-"+shard)
+			}
+		}
+	}
+	out.Applied, _, _ = strings.Cut(o.Status.LastAppliedRevision, "@")
+	for _, p := range o.Spec.Kustomize.Patches {
+		out.PatchesImages = out.PatchesImages || strings.Contains(p.Patch, "image:") || strings.Contains(p.Patch, "/image")
+	}
+	if o.Spec.Sync != nil {
+		out.SyncName = cmp.Or(o.Spec.Sync.Name, out.Namespace)
+	}
+	return out
+}

@@ -1,0 +1,92 @@
+package verify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+)
+
+// Baseline says what worked on one cluster or on several. Runs may share one.
+type Baseline struct{ file baseline.File }
+
+// ReadBaseline reads what Baseline.WriteTo wrote, of at most 64 MiB, in UTF-8 or UTF-16.
+func ReadBaseline(r io.Reader) (*Baseline, error) {
+	file, err := baseline.Read(r)
+	if err != nil {
+		return nil, err
+	}
+	return &Baseline{*file}, nil
+}
+
+// TakeBaseline notes how everything that Flux manages stands. Faults only warn, and
+// Options.Timeout is how long objects in progress are given. The baseline is nil
+// unless the verdict is Pass, which takes a reading with no gap.
+func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*Baseline, *Report, error) {
+	if options.Baseline != nil || options.Strict {
+		return nil, nil, errors.New("a baseline cannot be taken against another, or strictly")
+	}
+	options.Managed = true
+	want := options.expectations()
+	want.Saving = &options.Timeout
+	s, report, err := verify(ctx, config, options, want)
+	if report == nil || report.Verdict != Pass {
+		return nil, report, err
+	}
+	cluster := s.judged.Estate.Baseline(&s.judged.Outcome)
+	cluster.Context, cluster.SavedAt = report.Cluster.Context, report.StartedAt
+	return &Baseline{baseline.File{Clusters: []baseline.Cluster{cluster}}}, report, err
+}
+
+// Add takes in the clusters of another baseline.
+func (b *Baseline) Add(other *Baseline) {
+	b.file.Clusters = append(b.file.Clusters, other.file.Clusters...)
+	slices.SortFunc(b.file.Clusters, func(a, b baseline.Cluster) int { return cmp.Compare(a.Context, b.Context) })
+}
+
+// WriteTo writes the baseline as JSON.
+func (b *Baseline) WriteTo(w io.Writer) (int64, error) {
+	content, err := baseline.Encode(b.file.Clusters)
+	if err != nil {
+		return 0, err
+	}
+	return bytes.NewReader(content).WriteTo(w)
+}
+
+func (o *Options) scope() *snapshot.Scope {
+	if !o.Managed && o.Baseline == nil {
+		return nil
+	}
+	return &snapshot.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}
+}
+
+func (o *Options) validateScope() error {
+	switch managed := o.scope() != nil; {
+	case !managed && len(o.Only)+len(o.Ignore) > 0:
+		return errors.New("--only and --ignore narrow what --managed or --baseline judges, and need one of them")
+	case managed && slices.Contains(o.Components, snapshot.None):
+		return errors.New(`what Flux manages cannot be judged with the component "none"`)
+	}
+	for _, namespace := range o.Only {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("%q is not a valid name for a namespace", namespace)
+		}
+	}
+	for _, pattern := range o.Ignore {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 2 {
+			return fmt.Errorf("%q is not of the form KIND/NAMESPACE/NAME, where * matches any part", pattern)
+		}
+	}
+	return nil
+}

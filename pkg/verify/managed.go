@@ -1,0 +1,85 @@
+package verify
+
+import (
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Managed describes what Flux manages.
+type Managed struct {
+	// Baseline is nil if the run had none.
+	Baseline *BaselineInfo `json:"baseline,omitempty"`
+	// Only and Ignore repeat what the run was asked to cover and to leave out.
+	Only   []string `json:"only,omitempty"`
+	Ignore []string `json:"ignore,omitempty"`
+	Counts []Count  `json:"counts"`
+	// Mended is how many objects were broken in the baseline, and work now.
+	Mended int `json:"mended"`
+	// Remote names the objects whose workloads are on another cluster, and were not judged.
+	Remote  []string        `json:"remote"`
+	Objects []ManagedObject `json:"objects"`
+}
+
+// BaselineInfo says which baseline a run compared with.
+type BaselineInfo struct {
+	SavedAt     time.Time `json:"savedAt"`
+	FluxVersion string    `json:"fluxVersion"`
+}
+
+// Count is how many objects of one family are in each state.
+type Count struct {
+	// Of is Kustomizations, HelmReleases, Sources, Image automation or Workloads.
+	Of           string `json:"of"`
+	Working      int    `json:"working"`
+	Failing      int    `json:"failing"`
+	Waiting      int    `json:"waiting"`
+	BrokenBefore int    `json:"brokenBefore"`
+	Suspended    int    `json:"suspended"`
+	Ignored      int    `json:"ignored"`
+}
+
+// ManagedObject is one of Flux's objects, or a workload that one applied.
+type ManagedObject struct {
+	Subject string `json:"subject"`
+	// State is working, failing, waiting, brokenBefore, suspended or ignored.
+	State string `json:"state"`
+	// Before is its state in the baseline: working, broken, inProgress or suspended.
+	Before string `json:"before,omitempty"`
+	// Cause is the code of the root cause, which may lie in another object.
+	Cause string `json:"cause,omitempty"`
+}
+
+func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
+	m := &Managed{Only: e.Scope.Only, Ignore: e.Scope.Ignore, Counts: []Count{}, Remote: []string{}}
+	if e.Before != nil {
+		m.Baseline = &BaselineInfo{SavedAt: e.Before.SavedAt, FluxVersion: e.Before.FluxVersion}
+	}
+	for _, o := range e.Objects {
+		if o.Remote && !e.LeftOut(o.Ref) {
+			m.Remote = append(m.Remote, o.String())
+		}
+	}
+	counts := map[fluxapi.Family]map[estate.State]int{}
+	m.Objects = each(e.Standings(out), func(s estate.Standing) ManagedObject {
+		if counts[s.Family] == nil {
+			counts[s.Family] = map[estate.State]int{}
+		}
+		if counts[s.Family][s.State]++; s.State == estate.Working && s.Before == baseline.Broken {
+			m.Mended++
+		}
+		return ManagedObject{Subject: s.String(), State: string(s.State), Before: string(s.Before), Cause: s.Cause.String()}
+	})
+	for _, family := range []fluxapi.Family{fluxapi.Kustomizations, fluxapi.HelmReleases, fluxapi.Sources, fluxapi.Images, fluxapi.Workloads} {
+		if n := counts[family]; n != nil {
+			m.Counts = append(m.Counts, Count{
+				Of: string(family), Working: n[estate.Working], Failing: n[estate.Failing], Waiting: n[estate.Waiting],
+				BrokenBefore: n[estate.BrokenBefore], Suspended: n[estate.Suspended], Ignored: n[estate.Ignored],
+			})
+		}
+	}
+	return m
+}
