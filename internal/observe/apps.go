@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,8 +18,13 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
-// newPod is how long a healthy pod is still worth a closer look.
-const newPod = 10 * time.Second
+const (
+	// A Ready pod can still show a fault for newPod after its start, and for restartedPod after a restart.
+	newPod       = 10 * time.Second
+	restartedPod = 2 * time.Hour
+	// maxSelected keeps a selector well within the length of a URL.
+	maxSelected = 200
+)
 
 type workloadKind struct {
 	rule access.Rule
@@ -65,46 +71,39 @@ func (o *Observer) readAppPods(ctx context.Context, w *evidence.Workloads, now t
 	for i := range w.Owners.Value {
 		owners.Insert(w.Owners.Value[i].UID)
 	}
-	var (
-		replicaSets    []evidence.ReplicaSet
-		pods           []evidence.Pod
-		setErr, podErr *evidence.Error
-	)
-	together(
-		unless(!slices.ContainsFunc(w.Owners.Value, func(w evidence.Workload) bool { return w.Kind == "" }), func() {
-			// Most ReplicaSets are history, with no pods.
-			r := kube.Request{Rule: access.ListReplicaSets, Namespace: w.Namespace, Query: withFields("status.replicas!=0")}
-			_, setErr = kube.List(ctx, o.client, r, func(live *appsv1.ReplicaSet) {
-				if rs := convert.ReplicaSet(live); owners.Has(rs.OwnerUID) {
-					replicaSets = append(replicaSets, rs)
-				}
-			})
-		}),
-		unless(len(owners) == 0, func() {
-			r := kube.Request{Rule: access.ListPods, Namespace: w.Namespace, Query: withFields("status.phase!=Succeeded")}
-			_, podErr = kube.List(ctx, o.client, r, func(live *corev1.Pod) {
-				if pod := convert.Pod(live); noteworthy(&pod, now) {
-					pods = append(pods, pod)
-				}
-			})
-		}),
-	)
+	if len(owners) == 0 {
+		return
+	}
+	var pods []evidence.Pod
+	podOwners, templates := sets.New[string](), sets.New[string]()
+	r := kube.Request{Rule: access.ListPods, Namespace: w.Namespace, Query: withFields("status.phase!=Succeeded")}
+	_, podErr := kube.List(ctx, o.client, r, func(live *corev1.Pod) {
+		if pod := convert.Pod(live); noteworthy(&pod, now) {
+			podOwners.Insert(pod.OwnerUID)
+			templates.Insert(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+			pods = append(pods, pod)
+		}
+	})
 
-	for _, rs := range replicaSets {
+	// Most ReplicaSets are history, so only those of the pods are asked for.
+	if templates.Delete(""); len(templates) > 0 && podErr == nil {
+		r := kube.Request{Rule: access.ListReplicaSets, Namespace: w.Namespace}
+		if len(templates) <= maxSelected {
+			r.Query = labelled(appsv1.DefaultDeploymentUniqueLabelKey + " in (" + strings.Join(sets.List(templates), ",") + ")")
+		}
+		w.ReplicaSets, _ = list(ctx, o.client, r, convert.ReplicaSet)
+		w.ReplicaSets.Value = slices.DeleteFunc(w.ReplicaSets.Value, func(rs evidence.ReplicaSet) bool { return !owners.Has(rs.OwnerUID) || !podOwners.Has(rs.UID) })
+	}
+	for _, rs := range w.ReplicaSets.Value {
 		owners.Insert(rs.UID)
 	}
-	pods = slices.DeleteFunc(pods, func(pod evidence.Pod) bool { return !owners.HasAny(pod.OwnerUID, pod.UID) })
-	withPods := sets.New[string]()
-	for i := range pods {
-		withPods.Insert(pods[i].OwnerUID)
-	}
-	replicaSets = slices.DeleteFunc(replicaSets, func(rs evidence.ReplicaSet) bool { return !withPods.Has(rs.UID) })
-	w.ReplicaSets, w.Pods = evidence.ReadOf(replicaSets, setErr), evidence.ReadOf(pods, podErr)
+	w.Pods = evidence.ReadOf(slices.DeleteFunc(pods, func(pod evidence.Pod) bool { return !owners.HasAny(pod.OwnerUID, pod.UID) }), podErr)
 }
 
-// noteworthy leaves out the pods that have run steadily from their start.
+// noteworthy leaves out the pods that run steadily.
 func noteworthy(pod *evidence.Pod, now time.Time) bool {
 	return !pod.Ready || slices.ContainsFunc(pod.Containers, func(c evidence.PodContainer) bool {
-		return c.Restarts > 0 || now.Sub(c.RunningSince).Abs() < newPod
+		uptime := now.Sub(c.RunningSince)
+		return uptime.Abs() < newPod || (c.Restarts > 0 && uptime < restartedPod) || (!c.Init && !c.Running())
 	})
 }
