@@ -52,7 +52,7 @@ var (
 	ListServices        = rule("list", "", "services", Basic|ClusterReads)
 	ListEvents          = rule("list", "", "events", Basic|ClusterReads|Managed)
 	ListEndpointSlices  = rule("list", "discovery.k8s.io", "endpointslices", Basic|ClusterReads)
-	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic)
+	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic|ClusterReads)
 	ListNetworkPolicies = rule("list", "networking.k8s.io", "networkpolicies", Basic)
 	GetLog              = rule("get", "", "pods/log", Basic)
 
@@ -71,6 +71,7 @@ var (
 	ListClusterRoleBindings = rule("list", rbacv1.GroupName, "clusterrolebindings", ClusterReads)
 	// A review is a question to the authorizer, and stores nothing.
 	CreateReview           = rule("create", "authorization.k8s.io", "subjectaccessreviews", ClusterReads)
+	ListAPIServices        = rule("list", "apiregistration.k8s.io", "apiservices", ClusterReads)
 	ListMutatingWebhooks   = rule("list", admissionGroup, "mutatingwebhookconfigurations", ClusterReads)
 	ListValidatingWebhooks = rule("list", admissionGroup, "validatingwebhookconfigurations", ClusterReads)
 )

@@ -143,6 +143,10 @@ var (
 		"The API server refuses whatever the webhook's rules cover. This is a warning until the sync fails on it or it belongs to a required add-on.",
 		"Repair the webhook's pods, or delete its configuration if they are gone for good.")
 
+	APIServiceUnavailable = passing(define("APIServiceUnavailable", Services, fail, never, "the API that it serves is not available",
+		"The API server cannot reach or does not trust the Service behind an APIService, so requests for that API fail, and so does discovery.",
+		"Check the Service's port, the serving certificate, and the route from the control plane to the pods."))
+
 	InstanceNotReady = define("InstanceNotReady", Components, fail, never, "the FluxInstance is not Ready",
 		"The Flux Operator has not finished, or has failed, applying the present spec.",
 		"Read the instance's condition and the operator's log.")
@@ -178,6 +182,10 @@ var (
 	StoredVersionRemoved = define("StoredVersionRemoved", CRDs, fail, quickly, "the CRD still stores an API version that the target lacks",
 		"The API server refuses a CRD that drops a version listed in status.storedVersions, so the upgrade would stop half way.",
 		"Before upgrading, update the manifests in Git and run flux migrate. It writes to the cluster and has no preview.")
+
+	APIRemoved = define("APIRemoved", CRDs, fail, quickly, "it is applied at an API version that the target does not serve",
+		"A Kustomization's or a release's inventory shows that Git or a chart still writes this version. After the upgrade, nothing in it could be applied.",
+		"Move the manifest or the chart to a version that is served, and let Flux apply that first.")
 
 	GitBehindCluster = define("GitBehindCluster", Sync, fail, never, "Git does not hold the version that runs",
 		"The version was applied past Git. The root will revert it at its next reconcile, has done so, or can no longer apply its older manifests.",
@@ -291,9 +299,9 @@ var (
 		"A pod on the host network signs with its machine's host name, which differs from the node's name here. The Lease is renewed, and was taken after the container started.",
 		"Check that the holder is this node's host name.")
 
-	KubernetesUnsupported = define("KubernetesUnsupported", Version, warning, never, "this Kubernetes is older than the version supports",
+	KubernetesUnsupported = define("KubernetesUnsupported", Version, warning, never, "upstream does not support this Kubernetes",
 		"It may work, but upstream does not test it.",
-		"Upgrade Kubernetes.")
+		"Upgrade Kubernetes, or whichever of the two is behind.")
 
 	VersionUnknown = define("VersionUnknown", Version, warning, never, "the version is not in the catalog",
 		"The release is newer than this plugin, or the image has no version in its tag. Every other check still runs.",
@@ -318,6 +326,14 @@ var (
 	Downgrade = define("Downgrade", Version, warning, never, "the target is older than what runs",
 		"Older controllers may not know fields or API versions that are in use.",
 		"Read the release notes of the versions in between.")
+
+	BehaviourChanged = define("BehaviourChanged", Version, warning, never, "the target treats it differently",
+		"A release between the one that runs and the target changed a default or a rule for a field that the object sets.",
+		"Read upstream's release notes on it.")
+
+	NotChecked = define("NotChecked", Version, warning, never, "a part of the change could not be checked",
+		"The plugin lacks a fact or a permission, so the verdict says nothing about this part.",
+		"Check it by other means, or supply what the message names.")
 
 	EndOfLife = define("EndOfLife", Version, warning, never, "the target is no longer maintained",
 		"Upstream maintains the last three minors.",

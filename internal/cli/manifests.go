@@ -55,7 +55,7 @@ func (m *manifestFlags) names() string { return cmp.Or(m.Kustomization, strings.
 func invocation(command *cobra.Command) string {
 	line := command.CommandPath()
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		if _, required := flag.Annotations[cobra.BashCompOneRequiredFlag]; required {
+		if flag.Name == "to" || flag.Name == "kubernetes" {
 			line += " --" + flag.Name + " " + text.ShellQuote(flag.Value.String())
 		}
 	})

@@ -88,24 +88,6 @@ func noSubcommand(root *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q for %q%s", args[0], root.CommandPath(), text.Suggest(args[0], names))
 }
 
-func (a *app) preflightCommand() *cobra.Command {
-	v := newVerifyCommand(a)
-	command := &cobra.Command{
-		Use:   "preflight --to VERSION",
-		Short: "Say whether this cluster may be upgraded to a Flux release",
-		Example: fmt.Sprintf("  %[1]s preflight --to v2.9.4\n\n  # A release that is newer than this plugin\n"+
-			"  flux install --export | %[1]s preflight --to v2.10.0 -f -", a.program),
-		Args: cobra.NoArgs,
-		RunE: v.run,
-	}
-	command.Flags().StringVar(&v.options.UpgradeTo, "to", "", "the Flux release to upgrade to")
-	command.Flags().DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 reads the cluster once")
-	must(command.MarkFlagRequired("to"))
-	v.addFlags(command, "the target's manifests")
-	refuseRepeats(command.Flags(), "to")
-	return command
-}
-
 // printUsage leads with examples, and keeps kubectl's many flags apart from ours.
 func printUsage(command *cobra.Command) error {
 	out := command.OutOrStdout()

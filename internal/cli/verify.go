@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,6 +26,7 @@ type verifyCommand struct {
 	options      verify.Options
 	failFast     bool
 	baselinePath string
+	profilePaths []string
 }
 
 func newVerifyCommand(a *app) *verifyCommand {
@@ -36,7 +38,8 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	addNamespaceFlag(flags, &o.Namespace)
 	flags.StringSliceVar(&o.Components, "components", nil, "the controllers that must exist, instead of inferring them; none leaves only --addons")
 	flags.StringSliceVar(&o.ExtraComponents, "components-extra", nil, "further controllers that must exist")
-	flags.StringSliceVar(&o.Addons, "addons", nil, "add-ons that must be healthy; those merely found give warnings")
+	flags.StringSliceVar(&o.Addons, "addons", nil, "controllers that must be healthy, by profile or as NAMESPACE/NAME; those merely found give warnings")
+	flags.StringArrayVar(&v.profilePaths, "profiles", nil, "more profiles and releases, as a file or a folder; repeats")
 	flags.StringVar(&o.Sync, "sync", "", syncUsage)
 	flags.BoolVar(&o.Strict, "strict", false, "fail on warnings")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "checks to leave out")
@@ -66,11 +69,17 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 // complete checks all input before anything is read from the cluster or written to a file.
 func (v *verifyCommand) complete(command *cobra.Command) error {
 	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons",
-		"baseline", "only", "ignore"); err != nil {
+		"baseline", "only", "ignore", "kubernetes", "profiles"); err != nil {
 		return err
 	}
-	if err := v.runner.validate(command.Flags(), append(v.manifests.Files, v.baselinePath)...); err != nil {
+	if err := v.runner.validate(command.Flags(), slices.Concat(v.manifests.Files, v.profilePaths, []string{v.baselinePath})...); err != nil {
 		return err
+	}
+	if len(v.profilePaths) > 0 {
+		var err error
+		if v.options.Profiles, err = verify.LoadProfiles(v.profilePaths...); err != nil {
+			return err
+		}
 	}
 	objects, err := v.manifests.load(command)
 	if errors.Is(err, manifest.ErrNoObjects) {
@@ -80,7 +89,7 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 		return err
 	}
 	if objects != nil {
-		if v.options.Manifests, err = verify.NewManifests(objects); err != nil {
+		if v.options.Manifests, err = verify.NewManifests(objects, v.options.Profiles); err != nil {
 			return fmt.Errorf("cannot use %s: %w", v.manifests.names(), err)
 		}
 	}

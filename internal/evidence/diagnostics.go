@@ -97,3 +97,11 @@ type Webhook struct {
 	// Reachable says whether the Service has a ready endpoint.
 	Reachable Read[bool] `json:"reachable,omitzero"`
 }
+
+// APIService is an API that the API server hands on to a Service.
+type APIService struct {
+	Name    string `json:"name"`
+	Service Ref    `json:"service"`
+	// Problem is empty while it is available.
+	Problem string `json:"problem,omitempty"`
+}

@@ -7,6 +7,8 @@ import (
 
 // Workloads is the required evidence of one namespace.
 type Workloads struct {
+	// AskedAs is the NAMESPACE/NAME by which the user named the one workload here, if they did.
+	AskedAs     string             `json:"askedAs,omitempty"`
 	Namespace   string             `json:"namespace"`
 	Owners      Read[[]Workload]   `json:"deployments,omitzero"`
 	ReplicaSets Read[[]ReplicaSet] `json:"replicaSets,omitzero"`
@@ -110,6 +112,8 @@ type Service struct {
 	Name     string            `json:"name"`
 	Selector map[string]string `json:"selector,omitempty"`
 	External bool              `json:"external,omitempty"`
+	// Portless is set for a Service that is only a name for its pods.
+	Portless bool `json:"portless,omitempty"`
 	// PublishesUnready is publishNotReadyAddresses.
 	PublishesUnready bool `json:"publishesUnready,omitempty"`
 }

@@ -36,6 +36,9 @@ func (c *Controller) SharesPod() bool { return len(c.Siblings) > 0 }
 func (c *Controller) election() pods.Election {
 	traits, flags := c.Traits(), c.Spec.Flags
 	election := pods.Election{On: isOn(flags, traits.ElectionFlag, traits.ElectsByDefault) && !isOn(flags, traits.NoElectionFlag, false), Lock: c.lock()}
+	if election.Parallel = c.Profile.ActsInParallel; traits.ElectionFlag == "" && traits.LockName == "" {
+		election.On = election.On || asksForElection(flags)
+	}
 	if c.Profile.ServesArtifacts {
 		election.LeaderPort = c.ArtifactPort()
 	}
@@ -48,13 +51,20 @@ func (c *Controller) Traits() profile.Traits { return c.Profile.At(c.Version) }
 func (c *Controller) lock() pods.Lock {
 	traits, flags := c.Traits(), c.Spec.Flags
 	lock := pods.Lock{
-		Namespace:   cmp.Or(flags[traits.LockNamespaceFlag], traits.LockNamespace, c.Workload.Namespace),
+		Namespace:   cmp.Or(flags[traits.LockNamespaceFlag], lockNamespaceIn(flags), traits.LockNamespace, c.Workload.Namespace),
 		Name:        cmp.Or(flags[traits.LockNameFlag], traits.ShardLockName(flags[flagSelector])),
 		IsConfigMap: traits.LockIsConfigMap,
 		RetryPeriod: traits.RetryPeriod.Duration,
 	}
 	if unexpanded(flags[flagSelector]) {
 		lock.Name, lock.NameIsPrefix = traits.LockName, true
+	}
+	// What hangs on a variable that cannot be read here is found by who holds it.
+	if unexpanded(lock.Name) || unexpanded(lock.Namespace) {
+		lock.Name, lock.Namespace = "", c.Workload.Namespace
+	}
+	if ttl, err := time.ParseDuration(flags[flagElectionTTL]); err == nil && ttl > 0 {
+		lock.RetryPeriod = ttl / 4
 	}
 	if period, err := time.ParseDuration(flags[flagRetryPeriod]); err == nil && period > 0 {
 		lock.RetryPeriod = period
@@ -151,3 +161,9 @@ func (c *Controller) serviceAt(address string) string {
 }
 
 func unexpanded(value string) bool { return strings.Contains(value, "$(") }
+
+// Planned returns a controller that does not run yet, of which only the arguments can be judged. version may be nil.
+func Planned(p *profile.Profile, deployment evidence.Ref, version *semver.Version, flags map[string]string) *Controller {
+	workload := &evidence.Workload{Namespace: deployment.Namespace, Name: deployment.Name}
+	return &Controller{Owner: pods.Owner{Name: deployment.Name, Workload: workload, Spec: &evidence.Container{Flags: flags}}, Profile: p, Version: version}
+}

@@ -15,7 +15,11 @@ func Find(registry *profile.Registry, w *evidence.Workloads) []*Controller {
 	var all []*Controller
 	index := pods.NewIndex(w)
 	for i := range w.Owners.Value {
-		all = append(all, findIn(registry, index, &w.Owners.Value[i])...)
+		if workload := &w.Owners.Value[i]; w.AskedAs == "" {
+			all = append(all, findIn(registry, index, workload)...)
+		} else if len(workload.Containers) > 0 {
+			all = append(all, asAsked(registry, index, workload, w.AskedAs))
+		}
 	}
 	slices.SortFunc(all, func(a, b *Controller) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Ref().Compare(b.Ref())) })
 	return all
@@ -26,9 +30,7 @@ func findIn(registry *profile.Registry, index pods.Index, workload *evidence.Wor
 	for i := range workload.Containers {
 		spec := &workload.Containers[i]
 		if p := recognise(registry, workload, spec); p != nil {
-			c := &Controller{Owner: index.Owner(workload, spec), Profile: p, Version: profile.ParseImage(spec.Image).Version()}
-			c.Election = c.election()
-			found = append(found, c)
+			found = append(found, newController(index.Owner(workload, spec), p))
 		}
 	}
 	for _, c := range found {
@@ -39,6 +41,31 @@ func findIn(registry *profile.Registry, index pods.Index, workload *evidence.Wor
 		}
 	}
 	return found
+}
+
+// asAsked takes any workload for a controller, and uses an add-on's profile if one fits.
+func asAsked(registry *profile.Registry, index pods.Index, workload *evidence.Workload, name string) *Controller {
+	main, p := &workload.Containers[0], profile.Generic(name)
+	for i := range slices.Backward(workload.Containers) {
+		if spec := &workload.Containers[i]; !spec.Init && asksForElection(spec.Flags) {
+			main = spec
+		}
+	}
+	for _, c := range findIn(registry, index, workload) {
+		if c.Profile.Role == profile.RoleAddon {
+			main, *p = c.Spec, *c.Profile
+			p.Name = name
+		}
+	}
+	c := newController(index.Owner(workload, main), p)
+	c.ProbesAll = true
+	return c
+}
+
+func newController(owner pods.Owner, p *profile.Profile) *Controller {
+	c := &Controller{Owner: owner, Profile: p, Version: profile.ParseImage(owner.Spec.Image).Version()}
+	c.Election = c.election()
+	return c
 }
 
 // FindAll returns the controllers of Flux's namespace and of its neighbours.

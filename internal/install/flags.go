@@ -1,6 +1,7 @@
 package install
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +12,8 @@ import (
 
 // The controller flags that are judged.
 const (
+	// flagElectionTTL is ingress-nginx's, which renews four times in it.
+	flagElectionTTL      = "election-ttl"
 	flagGates            = "feature-gates"
 	flagNoCrossNamespace = "no-cross-namespace-refs"
 	flagAllNamespaces    = "watch-all-namespaces"
@@ -31,7 +34,7 @@ var (
 	flagName = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
 	// electionFlag and lockFlag are how controllers in general spell these.
 	electionFlag = regexp.MustCompile(`^(?:enable[-_])?leader[-_]?[eE]lect(?:ion)?(?:[-_]enabled?)?$`)
-	lockFlag     = regexp.MustCompile(`(?i)(?:elect|leader|lease|lock).*(?:id|name|namespace|period)$`)
+	lockFlag     = regexp.MustCompile(`(?i)(?:elect|leader|lease|lock).*(?:id|name|namespace|period|ttl)$`)
 )
 
 // ParseFlags reads a command line as pflag would, after expanding $(VAR) as the
@@ -111,4 +114,24 @@ func isOn(flags map[string]string, name string, byDefault bool) bool {
 		return byDefault
 	}
 	return on
+}
+
+// asksForElection goes by the usual spellings, for a controller with no profile.
+func asksForElection(flags map[string]string) bool {
+	for name := range flags {
+		if electionFlag.MatchString(name) && isOn(flags, name, false) {
+			return true
+		}
+	}
+	return false
+}
+
+// lockNamespaceIn goes by the usual spellings too.
+func lockNamespaceIn(flags map[string]string) string {
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		if lockFlag.MatchString(name) && strings.HasSuffix(name, "namespace") {
+			return flags[name]
+		}
+	}
+	return ""
 }

@@ -23,8 +23,8 @@ import (
 // File is what a set of objects says of Flux.
 type File struct {
 	snapshot.Manifests
-	// Instance is the Flux Operator's FluxInstance, or nil.
-	Instance *unstructured.Unstructured
+	// FromInstance is set if it is what a FluxInstance asks for.
+	FromInstance bool
 	// deployments holds the normalised controllers by name.
 	deployments map[string]*appsv1.Deployment
 }
@@ -40,13 +40,13 @@ func Flux(objects []*unstructured.Unstructured, registry *profile.Registry) (*Fi
 		case "Deployment.apps":
 			err = file.addDeployment(object, registry)
 		case "FluxInstance.fluxcd.controlplane.io":
-			file.Instance = object
+			err = file.addInstance(object, registry)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", ssautils.FmtUnstructured(object), err)
 		}
 	}
-	if len(file.Controllers) == 0 && file.Instance == nil {
+	if len(file.Controllers) == 0 {
 		return nil, fmt.Errorf("none of the %d objects is a FluxInstance or a Flux controller (%s)", len(objects), strings.Join(registry.Defaults(), ", "))
 	}
 	return file, nil
@@ -102,7 +102,7 @@ func (f *File) addDeployment(object *unstructured.Unstructured, registry *profil
 	f.deployments[deployment.Name] = &deployment
 	f.Version = cmp.Or(install.VersionLabel(controllers...), f.Version)
 	for _, c := range controllers {
-		f.Controllers = append(f.Controllers, snapshot.ManifestController{Profile: c.Profile.Name, Deployment: deployment.Name, Image: c.Spec.Image})
+		f.Controllers = append(f.Controllers, snapshot.ManifestController{Profile: c.Profile.Name, Deployment: deployment.Name, Image: c.Spec.Image, Flags: c.Spec.Flags})
 	}
 	return nil
 }

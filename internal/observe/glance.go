@@ -30,7 +30,7 @@ func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet v
 
 	switch subject := unmet.Subject; unmet.Check {
 	case cause.Lease:
-		now := o.listLeases(ctx)
+		now := o.listLeases(ctx, o.inFlux(access.ListLeases))
 		return now.OK && !slices.EqualFunc(now.Value, last.Flux.Leases.Value, func(a, b evidence.Lease) bool {
 			return a.Holder == b.Holder && (a.Renewed.Equal(b.Renewed) || b.ReadAt.Sub(b.Stamped).Abs() <= routineRenewal)
 		})

@@ -18,7 +18,7 @@ func (l *look) readLiveness(ctx context.Context, controllers []*install.Controll
 	probes := map[string]func() evidence.Read[evidence.Answer]{}
 	nodes := map[string]func() evidence.Read[evidence.Node]{}
 	for _, c := range controllers {
-		for _, p := range c.Current() {
+		for _, p := range c.Sampled() {
 			if node := p.Pod.Node; node != "" && l.Plan.Has(access.GetNode) {
 				nodes[node] = func() evidence.Read[evidence.Node] { return l.readNode(ctx, node) }
 			}

@@ -1,113 +1,139 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
 	"strings"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
-// findAnywhere returns the controllers among the cluster's Deployments that match a query.
-func (o *Observer) findAnywhere(ctx context.Context, query url.Values) ([]*install.Controller, *evidence.Error) {
-	deployments, _ := list(ctx, o.client, kube.Request{Rule: access.ListDeployments, Query: query}, convert.Deployment)
-	return install.Find(o.Registry, &evidence.Workloads{Owners: deployments}), deployments.Err
+// ownerKinds are the kinds that a controller can run as.
+var ownerKinds = []string{evidence.KindDeployment, evidence.KindStatefulSet, evidence.KindDaemonSet}
+
+func (o *Observer) listOwners(ctx context.Context, kind, namespace string, query url.Values) evidence.Read[[]evidence.Workload] {
+	var found []evidence.Workload
+	lister := workloadKinds[kind]
+	_, err := lister.list(ctx, o.client, kube.Request{Rule: lister.rule, Namespace: namespace, Query: query}, func(w evidence.Workload) { found = append(found, w) })
+	return evidence.ReadOf(found, err)
 }
 
-// readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
-func (l *look) readElsewhere(ctx context.Context) {
-	ctx, cancel := l.client.Briefly(ctx)
-	defer cancel()
-	found, err := l.findAnywhere(ctx, labelled(install.LabelPartOf+"=flux"))
-	if err == nil && len(found) == 0 {
-		found, err = l.findAnywhere(ctx, named(profile.SourceController))
-	}
-	var namespaces []string
-	for _, c := range install.WithRole(found, profile.RoleFlux) {
-		if c.Workload.Namespace != l.Want.Namespace {
-			namespaces = append(namespaces, c.Workload.Namespace)
-		}
-	}
-	slices.Sort(namespaces)
-	l.Elsewhere = evidence.ReadOf(slices.Compact(namespaces), err)
+// findAnywhere returns the controllers among the cluster's workloads of a kind that match a query.
+func (o *Observer) findAnywhere(ctx context.Context, kind string, query url.Values) ([]*install.Controller, *evidence.Error) {
+	owners := o.listOwners(ctx, kind, metav1.NamespaceAll, query)
+	return install.Find(o.Registry, &evidence.Workloads{Owners: owners}), owners.Err
 }
 
 // readNeighbours reads the add-ons, and an operator outside Flux's namespace.
-// Asked again in one look, it searches all Deployments.
 func (l *look) readNeighbours(ctx context.Context) {
-	if len(l.Want.Addons) == 0 && !l.Neighbours.Tried() {
+	if len(l.Want.Addons) == 0 && l.Want.Upgrade.KubernetesTarget() == "" && !l.Neighbours.Tried() {
 		var cancel context.CancelFunc
 		ctx, cancel = l.client.Briefly(ctx)
 		defer cancel()
 	}
-	query := labelled(install.LabelName + " in (" + strings.Join(append(l.Registry.Names(profile.RoleAddon), profile.Operator), ",") + ")")
-	if l.NeighboursByImage = l.Neighbours.Tried(); l.NeighboursByImage {
-		query = nil
+	var (
+		asked, known       []*install.Controller
+		askedErr, knownErr *evidence.Error
+	)
+	together(
+		func() { asked, askedErr = l.findAsked(ctx) },
+		func() { known, knownErr = l.findKnown(ctx) },
+		unless(len(l.Want.Addons) == 0 || !l.Plan.Has(access.ListAPIServices), func() { l.readAPIServices(ctx) }),
+	)
+	// A caller who names each add-on's namespace need not be allowed to search the others.
+	if len(l.Want.Addons) > 0 && len(l.Want.AddonsByName()) == len(l.Want.Addons) && knownErr.Has(evidence.Forbidden) {
+		knownErr = nil
 	}
-	found, err := l.findAnywhere(ctx, query)
-	found = slices.DeleteFunc(found, func(c *install.Controller) bool {
-		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.Want.Namespace)
+	known = slices.DeleteFunc(known, func(c *install.Controller) bool {
+		same := func(other *install.Controller) bool { return other.Ref() == c.Ref() }
+		return slices.ContainsFunc(asked, same) && !slices.Contains(l.Want.Addons, c.Profile.Name)
 	})
-	l.Neighbours = evidence.ReadOf(waiters.Each(maxAtOnce, found, func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) }), err)
+	read := waiters.Each(maxAtOnce, append(asked, known...), func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) })
+	l.Neighbours = evidence.ReadOf(read, cmp.Or(askedErr, knownErr))
+}
+
+// findKnown searches by label. Asked again in one look, or for a Kubernetes upgrade, it goes by every workload's image.
+func (l *look) findKnown(ctx context.Context) ([]*install.Controller, *evidence.Error) {
+	var names []string
+	for _, p := range l.Registry.All() {
+		if p.Role != profile.RoleFlux {
+			names = append(append(names, p.Name), p.Labels...)
+		}
+	}
+	kinds, query := ownerKinds[:1], labelled(install.LabelName+" in ("+strings.Join(names, ",")+")")
+	if l.NeighboursByImage = l.Neighbours.Tried() || l.Want.Upgrade.KubernetesTarget() != ""; l.NeighboursByImage {
+		kinds, query = ownerKinds, nil
+	}
+	var found []*install.Controller
+	for _, kind := range kinds {
+		more, err := l.findAnywhere(ctx, kind, query)
+		// Most add-ons are Deployments, and the other kinds may be closed to the caller.
+		if err != nil && (kind == evidence.KindDeployment || err.Transient()) {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	return slices.DeleteFunc(found, func(c *install.Controller) bool {
+		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.Want.Namespace)
+	}), nil
+}
+
+func (l *look) findAsked(ctx context.Context) (found []*install.Controller, failure *evidence.Error) {
+	for _, addon := range l.Want.AddonsByName() {
+		namespace, name, _ := strings.Cut(addon, "/")
+		var err *evidence.Error
+		for _, kind := range ownerKinds {
+			owners := l.listOwners(ctx, kind, namespace, named(name))
+			if err = cmp.Or(err, owners.Err); len(owners.Value) > 0 {
+				found, err = append(found, install.Find(l.Registry, &evidence.Workloads{AskedAs: addon, Owners: owners})...), nil
+				break
+			}
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return found, failure
 }
 
 func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
 	namespace := c.Workload.Namespace
-	w := evidence.Workloads{Namespace: namespace, Owners: evidence.ReadOf([]evidence.Workload{*c.Workload}, nil)}
+	w := evidence.Workloads{AskedAs: c.Workloads.AskedAs, Namespace: namespace, Owners: evidence.ReadOf([]evidence.Workload{*c.Workload}, nil)}
 	own := func(rule access.Rule) kube.Request {
 		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Workload.Selector)}
 	}
 	together(
 		func() { w.ReplicaSets, _ = list(ctx, l.client, own(access.ListReplicaSets), convert.ReplicaSet) },
 		func() { w.Pods, _ = list(ctx, l.client, own(access.ListPods), convert.Pod) },
-		func() { w.Leases = l.readLock(ctx, c.Election.Lock) },
-		func() {
-			w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: namespace}, service)
-			w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s evidence.Service) bool { return !c.SelectedBy(s) })
-		},
+		unless(c.Election.Lock.Name == "", func() { w.Leases = l.readLock(ctx, c.Election.Lock) }),
+		func() { l.readServicesOf(ctx, c, &w) },
 	)
-	if !l.Brief {
-		l.readLiveness(ctx, install.Find(l.Registry, &w))
-	}
+	withPods := install.Find(l.Registry, &w)
+	together(
+		unless(c.Election.Lock.Name != "", func() { w.Leases = l.findHeld(ctx, withPods[0]) }),
+		unless(l.Brief, func() { l.readLiveness(ctx, withPods) }),
+	)
 	return w
 }
 
-func (l *look) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evidence.Lease] {
-	r := kube.Request{Rule: access.GetLease, Namespace: lock.Namespace, Name: lock.Name}
-	var (
-		lease *evidence.Lease
-		err   *evidence.Error
-	)
-	if lock.IsConfigMap {
-		r.Rule = access.GetConfigMapLock
-		lease, err = getLease(ctx, l.client, r, convert.ConfigMapLock)
-	} else {
-		lease, err = getLease(ctx, l.client, r, convert.Lease)
+func (l *look) readServicesOf(ctx context.Context, c *install.Controller, w *evidence.Workloads) {
+	w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: w.Namespace}, service)
+	w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s evidence.Service) bool { return !c.MeantFor(s) })
+	var names []string
+	for _, s := range w.Services.Value {
+		names = append(names, s.Name)
 	}
-	if lease == nil {
-		return evidence.ReadOf[[]evidence.Lease](nil, err)
+	if len(names) > 0 && slices.Contains(l.Want.Addons, c.Profile.Name) && l.Plan.Has(access.ListEndpointSlices) {
+		ours := labelled(discoveryv1.LabelServiceName + " in (" + strings.Join(names, ",") + ")")
+		w.Endpoints = l.listEndpoints(ctx, kube.Request{Rule: access.ListEndpointSlices, Namespace: w.Namespace, Query: ours})
 	}
-	return evidence.ReadOf([]evidence.Lease{*lease}, nil)
-}
-
-// getLease returns nil, and no error, if there is no such lock.
-func getLease[T any](ctx context.Context, client *kube.Client, r kube.Request, convert func(*T) evidence.Lease) (*evidence.Lease, *evidence.Error) {
-	object, stamp, err := kube.Get[T](ctx, client, r)
-	if err.Has(evidence.NotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	lease := convert(object)
-	lease.ReadAt, lease.ReadTook = stamp.Date, stamp.Took
-	return &lease, nil
 }

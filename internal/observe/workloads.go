@@ -29,7 +29,7 @@ func (l *look) readFluxWorkloads(ctx context.Context) {
 			w.ReplicaSets, _ = list(ctx, l.client, l.inFlux(access.ListReplicaSets), convert.ReplicaSet)
 		},
 		func() { w.Pods, _ = list(ctx, l.client, l.inFlux(access.ListPods), convert.Pod) },
-		func() { w.Leases = l.listLeases(ctx) },
+		func() { w.Leases = l.listLeases(ctx, l.inFlux(access.ListLeases)) },
 		unless(noServices, func() { w.Services, _ = list(ctx, l.client, l.inFlux(access.ListServices), service) }),
 		unless(noServices, func() { w.Endpoints = l.listEndpoints(ctx, l.inFlux(access.ListEndpointSlices)) }),
 	)
@@ -50,14 +50,6 @@ func (o *Observer) listDeployments(ctx context.Context) (evidence.Read[[]evidenc
 	})
 }
 
-func (o *Observer) listLeases(ctx context.Context) evidence.Read[[]evidence.Lease] {
-	leases, stamp := list(ctx, o.client, o.inFlux(access.ListLeases), convert.Lease)
-	for i := range leases.Value {
-		leases.Value[i].ReadAt, leases.Value[i].ReadTook = stamp.Date, stamp.Took
-	}
-	return leases
-}
-
 func (o *Observer) listEndpoints(ctx context.Context, r kube.Request) evidence.Read[[]evidence.Endpoint] {
 	read, _ := list(ctx, o.client, r, endpoints)
 	if read.Err.Has(evidence.NotFound) {
@@ -73,6 +65,7 @@ func service(s *corev1.Service) evidence.Service {
 		Name:             s.Name,
 		Selector:         s.Spec.Selector,
 		External:         s.Spec.Type == corev1.ServiceTypeExternalName,
+		Portless:         len(s.Spec.Ports) == 0,
 		PublishesUnready: s.Spec.PublishNotReadyAddresses,
 	}
 }

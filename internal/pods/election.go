@@ -11,22 +11,27 @@ import (
 
 const maxHostname = 63
 
-var podSuffix = regexp.MustCompile(`^-[a-z0-9]{1,10}-[a-z0-9]{5}$`)
+// podSuffix is what a Deployment, a DaemonSet or a StatefulSet adds to its own name.
+var podSuffix = regexp.MustCompile(`^-(?:[a-z0-9]{1,10}-[a-z0-9]{5}|[b-df-hj-np-tv-z0-9]{5}|\d+)(?:-external-[a-z-]+)?$`)
 
 // Lock is where a controller holds its election.
 type Lock struct {
+	// Name is empty if the Lease is known only by who holds it.
 	Namespace, Name string
 	// NameIsPrefix is set when the rest of the name hangs on a variable from a
 	// ConfigMap or a Secret.
 	NameIsPrefix bool
 	IsConfigMap  bool
-	RetryPeriod  time.Duration
+	// RetryPeriod is zero if it is not known.
+	RetryPeriod time.Duration
 }
 
 // Election is how an owner's replicas choose the one that acts.
 type Election struct {
 	On   bool
 	Lock Lock
+	// Parallel is set if, with election off, any number of replicas may act.
+	Parallel bool
 	// LeaderPort, if set, is a port that only the leader opens, and that readiness depends on.
 	LeaderPort int32
 }
@@ -38,6 +43,9 @@ func (o *Owner) HasStandbys() bool { return o.Election.On && o.Election.LeaderPo
 // leftovers of earlier versions and shards.
 func (o *Owner) Lease() *evidence.Lease {
 	lock := o.Election.Lock
+	if lock.Name == "" {
+		return o.heldLease()
+	}
 	var found *evidence.Lease
 	for i := range o.Workloads.Leases.Value {
 		lease := &o.Workloads.Leases.Value[i]
@@ -53,6 +61,24 @@ func (o *Owner) Lease() *evidence.Lease {
 		}
 	}
 	return found
+}
+
+// heldLease returns the freshest Lease that names one of the pods, or one that was.
+func (o *Owner) heldLease() (found *evidence.Lease) {
+	for i := range o.Workloads.Leases.Value {
+		lease := &o.Workloads.Leases.Value[i]
+		// With no sign of an election, a Lease that has run out is a leftover.
+		abandoned := !o.Election.On && lease.ReadAt.Sub(lease.Renewed) > lease.Duration
+		if o.Signed(lease) && !abandoned && (found == nil || lease.Renewed.After(found.Renewed)) {
+			found = lease
+		}
+	}
+	return found
+}
+
+// Signed reports whether a Lease names one of the workload's pods, present or past.
+func (o *Owner) Signed(lease *evidence.Lease) bool {
+	return o.Holder(lease) != nil || o.OnceOwned(HolderHost(lease))
 }
 
 // Holder returns the process whose pod the Lease names, or nil. The name may
@@ -93,7 +119,7 @@ func HolderHost(lease *evidence.Lease) string {
 	return lease.Holder
 }
 
-// OnceOwned reports whether a host name has the form of this Deployment's pods.
+// OnceOwned reports whether a host name has the form of this workload's pods.
 func (o *Owner) OnceOwned(host string) bool {
 	suffix, ok := strings.CutPrefix(host, o.Workload.Name)
 	return ok && podSuffix.MatchString(suffix)
@@ -108,7 +134,8 @@ func signsAs(pod *evidence.Pod, host string) bool {
 	case pod.Hostname != "":
 		return short == pod.Hostname
 	default:
-		return host == pod.Name || short == strings.TrimRight(pod.Name[:min(len(pod.Name), maxHostname)], "-.")
+		// cert-manager adds words of its own.
+		return host == pod.Name || strings.HasPrefix(host, pod.Name+"-external-") || short == strings.TrimRight(pod.Name[:min(len(pod.Name), maxHostname)], "-.")
 	}
 }
 

@@ -22,6 +22,8 @@ type Owner struct {
 	// Siblings are the containers that are owners in their own right.
 	Siblings []string
 	Election Election
+	// ProbesAll is set to call the probes of the other containers too.
+	ProbesAll bool
 
 	// ReplicaSet is a Deployment's current one, or nil.
 	ReplicaSet *evidence.ReplicaSet
@@ -112,6 +114,26 @@ func (o *Owner) Current() []Process {
 	return slices.DeleteFunc(slices.Clone(o.Processes), func(p Process) bool { return !p.Current })
 }
 
+// maxSampled bounds the pods of one workload whose probes and nodes are read.
+const maxSampled = 8
+
+// Sampled returns the current processes whose probes and nodes are read: of a large workload, the unready ones first.
+func (o *Owner) Sampled() []Process {
+	sample := o.Current()
+	if len(sample) > maxSampled {
+		unready := slices.DeleteFunc(slices.Clone(sample), func(p Process) bool { return p.Pod.Ready })
+		sample = append(unready, slices.DeleteFunc(sample, func(p Process) bool { return !p.Pod.Ready })...)[:maxSampled]
+	}
+	for _, p := range sample {
+		for i := range p.Pod.Containers {
+			if other := &p.Pod.Containers[i]; o.ProbesAll && other != p.Container && !other.Init {
+				sample = append(sample, Process{Pod: p.Pod, Container: other, Current: true})
+			}
+		}
+	}
+	return sample
+}
+
 // Running returns the processes that run, old ones included.
 func (o *Owner) Running() []Process {
 	return slices.DeleteFunc(slices.Clone(o.Processes), func(p Process) bool { return !p.Container.Running() })
@@ -120,4 +142,9 @@ func (o *Owner) Running() []Process {
 // SelectedBy reports whether a Service's selector matches the workload's pods.
 func (o *Owner) SelectedBy(service evidence.Service) bool {
 	return len(service.Selector) > 0 && labels.SelectorFromSet(service.Selector).Matches(labels.Set(o.Workload.PodLabels))
+}
+
+// MeantFor reports whether a Service selects the workload's pods, or has its name and so most likely should.
+func (o *Owner) MeantFor(service evidence.Service) bool {
+	return o.SelectedBy(service) || (service.Name == o.Workload.Name && len(service.Selector) > 0)
 }

@@ -107,3 +107,8 @@ func (r *Registry) Names(role Role) []string {
 func (r *Registry) Defaults() []string {
 	return slices.DeleteFunc(r.Names(RoleFlux), func(name string) bool { return !r.Named(name).Default })
 }
+
+// Generic returns a profile for a controller of which nothing is known.
+func Generic(name string) *Profile {
+	return &Profile{Name: name, Role: RoleAddon, ActsInParallel: true, versions: []traitsSince{{since: semver.New(0, 0, 0, "", "")}}}
+}

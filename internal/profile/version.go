@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -73,3 +74,14 @@ func ParseWanted(s string) (Wanted, error) {
 
 // Allows reports whether version is the wanted release or in the wanted range.
 func (w Wanted) Allows(version *semver.Version) bool { return w.constraints.Check(version) }
+
+var kubernetesVersion = regexp.MustCompile(`^v?(1\.\d+)(\.\d+)?(?:[-+].*)?$`)
+
+// ParseKubernetes reads a version such as 1.35 or v1.35.2, or returns nil. A minor alone stands for its last patch.
+func ParseKubernetes(s string) *semver.Version {
+	match := kubernetesVersion.FindStringSubmatch(strings.TrimSpace(s))
+	if match == nil {
+		return nil
+	}
+	return ParseVersion(match[1] + cmp.Or(match[2], ".999"))
+}

@@ -191,6 +191,8 @@ func outcome(r *verify.Report) string {
 	case r.Verdict != verify.Pass || !verifiesFlux(r):
 	case want.Saving:
 		line += ": the baseline is saved"
+	case want.Kubernetes != "":
+		line += ": nothing that was checked stands in the way of Kubernetes " + want.Kubernetes
 	case want.UpgradeTo != "":
 		line += fmt.Sprintf(": Flux %s may be moved to %s", r.Flux.Version, want.UpgradeTo)
 	default:

@@ -36,6 +36,7 @@ var verifying = []row{
 	unlessSkipped(flux.CRDs, installed),
 	unlessSkipped(flux.Migration, installed).only(func(w *want) bool { return w.Upgrade == nil }),
 	unlessSkipped(flux.Services, installed),
+	unlessSkipped(workload.Services, controllers),
 	unlessSkipped(flux.Webhooks, installed),
 
 	unlessSkipped(flux.Sync, installed),
@@ -49,8 +50,14 @@ var verifying = []row{
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),
 
-	unlessSkipped(upgrade.Target, installed).only(preflight),
-	unlessSkipped(upgrade.Stored, installed).only(preflight),
+	unlessSkipped(upgrade.Target, managed).only(upgradesFlux),
+	unlessSkipped(upgrade.Stored, managed).only(upgradesFlux),
+	unlessSkipped(upgrade.FluxAPIs, managed).only(upgradesFlux),
+	unlessSkipped(upgrade.Changes, managed).only(upgradesFlux),
+	unlessSkipped(upgrade.Arguments, managed).only(upgradesFlux),
+	unlessSkipped(upgrade.Coverage, managed).only(upgradesFlux),
+	always(upgrade.Kubernetes, managed).only(upgradesKubernetes),
+	always(upgrade.KubernetesAPIs, managed).only(upgradesKubernetes),
 }
 
 // waiting is for the wait command.
@@ -67,8 +74,10 @@ func controllers(f *Facts) *workload.Scene { return f.Install.Scene }
 
 func managed(f *Facts) *estate.Estate { return f.Estate }
 
-func manages(w *want) bool   { return w.Managed != nil }
-func preflight(w *want) bool { return w.Upgrade != nil }
+func manages(w *want) bool            { return w.Managed != nil }
+func upgradesFlux(w *want) bool       { return preflight(w) && w.Upgrade.To != "" }
+func upgradesKubernetes(w *want) bool { return w.Upgrade.KubernetesTarget() != "" }
+func preflight(w *want) bool          { return w.Upgrade != nil }
 
 type want = snapshot.Expectations
 

@@ -1,8 +1,12 @@
 package snapshot
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
@@ -42,6 +46,9 @@ type Expectations struct {
 	// Wait, if set, names the objects to judge in place of Flux.
 	Wait []evidence.Query `json:"wait,omitempty"`
 
+	// Profiles are those that were read at run time.
+	Profiles json.RawMessage `json:"profiles,omitempty"`
+
 	// NoFailFast keeps a settled cause from ending the run.
 	NoFailFast bool            `json:"noFailFast,omitempty"`
 	Strict     bool            `json:"strict,omitempty"`
@@ -51,6 +58,11 @@ type Expectations struct {
 // WantsFlux is false when only add-ons or other objects are verified.
 func (e *Expectations) WantsFlux() bool { return e.Wait == nil && !slices.Contains(e.Components, None) }
 
+// AddonsByName returns the add-ons that are given as NAMESPACE/NAME.
+func (e *Expectations) AddonsByName() []string {
+	return slices.DeleteFunc(slices.Clone(e.Addons), func(addon string) bool { return !strings.Contains(addon, "/") })
+}
+
 // Skips reports whether a check is left out.
 func (e *Expectations) Skips(check verdict.Check) bool {
 	return slices.Contains(e.Skip, check) || (check == cause.Sync && (e.Sync == None || !e.WantsFlux()))
@@ -58,13 +70,18 @@ func (e *Expectations) Skips(check verdict.Check) bool {
 
 // Upgrade is the target of a preflight.
 type Upgrade struct {
-	To        string     `json:"to"`
-	Manifests *Manifests `json:"manifests,omitempty"`
+	// To is a release of Flux, and Kubernetes a version of that. Either may be empty.
+	To         string     `json:"to"`
+	Kubernetes string     `json:"kubernetes,omitempty"`
+	Manifests  *Manifests `json:"manifests,omitempty"`
 }
+
+// KubernetesTarget is empty unless a Kubernetes upgrade is in question. u may be nil.
+func (u *Upgrade) KubernetesTarget() string { return ptr.Deref(u, Upgrade{}).Kubernetes }
 
 // Manifests is what a file of Flux manifests promises.
 type Manifests struct {
-	// Version is the files' version label, if they have one.
+	// Version is the files' version label or a FluxInstance's version, which may be a range.
 	Version     string               `json:"version,omitempty"`
 	Controllers []ManifestController `json:"controllers"`
 	APIs        APIs                 `json:"apis,omitempty"`
@@ -74,5 +91,13 @@ type Manifests struct {
 type ManifestController struct {
 	Profile    string `json:"profile"`
 	Deployment string `json:"deployment"`
-	Image      string `json:"image"`
+	// Image is empty for a controller that a FluxInstance asks for.
+	Image string `json:"image"`
+	// Flags are as in evidence.Container.
+	Flags map[string]string `json:"flags,omitempty"`
+}
+
+// NamesImages reports whether there are manifests to compare images with. m may be nil.
+func (m *Manifests) NamesImages() bool {
+	return m != nil && slices.ContainsFunc(m.Controllers, func(c ManifestController) bool { return c.Image != "" })
 }

@@ -52,8 +52,9 @@ type Snapshot struct {
 	Reviews map[string]evidence.Read[bool] `json:"reviews,omitempty"`
 
 	// StoredVersions is keyed by CRD name.
-	StoredVersions evidence.Read[map[string]Storage] `json:"storedVersions,omitzero"`
-	Webhooks       evidence.Read[[]evidence.Webhook] `json:"webhooks,omitzero"`
+	StoredVersions evidence.Read[map[string]Storage]    `json:"storedVersions,omitzero"`
+	APIServices    evidence.Read[[]evidence.APIService] `json:"apiServices,omitzero"`
+	Webhooks       evidence.Read[[]evidence.Webhook]    `json:"webhooks,omitzero"`
 
 	Estate Estate `json:"estate,omitzero"`
 	// Objects is all that the wait command reads.

@@ -95,7 +95,7 @@ func (s *session) expected() Expected {
 		Saving:     want.Saving != nil, Objects: len(want.Wait) > 0, Reconcile: want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
 	}
 	if want.Upgrade != nil {
-		expected.UpgradeTo = want.Upgrade.To
+		expected.UpgradeTo, expected.Kubernetes = want.Upgrade.To, want.Upgrade.Kubernetes
 	}
 	return expected
 }

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 // Manifests is a parsed set of Flux manifests. Several runs may share one.
@@ -19,13 +18,13 @@ func ReadManifests(r io.Reader) (*Manifests, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewManifests(objects)
+	return NewManifests(objects, nil)
 }
 
 // NewManifests takes Flux's objects from among any others, and changes none.
-// There must be a Flux controller or a FluxInstance.
-func NewManifests(objects []*unstructured.Unstructured) (*Manifests, error) {
-	file, err := manifest.Flux(objects, profile.Embedded())
+// There must be a Flux controller or a FluxInstance. profiles may be nil.
+func NewManifests(objects []*unstructured.Unstructured, profiles *Profiles) (*Manifests, error) {
+	file, err := manifest.Flux(objects, profiles.orEmbedded())
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 )
 
@@ -31,20 +32,27 @@ func ReplayAll(r io.Reader, caller Caller) (reports []*Report, fleet bool, err e
 		return nil, false, err
 	}
 	reports, sessions := make([]*Report, len(reader.Headers)), map[int]*session{}
-	sessionOf := func(cluster int) *session {
+	open := func(cluster int) (err error) {
 		if sessions[cluster] == nil {
-			sessions[cluster] = recordedSession(reader.Headers[cluster], caller)
+			sessions[cluster], err = recordedSession(reader.Headers[cluster], caller)
 		}
-		return sessions[cluster]
+		return err
 	}
 	for {
 		cluster, entry, err := reader.Read()
+		if err == nil {
+			err = open(cluster)
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			for cluster, report := range reports {
-				if report == nil {
-					reports[cluster] = sessionOf(cluster).replayEnd(nil)
+				if report != nil {
+					continue
 				}
+				if err := open(cluster); err != nil {
+					return nil, false, err
+				}
+				reports[cluster] = sessions[cluster].replayEnd(nil)
 			}
 			return reports, reader.Fleet, nil
 		case err != nil:
@@ -52,19 +60,23 @@ func ReplayAll(r io.Reader, caller Caller) (reports []*Report, fleet bool, err e
 		case reports[cluster] != nil:
 			return nil, false, errors.New("it goes on after its end")
 		case entry.End != nil:
-			reports[cluster] = sessionOf(cluster).replayEnd(entry.End)
+			reports[cluster] = sessions[cluster].replayEnd(entry.End)
 			delete(sessions, cluster)
 		default:
-			s := sessionOf(cluster)
+			s := sessions[cluster]
 			s.last = entry.Look
 			s.judged = s.judge.Step(s.judged, s.last)
 		}
 	}
 }
 
-func recordedSession(header recording.Header, caller Caller) *session {
+func recordedSession(header recording.Header, caller Caller) (*session, error) {
+	registry, err := profile.FromOverrides(header.Expectations.Profiles)
+	if err != nil {
+		return nil, err
+	}
 	caller.Context = cmp.Or(caller.Context, header.Context)
-	return new(newSession(&header.Expectations, caller, header.StartedAt))
+	return new(newSession(&header.Expectations, registry, caller, header.StartedAt)), nil
 }
 
 // replayEnd takes a missing end for an interrupt at the last reading.

@@ -94,6 +94,8 @@ type Expected struct {
 	Reconcile        bool     `json:"reconcile,omitempty"`
 	StableForSeconds float64  `json:"stableForSeconds,omitempty"`
 	UpgradeTo        string   `json:"upgradeTo,omitempty"`
+	// Kubernetes is the version that a preflight asked about.
+	Kubernetes string `json:"kubernetes,omitempty"`
 	// Saving is set while a baseline is taken.
 	Saving bool `json:"saving,omitempty"`
 	// Objects is set for a wait on objects. The report then says nothing of Flux.

@@ -12,7 +12,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/observe"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -41,7 +40,7 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *sna
 	if err != nil {
 		return nil, nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
 	}
-	r := &run{session: newSession(want, options.Caller, time.Now()), options: options, interrupted: ctx.Err}
+	r := &run{session: newSession(want, options.Profiles.orEmbedded(), options.Caller, time.Now()), options: options, interrupted: ctx.Err}
 	if r.observer, err = r.newObserver(ctx, client); err != nil {
 		return nil, nil, err
 	}
@@ -59,7 +58,7 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *sna
 }
 
 func (r *run) newObserver(ctx context.Context, client *kube.Client) (_ *observe.Observer, err error) {
-	config := observe.Config{Want: r.want, Registry: profile.Embedded(), Plan: r.judge.Plan()}
+	config := observe.Config{Want: r.want, Registry: r.options.Profiles.orEmbedded(), Plan: r.judge.Plan()}
 	if r.want.Manifests != nil {
 		config.Manifests = r.options.Manifests.file
 	}

@@ -21,8 +21,8 @@ type session struct {
 	judged rules.Judgement
 }
 
-func newSession(want *snapshot.Expectations, caller Caller, startedAt time.Time) session {
-	return session{want: want, caller: caller, startedAt: startedAt, judge: rules.New(want, profile.Embedded())}
+func newSession(want *snapshot.Expectations, registry *profile.Registry, caller Caller, startedAt time.Time) session {
+	return session{want: want, caller: caller, startedAt: startedAt, judge: rules.New(want, registry)}
 }
 
 func (s *session) ending(interrupted bool) Ending {

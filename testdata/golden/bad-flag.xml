@@ -32,7 +32,7 @@
       <system-out>helm-controller-678fc574b-fqcrf leads, and renews helm-controller-leader-election</system-out>
     </testcase>
     <testcase classname="lease" name="Deployment/flux-system/kustomize-controller">
-      <failure type="LeaseHolderOutdated" message="kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still holds kustomize-controller-leader-election"></failure>
+      <failure type="LeaseHolderOutdated" message="kustomize-controller-54cd597856-6t48n, of an earlier template, still holds kustomize-controller-leader-election"></failure>
     </testcase>
     <testcase classname="lease" name="Deployment/flux-system/notification-controller">
       <system-out>notification-controller-57f99647f5-srmxv leads, and renews notification-controller-leader-election</system-out>
@@ -92,7 +92,7 @@
       <system-out>applied main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd</system-out>
     </testcase>
     <testcase classname="verdict" name="Namespace/flux-system">
-      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
+      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier template, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
     </testcase>
   </testsuite>
 </testsuites>

@@ -6,7 +6,7 @@ causes:
   - kubectl --context lab -n flux-system edit deployment/kustomize-controller
   consequences:
   - code: LeaseHolderOutdated
-    message: kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still
+    message: kustomize-controller-54cd597856-6t48n, of an earlier template, still
       holds kustomize-controller-leader-election
     subject: Deployment/flux-system/kustomize-controller
   - code: ProbeFailing
@@ -75,8 +75,8 @@ checks:
 - cause: LeaseHolderOutdated
   controller: kustomize-controller
   id: lease
-  message: kustomize-controller-54cd597856-6t48n, of an earlier ReplicaSet, still
-    holds kustomize-controller-leader-election
+  message: kustomize-controller-54cd597856-6t48n, of an earlier template, still holds
+    kustomize-controller-leader-election
   status: fail
   subject: Deployment/flux-system/kustomize-controller
 - controller: notification-controller

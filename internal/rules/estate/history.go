@@ -83,7 +83,7 @@ func (e *Estate) inContext(f verdict.Finding) verdict.Finding {
 		return f.As(verdict.Unknown).TentativeIf(true)
 	}
 	if f.Weight = e.weight(f.Subject); f.Status == verdict.Fail {
-		f.Origin, f.History = e.origin(f.Subject), e.history(f.Subject)
+		f.Origin, f.History = e.Origin(f.Subject), e.history(f.Subject)
 	}
 	return f
 }
@@ -142,8 +142,8 @@ func (e *Estate) lineage(o *snapshot.FluxObject) []*snapshot.FluxObject {
 	return []*snapshot.FluxObject{o}
 }
 
-// origin is the folder of the nearest Kustomization.
-func (e *Estate) origin(ref evidence.Ref) string {
+// Origin is the folder of the nearest Kustomization.
+func (e *Estate) Origin(ref evidence.Ref) string {
 	const generations = 4 // A chart's workload is three below its Kustomization.
 	for range generations {
 		if o := e.objects[ref]; o != nil && o.Kind == fluxapi.Kustomization {

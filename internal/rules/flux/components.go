@@ -2,6 +2,7 @@ package flux
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
@@ -47,6 +48,8 @@ func (e exam) judgeComponent(c *install.Controller) verdict.Finding {
 	switch {
 	case d.Deleting:
 		return f.Has(cause.ControllerMissing, "%s is being deleted", d.Name).Kubectl(d.Namespace, "get", "deployments")
+	case d.Replicas == 0 && d.Kind == evidence.KindDaemonSet:
+		return f.Has(cause.ScaledToZero, "%s selects no node", d.Name).WithAdvice("Correct its node selector or tolerations.").TentativeIf(!d.Observed)
 	case d.Replicas == 0:
 		return e.TargetOf(c).Change(f.Has(cause.ScaledToZero, "%s has spec.replicas 0", d.Name), "scale", c.Resource(), "--replicas=1")
 	default:
@@ -65,6 +68,13 @@ func (e exam) checkNeighboursExist() {
 	for _, name := range wanted {
 		if e.Neighbours.OK && len(install.Named(e.Controllers, name)) == 0 {
 			// A chart or OLM can leave the label out. Before calling it missing, go by the images.
+			namespace, workload, byName := strings.Cut(name, "/")
+			if byName {
+				f := e.elsewhere(evidence.Ref{Kind: evidence.KindDeployment, Namespace: namespace, Name: workload})
+				e.Add(f.Has(cause.ControllerMissing, "%s holds no Deployment, StatefulSet or DaemonSet named %s", namespace, workload).
+					WithAdvice("Correct the name, or install it again.").Kubectl(namespace, "get", "deployments,statefulsets,daemonsets"))
+				continue
+			}
 			if !e.NeighboursByImage {
 				e.Need(evidence.Need{Topic: snapshot.Neighbours})
 			}

@@ -72,7 +72,7 @@ func (e exam) checkExpectedVersion() {
 		case relabel:
 			f = f.Has(cause.VersionMismatch, "%s is labelled %s, and runs that release's image", c.Name, install.VersionLabel(c))
 			e.Add(e.explainMismatch(e.notArrived(f, c, false), wanted, c, false, *seen))
-		case result == unverifiable && e.Want.Manifests == nil:
+		case result == unverifiable && !e.Want.Manifests.NamesImages():
 			e.Add(f.Has(cause.ExpectationUnverifiable, "cannot tell whether %s is part of Flux %s", image, e.Want.Version).Run())
 		}
 	}
@@ -141,7 +141,7 @@ func (in *Install) matchWanted(wanted profile.Wanted, c *install.Controller, ima
 	case own != nil && wanted.Allows(own) && in.vouchedFor(c, image):
 		return matches
 	// The label is of this minor, so it is to be believed: it names another release, or the image is held back.
-	case own != nil && slices.ContainsFunc(minors, profile.MinorOf(own).Equal) && wanted.Exact != nil && in.Want.Manifests == nil:
+	case own != nil && slices.ContainsFunc(minors, profile.MinorOf(own).Equal) && wanted.Exact != nil && !in.Want.Manifests.NamesImages():
 		return differs
 	// A release past the catalog may have kept this image.
 	case wanted.Exact != nil && !profile.Includes(in.Registry.Releases(), wanted.Exact),

@@ -76,7 +76,7 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 	in.required, in.missing = in.requiredProfiles(), in.missingControllers()
 
 	in.Scene = &workload.Scene{
-		Diagnostics: &s.Diagnostics, Now: s.ServerTime, Leases: s.Flux.Leases.Value, StableFor: want.StableFor,
+		Diagnostics: &s.Diagnostics, Now: s.ServerTime, Leases: s.Flux.Leases.Value, APIServices: s.APIServices, StableFor: want.StableFor,
 		SkewUnknown: s.Flux.Leases.Err != nil && !want.Skips(cause.Lease),
 		Listed:      s.Flux.Owners.Err == nil && (s.Neighbours.OK || !in.mustFindNeighbours()),
 	}
@@ -99,7 +99,10 @@ func StandingCondition(last, now snapshot.Condition) snapshot.Condition {
 func (in *Install) besideFlux(c *install.Controller) bool { return c.Workloads == &in.Flux }
 
 func (in *Install) target(c *install.Controller) *workload.Target {
-	t := &workload.Target{Owner: &c.Owner, Home: in.home(c), Obsolete: in.brokenByKubernetes(c), Unserved: unservedBy(c)}
+	t := &workload.Target{
+		Owner: &c.Owner, Home: in.home(c), OwnsServices: slices.Contains(in.Want.Addons, c.Profile.Name),
+		Obsolete: in.brokenByKubernetes(c), Unserved: unservedBy(c),
+	}
 	if !in.required[c.Profile.Name] {
 		t.Weight = verdict.Advisory
 	}

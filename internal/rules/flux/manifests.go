@@ -30,6 +30,9 @@ func (e exam) checkManifests() {
 		if len(present) == 0 {
 			e.AwaitChange()
 		}
+		if wanted.Image == "" {
+			continue
+		}
 		for _, c := range present {
 			f := e.aboutRelease(c)
 			test := func(image string) match {
@@ -42,8 +45,8 @@ func (e exam) checkManifests() {
 			case result == unverifiable:
 				e.Add(f.Has(cause.ExpectationUnverifiable, "%s and the manifests' %s share neither a tag nor a digest to compare", image, wanted.Image).Run())
 			case len(c.Workload.Drift) > 0:
-				f = f.Has(cause.ManifestDrift, "%s differs from the manifests in %s", c.Name, strings.Join(c.Workload.Drift, ", "))
-				f.Status, f.Advice = verdict.Warn, "If a patch does this on purpose, there is nothing to do."
+				f = f.Has(cause.ManifestDrift, "in the cluster, %s differs from the manifests in %s", c.Name, strings.Join(c.Workload.Drift, ", "))
+				f.Status, f.Advice = verdict.Warn, "If a patch does this on purpose, pass its folder with -k in place of -f."
 				e.Add(f.Kubectl(c.Workload.Namespace, "get", c.Resource(), "-o", "yaml"))
 			}
 		}

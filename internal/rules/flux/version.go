@@ -48,7 +48,7 @@ func (e exam) judgeSkew(c *install.Controller) verdict.Finding {
 	f, image := e.aboutRelease(c), RunningImage(c)
 	minors := e.minorsOf(c, image)
 	if len(minors) == 0 {
-		if e.Want.Manifests != nil {
+		if e.Want.Manifests.NamesImages() {
 			return f.Holds("runs %s", image)
 		}
 		return f.Has(cause.VersionUnknown, "%s runs %s, which is in no known release", c.Name, image).Run()
@@ -77,7 +77,7 @@ func (e exam) judgeSkew(c *install.Controller) verdict.Finding {
 	case e.vouchedFor(c, image):
 		e.OmitAs("the patch numbers of Flux " + install.VersionLabel(c) + ", which is newer than this plugin")
 		return f.Holds("runs %s, whose minor fits the label %s", tagOf(image), install.VersionLabel(c))
-	case e.Want.Manifests == nil && profile.ParseImage(image).Version().GreaterThan(pin):
+	case !e.Want.Manifests.NamesImages() && profile.ParseImage(image).Version().GreaterThan(pin):
 		return f.Has(cause.VersionUnknown, "%s %s is newer than Flux %s, the last release that this plugin knows", c.Name, tagOf(image), profile.Tag(newest.Version)).Run()
 	default:
 		return f.Holds("runs %s", tagOf(image))

@@ -47,7 +47,7 @@ func (in *Install) blocksSync(c *install.Controller) bool {
 // serves reports whether a controller's pods are behind a webhook.
 func serves(c *install.Controller, w evidence.Webhook) bool {
 	return c.Workload.Namespace == w.Service.Namespace &&
-		slices.ContainsFunc(c.Workloads.Services.Value, func(s evidence.Service) bool { return s.Name == w.Service.Name && c.SelectedBy(s) })
+		slices.ContainsFunc(c.Workloads.Services.Value, func(s evidence.Service) bool { return s.Name == w.Service.Name && c.MeantFor(s) })
 }
 
 func (e exam) checkWebhooks() {

@@ -4,17 +4,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Stored requires that the target keeps every API version which a CRD still stores.
-var Stored = verdict.Rule[*flux.Install]{
+var Stored = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-stored", Check: cause.CRDs,
 	Reads: []access.Rule{access.GetCRD},
 	Judge: examine(exam.checkStoredForUpgrade),
@@ -28,7 +30,7 @@ func (e exam) checkStoredForUpgrade() {
 	for crd, storage := range e.StoredVersions.Value {
 		f := e.About(flux.CRD(crd))
 		for _, stored := range storage.Stored {
-			why := e.whyGone(crd, stored, target)
+			why := e.whyGone(crd, stored)
 			if why == "" {
 				continue
 			}
@@ -39,28 +41,49 @@ func (e exam) checkStoredForUpgrade() {
 			}
 			e.Add(gone)
 		}
-		e.Add(f.Holds("stores only versions that %s keeps", profile.Tag(target)))
+		if e.knowsVersionsOf(crd) {
+			e.Add(f.Holds("stores only versions that %s keeps", profile.Tag(target)))
+		} else {
+			e.Add(f.Has(cause.NotChecked, "which versions of %s Flux %s serves is not known", crd, profile.Tag(target)).WithAdvice("Pass the target's manifests with -f or -k."))
+		}
 	}
 }
 
-// whyGone says why the target will not take a stored version, or is empty.
-func (e exam) whyGone(crd, stored string, target *semver.Version) string {
-	for _, api := range e.Registry.FluxAPIs() {
-		for _, v := range api.Versions {
-			switch {
-			case api.CRD != crd || v.Name != stored || v.ServedBy(target):
-			case v.RemovedIn != nil && !target.LessThan(v.RemovedIn):
-				return fmt.Sprintf("Flux %s removed", profile.Minor(v.RemovedIn))
-			// A target that lacks the whole CRD leaves it alone.
-			case slices.ContainsFunc(api.Versions, func(other profile.APIVersion) bool { return other.ServedBy(target) }):
-				return fmt.Sprintf("came only with Flux %s", profile.Minor(v.Since))
-			}
-		}
+// knowsVersionsOf reports whether the manifests or the profiles say which versions of a CRD the target has.
+func (e exam) knowsVersionsOf(crd string) bool {
+	_, described := e.api(crd)
+	_, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).APIs[crd]
+	return inManifests || (described && !profile.MinorOf(e.target).GreaterThan(e.Registry.Newest().Version))
+}
+
+func (e exam) api(crd string) (profile.API, bool) {
+	apis := e.Registry.FluxAPIs()
+	if i := slices.IndexFunc(apis, func(api profile.API) bool { return api.CRD == crd }); i >= 0 {
+		return apis[i], true
 	}
-	if manifests := e.Want.Upgrade.Manifests; manifests != nil {
-		if served, holds := manifests.APIs[crd]; holds && !slices.Contains(served, stored) {
-			return "the manifests do not serve"
-		}
+	return profile.API{}, false
+}
+
+// whyGone says why the target will not serve a version of a CRD, or is empty.
+func (e exam) whyGone(crd, version string) string {
+	target := e.target
+	served, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).APIs[crd]
+	api, _ := e.api(crd)
+	at := slices.IndexFunc(api.Versions, func(v profile.APIVersion) bool { return v.Name == version })
+	// A target that lacks the whole CRD leaves it alone.
+	hasCRD := slices.ContainsFunc(api.Versions, func(v profile.APIVersion) bool { return v.ServedBy(target) })
+	switch {
+	case inManifests && slices.Contains(served, version):
+		return ""
+	case at >= 0 && api.Versions[at].RemovedIn != nil && !target.LessThan(api.Versions[at].RemovedIn):
+		return fmt.Sprintf("Flux %s removed", profile.Minor(api.Versions[at].RemovedIn))
+	case at >= 0 && hasCRD && !api.Versions[at].ServedBy(target):
+		return fmt.Sprintf("came only with Flux %s", profile.Minor(api.Versions[at].Since))
+	case inManifests:
+		return "the manifests do not serve"
+	case at < 0 && hasCRD && e.knowsVersionsOf(crd):
+		return fmt.Sprintf("Flux %s does not serve", profile.Minor(target))
+	default:
+		return ""
 	}
-	return ""
 }

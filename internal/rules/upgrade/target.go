@@ -2,41 +2,63 @@ package upgrade
 
 import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Target requires that the release to upgrade to suits this cluster.
-var Target = verdict.Rule[*flux.Install]{
+var Target = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-target", Check: cause.Version,
 	Reads: workload.PodReads,
-	Judge: examine(exam.checkUpgradeTarget),
+	Judge: examine(exam.checkTarget),
 }
 
-func (e exam) checkUpgradeTarget() {
-	target := e.target
-	tag := profile.Tag(target)
-	f := e.About(evidence.Ref{Kind: "Release", Name: tag})
-	if e.Unreadable(f, e.Kubernetes.Err) {
+func (e exam) checkTarget() {
+	f, tag := e.About(release(e.target)), profile.Tag(e.target)
+	if e.Unreadable(f, e.Install.Kubernetes.Err) {
 		return
 	}
-	if _, known := e.Registry.FindRelease(target); !known && e.Want.Upgrade.Manifests == nil {
+	if _, known := e.Registry.FindRelease(e.target); !known && !e.Want.Upgrade.Manifests.NamesImages() {
 		e.Add(f.Has(cause.ExpectationUnverifiable, "%s is not in the catalog, which ends at %s", tag, profile.Tag(e.Registry.Newest().Version)))
 	}
+	if e.running != nil && e.target.LessThan(e.running) {
+		back := f.Has(cause.Downgrade, "Flux %s runs", e.Release())
+		if e.Method == install.Operator && e.target.LessThan(profile.MinorOf(e.running)) {
+			back = back.As(verdict.Fail).Settling(verdict.Quickly).WithEvidence("the Flux Operator refuses to go back to an earlier minor").
+				WithAdvice("Stay within " + profile.Minor(e.running) + ", or move forward to a release with the fix.")
+		}
+		e.Add(back)
+	}
+	if e.Registry.EndOfLife(e.target) {
+		e.Add(f.Has(cause.EndOfLife, "Flux %s has reached its end of life", profile.Minor(e.target)))
+	}
+	// With a Kubernetes upgrade too, that rule judges the pair.
+	if e.kubernetes != nil && e.Want.Upgrade.Kubernetes == "" {
+		e.Add(e.judgeSupport(f, e.Install.Kubernetes.Value))
+	}
+}
+
+// judgeSupport says whether the Flux and the Kubernetes after the change go together.
+func (e exam) judgeSupport(f verdict.Finding, kubernetes string) verdict.Finding {
+	minor := profile.Minor(e.target)
 	// A floor never drops, so an unknown release needs at least that of the one before.
-	if release, ok := e.NearestRelease(target); ok && e.KubernetesVersion() != nil && !release.RunsOn(e.KubernetesVersion()) {
-		tooOld := f.Has(cause.KubernetesIncompatible, "Flux %s needs Kubernetes %s, and this is %s", tag, release.Kubernetes, e.Kubernetes.Value)
-		tooOld.Advice = "Upgrade Kubernetes first."
-		e.Add(tooOld)
+	if nearest, ok := e.NearestRelease(e.target); ok && !nearest.RunsOn(e.kubernetes) {
+		return f.Has(cause.KubernetesIncompatible, "Flux %s needs Kubernetes %s, which %s is not", minor, nearest.Kubernetes, kubernetes).
+			WithAdvice("Upgrade Kubernetes first.")
 	}
-	if running, _ := e.Identify(); running != nil && target.LessThan(running) {
-		e.Add(f.Has(cause.Downgrade, "Flux %s runs", e.Release()))
+	switch support, known := e.Registry.KubernetesSupport(e.target); {
+	case !known:
+		return f.Has(cause.NotChecked, "which Kubernetes versions Flux %s supports is not known", minor)
+	case e.kubernetes.LessThan(support.Min):
+		return f.Has(cause.KubernetesUnsupported, "Flux %s supports Kubernetes from %s on, and not %s", minor, support.Min, kubernetes).
+			WithAdvice("Upgrade Kubernetes first.")
+	case e.Want.Upgrade.Kubernetes != "" && profile.MinorOf(e.kubernetes).GreaterThan(support.Tested):
+		return f.Has(cause.KubernetesUnsupported, "Flux %s was tested on Kubernetes up to %s, and not on %s", minor, profile.Minor(support.Tested), kubernetes).
+			WithAdvice("Upgrade Flux first.")
+	default:
+		return f.Holds("Flux %s supports Kubernetes %s", minor, kubernetes)
 	}
-	if e.Registry.EndOfLife(target) {
-		e.Add(f.Has(cause.EndOfLife, "Flux %s has reached its end of life", profile.Minor(target)))
-	}
-	e.Add(f.Holds("suits this Kubernetes"))
 }

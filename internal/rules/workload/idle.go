@@ -19,7 +19,8 @@ var Idle = verdict.Rule[*Scene]{
 		for _, f := range r.Earlier {
 			row := verdict.Row{Check: cause.Readiness, Subject: f.Subject, Controller: f.Controller}
 			idle[row] = idle[row] || (f.Status == verdict.Fail && (f.Check == cause.Lease || f.Check == cause.Probes))
-			diagnosed[row] = diagnosed[row] || (f.Check == cause.Readiness && slices.Contains(loggedCauses, f.Code))
+			// What the last run's log only suggests, this run's can confirm.
+			diagnosed[row] = diagnosed[row] || (slices.Contains(loggedCauses, f.Code) && f.Settles == f.Code.Settles)
 		}
 		e := exam{s, r}
 		for _, t := range s.Targets {

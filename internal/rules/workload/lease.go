@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -28,9 +30,17 @@ func (e pulse) checkLease(t *Target) {
 	// Without a steady process to lead, the fault is whatever stops the process.
 	steady := slices.ContainsFunc(t.Current(), func(p pods.Process) bool { return p.Container.Running() && !e.Crashing(p.Pod, p.Container) })
 	f = f.SymptomIf(!steady)
-	if !t.Election.On {
+	switch election := t.Election; {
+	case !election.On && !election.Parallel:
 		e.Add(judgeUnelected(f, t))
-	} else if !e.Unreadable(f, t.Workloads.Leases.Err) {
+	case !election.On && t.Workloads.Leases.Err.Has(evidence.Forbidden):
+		e.Omit(t.Workloads.Leases.Err)
+		e.Add(f.Holds("its arguments ask for no election"))
+	case e.Unreadable(f, t.Workloads.Leases.Err):
+	// It may elect by default, or by a setting that is no argument.
+	case !election.On && t.Lease() == nil:
+		e.Add(f.Holds("its arguments ask for no election, and it holds no Lease"))
+	default:
 		e.Add(e.judgeLease(f, t))
 	}
 }
@@ -38,6 +48,9 @@ func (e pulse) checkLease(t *Target) {
 func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 	lock, lease, d := t.Election.Lock, t.Lease(), t.Workload
 	f = f.Kubectl(d.Namespace, "logs", "-l", d.Selector, "-c", t.Spec.Name, "--tail=20")
+	if lease == nil && lock.Name == "" {
+		return f.Has(cause.NoLeader, "%s asks for an election, and none of its pods holds a Lease", t.Name)
+	}
 	if lease == nil {
 		return f.Has(cause.NoLeader, "the lock %s does not exist", lock.Name)
 	}
@@ -66,7 +79,7 @@ func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 	case !holder.Current && holder.Pod.Deleting:
 		return f.Has(cause.LeaseHolderOutdated, "%s is terminating and still holds %s", holder.Pod.Name, lease.Name).Run(LogsCommand(holder.Pod, holder.Container, false)...)
 	case !holder.Current:
-		f = f.Has(cause.LeaseHolderOutdated, "%s, of an earlier ReplicaSet, still holds %s", holder.Pod.Name, lease.Name)
+		f = f.Has(cause.LeaseHolderOutdated, "%s, of an earlier template, still holds %s", holder.Pod.Name, lease.Name)
 		if t.HasStandbys() {
 			deadlocked := slices.ContainsFunc(t.Current(), func(p pods.Process) bool { return e.uptime(p.Pod, p.Container) >= silentStart })
 			f = f.WithEvidence("the new pod is not Ready until it leads, and a rolling update keeps the old one until then").SettlingIf(deadlocked, verdict.Quickly)
@@ -75,9 +88,11 @@ func (e pulse) judgeLease(f verdict.Finding, t *Target) verdict.Finding {
 		return f
 	}
 
-	switch beat, silence := e.heartbeat(lease, lock.RetryPeriod); {
+	// client-go gives up a Lease that it has not renewed within about two thirds of its duration.
+	period := cmp.Or(lock.RetryPeriod, lease.Duration*2/3)
+	switch beat, silence := e.heartbeat(lease, period); {
 	case beat == stale:
-		return f.Has(cause.LeaseStale, "%s has not renewed %s for %s; it should every %s", holder.Pod.Name, lease.Name, silence, lock.RetryPeriod).
+		return f.Has(cause.LeaseStale, "%s has not renewed %s for %s; it should every %s", holder.Pod.Name, lease.Name, silence, period).
 			Run(LogsCommand(holder.Pod, holder.Container, false)...)
 	case beat == unconfirmed:
 		return f.Has(cause.LeaseUnconfirmed, "waiting for %s to renew %s", holder.Pod.Name, lease.Name).Run()

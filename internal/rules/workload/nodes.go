@@ -20,7 +20,7 @@ var Nodes = verdict.Rule[*Scene]{
 
 func (e pulse) checkNodes(t *Target) {
 	names := sets.New[string]()
-	for _, p := range t.Current() {
+	for _, p := range t.Sampled() {
 		names.Insert(p.Pod.Node)
 	}
 	for name := range names.Delete("") {

@@ -38,7 +38,7 @@ func (e probes) checkProbes(t *Target) {
 		return
 	}
 	var results []verdict.Finding
-	for _, p := range t.Current() {
+	for _, p := range t.Sampled() {
 		for _, probe := range t.ProbesToCall(p) {
 			results = append(results, e.judgeProbe(f.Run(LogsCommand(p.Pod, p.Container, false)...), t, p, probe))
 		}

@@ -18,7 +18,8 @@ type Scene struct {
 	Now     time.Time
 	Targets []*Target
 	// Leases were read beside the targets. They show whether the clocks agree.
-	Leases []evidence.Lease
+	Leases      []evidence.Lease
+	APIServices evidence.Read[[]evidence.APIService]
 	// SkewUnknown is set if the Leases that would date the nodes' clocks could not be read.
 	SkewUnknown bool
 	// Listed is set if every list of required workloads was read.
@@ -34,6 +35,8 @@ type Target struct {
 	Scope  verdict.Scope
 	// Home says where its spec is kept, such as "in Git", if something would undo a change in the cluster.
 	Home string
+	// OwnsServices is set if the Services in its lists are its own, and must work.
+	OwnsServices bool
 	// Obsolete is set if its version is known to need an API that this Kubernetes removed.
 	Obsolete bool
 	// Unserved, if set, knows the probe paths that an image is too old for.

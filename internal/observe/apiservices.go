@@ -1,0 +1,39 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+)
+
+type apiService struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec struct {
+		Service evidence.Ref `json:"service"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+func (l *look) readAPIServices(ctx context.Context) {
+	l.APIServices, _ = list(ctx, l.client, kube.Request{Rule: access.ListAPIServices, Version: "v1"}, func(live *apiService) evidence.APIService {
+		out := evidence.APIService{Name: live.Metadata.Name, Service: live.Spec.Service}
+		if !meta.IsStatusConditionTrue(live.Status.Conditions, "Available") {
+			out.Problem = cmp.Or(ptr.Deref(meta.FindStatusCondition(live.Status.Conditions, "Available"), metav1.Condition{}).Message, "it is not available yet")
+		}
+		return out
+	})
+	// The rest are served by the API server itself.
+	l.APIServices.Value = slices.DeleteFunc(l.APIServices.Value, func(s evidence.APIService) bool { return s.Service.Name == "" })
+}

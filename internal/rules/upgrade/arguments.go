@@ -1,0 +1,118 @@
+package upgrade
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Arguments requires that the target's controllers know the flags and feature gates that they will be given.
+var Arguments = verdict.Rule[*estate.Estate]{
+	ID: "upgrade-arguments", Check: cause.Version,
+	Reads: workload.PodReads,
+	Judge: examine(exam.checkArguments),
+}
+
+// Coverage requires that the target's arguments leave no object unwatched, and refuse none of their references.
+var Coverage = verdict.Rule[*estate.Estate]{
+	ID: "upgrade-coverage", Check: cause.Version,
+	Reads: append(fluxapi.Lists(), workload.PodReads...),
+	Judge: examine(exam.checkCoverage),
+}
+
+// tomorrow returns the controllers after the change: those of the manifests, and
+// those that run now and that the manifests do not replace.
+func (e exam) tomorrow() []*install.Controller {
+	all := slices.Clone(e.Core)
+	pins, _ := e.Registry.FindRelease(e.target)
+	for i, c := range all {
+		all[i] = install.Planned(c.Profile, c.Ref(), pins.Pins[c.Profile.Name], c.Spec.Flags)
+	}
+	for _, planned := range ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).Controllers {
+		p := e.Registry.Named(planned.Profile)
+		if p == nil {
+			continue
+		}
+		version := profile.ParseImage(planned.Image).Version()
+		if planned.Image == "" {
+			version = pins.Pins[p.Name]
+		}
+		ref := evidence.Ref{Kind: evidence.KindDeployment, Namespace: e.Want.Namespace, Name: planned.Deployment}
+		all = slices.DeleteFunc(all, func(c *install.Controller) bool { return c.Ref() == ref && c.Profile == p })
+		all = append(all, install.Planned(p, ref, version, planned.Flags))
+	}
+	return all
+}
+
+func (e exam) inManifests(c *install.Controller) bool {
+	return slices.ContainsFunc(ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).Controllers,
+		func(planned snapshot.ManifestController) bool { return planned.Deployment == c.Workload.Name })
+}
+
+func (e exam) checkArguments() {
+	for _, c := range e.tomorrow() {
+		f := e.About(c.Ref())
+		f.Group, f.Title = verdict.Topic("arguments of "+c.Name), "the target would exit on one of its arguments"
+		for _, gate := range c.Gates() {
+			if slices.Contains(e.Registry.RetiredGates(c.Profile.Name, e.target), gate) {
+				e.Add(e.About(c.Ref()).Has(cause.BehaviourChanged, "Flux %s has retired the feature gate %s", profile.Minor(e.target), gate).WithAdvice("Remove it."))
+			}
+		}
+		accepted, known := e.Registry.Arguments(c.Profile.Name, c.Version)
+		if !known {
+			e.OmitAs("the flags and feature gates of " + c.Name + ", whose version in " + profile.Tag(e.target) + " this plugin has not read")
+			continue
+		}
+		var unknown []string
+		for _, flag := range sets.List(sets.KeySet(c.Spec.Flags).Difference(accepted.Flags)) {
+			unknown = append(unknown, "flag --"+flag)
+		}
+		for _, gate := range sets.List(sets.New(c.Gates()...).Difference(accepted.Gates)) {
+			unknown = append(unknown, "feature gate "+gate)
+		}
+		for _, argument := range unknown {
+			bad := f.Has(cause.BadArgument, "%s %s has no %s", c.Profile.Name, profile.Tag(c.Version), argument)
+			if !e.inManifests(c) {
+				// It may be upstream's own, which the new manifests drop.
+				bad = bad.As(verdict.Warn).WithAdvice("It runs with that today. If a patch adds it, remove it; pass the folder with -k to be sure.")
+			}
+			e.Add(bad)
+		}
+	}
+}
+
+func (e exam) checkCoverage() {
+	after := e.tomorrow()
+	for _, o := range e.active() {
+		kind, _ := fluxapi.Named(o.Kind)
+		today := e.ReconcilerOf(&o.SyncObject, kind.Controller).Controller
+		if today == nil {
+			continue
+		}
+		f, controllers := e.About(o.Ref), install.Named(after, kind.Controller)
+		f.Group, f.Origin = verdict.Group{Kind: "Tomorrow's " + o.Kind, Namespace: o.Namespace, Name: o.Name}, e.Origin(o.Ref)
+		switch at := slices.IndexFunc(controllers, func(c *install.Controller) bool { return c.Watches(&o.SyncObject) }); {
+		case at < 0:
+			f = f.Has(cause.NotWatched, "no %s would watch %s", kind.Controller, o.Ref)
+			for _, c := range controllers {
+				f = f.WithEvidence(c.Name + " would watch " + c.WatchScope())
+			}
+			f.Title = "no controller would watch it after the change"
+			e.Add(f)
+		case controllers[at].Refuses(&o.SyncObject) && !today.Refuses(&o.SyncObject):
+			f.Title = "the controller would refuse its reference to another namespace"
+			e.Add(f.Has(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(controllers[at].Name + " would run with --no-cross-namespace-refs"))
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package upgrade
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// FluxAPIs requires that nothing is applied at a version of a Flux API that the target drops.
+var FluxAPIs = verdict.Rule[*estate.Estate]{
+	ID: "upgrade-flux-apis", Check: cause.CRDs,
+	Reads: fluxapi.Lists(),
+	Judge: examine(exam.checkFluxAPIs),
+}
+
+// KubernetesAPIs requires that nothing is applied at an API version that the next Kubernetes drops.
+var KubernetesAPIs = verdict.Rule[*estate.Estate]{
+	ID: "upgrade-kubernetes-apis", Check: cause.CRDs,
+	Reads: fluxapi.Lists(),
+	Judge: examine(exam.checkKubernetesAPIs),
+}
+
+func (e exam) checkFluxAPIs() {
+	for _, gap := range e.Gaps {
+		// Roles that were printed for an earlier release of this plugin lack these lists.
+		if f := e.About(e.Whole); gap.Err.Has(evidence.Forbidden) {
+			e.Add(f.Has(cause.NotChecked, "Flux's objects were not checked: may not %s", gap.Err.Request).
+				WithAdvice("Have an administrator apply what this prints.").Run(verdict.Self, "rbac", "--cluster-reads", "-n", e.Want.Namespace))
+		} else {
+			e.Unreadable(f, gap.Err)
+		}
+	}
+	dropsAny, crds := false, map[schema.GroupKind]string{}
+	for _, api := range e.Registry.FluxAPIs() {
+		crds[schema.GroupKind{Group: api.Group(), Kind: api.Kind}] = api.CRD
+		dropsAny = dropsAny || slices.ContainsFunc(e.APIs.Value[api.CRD], func(version string) bool { return e.whyGone(api.CRD, version) != "" })
+	}
+	e.checkInventories(dropsAny, func(api schema.GroupVersionKind) string {
+		if crd := crds[api.GroupKind()]; crd != "" {
+			return e.whyGone(crd, api.Version)
+		}
+		return ""
+	})
+}
+
+func (e exam) checkKubernetesAPIs() {
+	if e.kubernetes == nil {
+		return
+	}
+	for _, gap := range e.Gaps {
+		e.Unreadable(e.About(e.Whole), gap.Err)
+	}
+	gone := func(api schema.GroupVersionKind) (profile.Removal, bool) {
+		removal, removed := profile.KubernetesRemoval(api)
+		return removal, removed && !e.kubernetes.LessThan(removal.In)
+	}
+	e.checkInventories(true, func(api schema.GroupVersionKind) string {
+		removal, removed := gone(api)
+		if !removed {
+			return ""
+		}
+		why := "Kubernetes " + profile.Minor(removal.In) + " removes"
+		// A replacement may have gone in its turn.
+		if _, alsoGone := gone(schema.FromAPIVersionAndKind(removal.Replacement, api.Kind)); removal.Replacement != "" && !alsoGone {
+			why += " in favour of " + removal.Replacement
+		}
+		return why
+	})
+}
+
+// checkInventories goes by what was applied. The stored objects say nothing of
+// that, as the API server converts them.
+func (e exam) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
+	var blind []string
+	for _, o := range e.Estate.Objects {
+		if o.Remote {
+			continue
+		}
+		if o.Kind == fluxapi.HelmRelease && o.Inventory == nil && o.Revision != "" {
+			blind = append(blind, o.String())
+		}
+		for _, entry := range o.Entries() {
+			api := entry.GroupVersionKind()
+			if why := whyGone(api); why != "" {
+				f := e.About(entry.Ref).Has(cause.APIRemoved, "%s applies %s as %s, which %s", o.Ref, entry.Ref, api.GroupVersion(), why)
+				f.Origin = e.Origin(o.Ref)
+				e.Add(f)
+			}
+		}
+	}
+	f := e.About(e.Whole)
+	if dropsAny && len(blind) > 0 {
+		e.Add(f.Has(cause.NotChecked, "%d releases keep no inventory, so the API versions in their charts were not checked", len(blind)).
+			WithEvidence(blind...).WithAdvice("A release gets one at its first upgrade under Flux 2.8 or later."))
+	}
+}
