@@ -7,6 +7,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -15,6 +16,57 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    depguard:
+      # The directions of docs/architecture.md.
+      rules:
+        engine:
+          files: ["**/internal/{verdict,evidence,access,pods}/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/access
+            - github.com/fluxverify/kubectl-fluxverify/internal/evidence
+          deny: &nothingOfFlux
+            - {pkg: github.com/fluxverify/, desc: this package knows nothing of Flux}
+            - {pkg: github.com/fluxcd/, desc: this package knows nothing of Flux}
+        rules-for-any-object:
+          files: ["**/internal/rules/{workload,objects,reads}/*.go", "**/internal/cause/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/access
+            - github.com/fluxverify/kubectl-fluxverify/internal/cause
+            - github.com/fluxverify/kubectl-fluxverify/internal/evidence
+            - github.com/fluxverify/kubectl-fluxverify/internal/pods
+            - github.com/fluxverify/kubectl-fluxverify/internal/rules/reads
+            - github.com/fluxverify/kubectl-fluxverify/internal/rules/workload
+            - github.com/fluxverify/kubectl-fluxverify/internal/verdict
+          deny: *nothingOfFlux
+        waiters:
+          files: ["**/pkg/waiters/*.go", "!$test"]
+          list-mode: lax
+          deny: *nothingOfFlux
+        judging-does-no-io:
+          files: ["**/internal/rules/**", "**/internal/{verdict,install,pods}/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: os, desc: rules get data and no client}
+            - {pkg: k8s.io/client-go, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/observe, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/text, desc: text is masked only where it leaves}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/, desc: rules get data and no client}
+        reading-judges-nothing:
+          files: ["**/internal/{observe,kube,convert}/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: reads go by the plan that is passed in}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/verify, desc: reads go by the plan that is passed in}
+        command-line:
+          files: ["**/internal/{cli,render}/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: the one way in is pkg/verify}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/observe, desc: the one way in is pkg/verify}
   exclusions:
     presets: [std-error-handling]
 formatters:

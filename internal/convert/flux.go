@@ -78,7 +78,8 @@ func (s FluxStatus) ready(generation int64) snapshot.Condition {
 	}
 	return snapshot.Condition{
 		Status: string(c.Status), Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.UTC(),
-		Current: cmp.Or(c.ObservedGeneration, s.ObservedGeneration) == generation,
+		Current: cmp.Or(c.ObservedGeneration, s.ObservedGeneration) == generation ||
+			(c.Status == metav1.ConditionTrue && s.ObservedGeneration == generation),
 	}
 }
 

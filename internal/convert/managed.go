@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -81,6 +82,9 @@ func Managed(live *unstructured.Unstructured, watched []string) (snapshot.FluxOb
 	}
 	if o.Kind == fluxapi.HelmRelease {
 		out.Revision, out.Consumed = out.Attempted, cmp.Or(o.Status.LastAttemptedRevisionDigest, out.Attempted)
+	}
+	if released := meta.FindStatusCondition(o.Status.Conditions, "Released"); released != nil && released.Status == metav1.ConditionFalse {
+		out.Unreleased = released.Message
 	}
 	for _, dependency := range o.Spec.DependsOn {
 		out.DependsOn = append(out.DependsOn, local(o.Kind, dependency))

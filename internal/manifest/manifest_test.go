@@ -60,7 +60,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 	crlf := strings.ReplaceAll(plain, "\n", "\r\n")
 	want := snapshot.Manifests{
 		Version:     "v2.8.8",
-		Controllers: []snapshot.ManifestController{{Profile: "helm-controller", Deployment: "helm-controller", Image: "ghcr.io/fluxcd/helm-controller:v1.5.5"}},
+		Controllers: []snapshot.ManifestController{{Profile: "helm-controller", Deployment: "helm-controller", Image: "ghcr.io/fluxcd/helm-controller:v1.5.5", Flags: map[string]string{"log-level": ""}}},
 		APIs:        snapshot.APIs{"helmreleases.helm.toolkit.fluxcd.io": {"v2"}},
 	}
 	for name, content := range map[string]string{
@@ -120,10 +120,32 @@ func TestAnErrorDoesNotQuoteTheDocument(t *testing.T) {
 	}
 }
 
-func TestAFluxInstanceIsEnough(t *testing.T) {
-	file, err := readFlux(strings.NewReader("{apiVersion: fluxcd.controlplane.io/v1, kind: FluxInstance, metadata: {name: flux}}"))
-	if err != nil || file.Instance.GetName() != "flux" {
-		t.Errorf("got %+v, %v", file, err)
+func TestAFluxInstanceGivesItsPatchesToTheirTargets(t *testing.T) {
+	file, err := readFlux(strings.NewReader(`
+apiVersion: fluxcd.controlplane.io/v1
+kind: FluxInstance
+metadata: {name: flux}
+spec:
+  distribution: {version: 2.8.x}
+  components: [source-controller, helm-controller]
+  cluster: {multitenant: true}
+  kustomize:
+    patches:
+    - target: {kind: Deployment, name: (kustomize|helm)-controller}
+      patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: --feature-gates=A=true}]'
+    - target: {labelSelector: app.kubernetes.io/part-of=flux}
+      patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: --concurrent=9}]'
+    - patch: '{kind: Deployment, metadata: {name: source-controller}, spec: {template: {spec: {containers: [{name: manager, args: [--old]}]}}}}'
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []snapshot.ManifestController{
+		{Profile: "source-controller", Deployment: "source-controller", Flags: map[string]string{"concurrent": "", "old": "true"}},
+		{Profile: "helm-controller", Deployment: "helm-controller", Flags: map[string]string{"concurrent": "", "feature-gates": "A=true", "no-cross-namespace-refs": "true"}},
+	}
+	if diff := cmp.Diff(want, file.Controllers); diff != "" || file.Version != "2.8.x" {
+		t.Errorf("version %q: %s", file.Version, diff)
 	}
 }
 

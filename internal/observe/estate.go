@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,9 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
+// wholeEvery is how long a wait on some objects may leave the others unread.
+const wholeEvery = 30 * time.Second
+
 // ErrAnotherCluster is set once the cluster has turned out not to be the baseline's.
 func (o *Observer) ErrAnotherCluster() error { return o.mismatch }
 
@@ -33,8 +37,8 @@ func (l *look) readEstate(ctx context.Context, unmet []evidence.Ref) {
 	if !l.Plan.Has(fluxapi.Kinds[0].List()) {
 		return
 	}
-	if l.Estate.Partial = l.Brief && l.readWhole; !l.Estate.Partial {
-		unmet, l.applied = nil, sets.New[evidence.Ref]()
+	if l.Estate.Partial = l.Brief && l.Elapsed < l.wholeDueAt; !l.Estate.Partial {
+		l.applied, l.wholeDueAt = sets.New[evidence.Ref](), l.Elapsed+wholeEvery
 	}
 	var first, second []fluxapi.Kind
 	for _, kind := range fluxapi.Kinds {
@@ -54,7 +58,9 @@ func (l *look) readEstate(ctx context.Context, unmet []evidence.Ref) {
 		},
 		unless(l.identified || (l.Baseline == nil && l.Want.Saving == nil), func() { l.identify(ctx) }),
 	)
-	l.readWhole = !slices.ContainsFunc(l.Estate.Listings, func(listing snapshot.Listing) bool { return listing.Err != nil })
+	if slices.ContainsFunc(l.Estate.Listings, func(listing snapshot.Listing) bool { return listing.Err != nil }) {
+		l.wholeDueAt = 0
+	}
 }
 
 // listings returns the lists to make of a kind.

@@ -41,12 +41,13 @@ type Observer struct {
 
 	// kinds is nil until the wait command has read it.
 	kinds *kube.Kinds
-	// readWhole is set while the last reading of the estate had no gap, and applied
-	// holds what its inventories list. They decide what is read, and are never judged.
-	readWhole, identified bool
-	applied               sets.Set[evidence.Ref]
-	mismatch              error
-	requests              snapshot.Requests
+	// wholeDueAt is when the whole estate is next read, and applied holds what its
+	// inventories list. They decide what is read, and are never judged.
+	wholeDueAt time.Duration
+	identified bool
+	applied    sets.Set[evidence.Ref]
+	mismatch   error
+	requests   snapshot.Requests
 	// A request to reconcile that failed is not repeated before askAgainAt.
 	askAgainAt, askPause time.Duration
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -32,20 +31,15 @@ type cluster struct {
 	silent []string
 }
 
-var healthyLook = sync.OnceValues(func() ([]byte, error) {
-	content, err := os.ReadFile("../../testdata/recordings/healthy.jsonl")
-	if err != nil {
-		return nil, err
-	}
-	return bytes.Split(content, []byte("\n"))[1], nil
-})
-
 // healthy has been up for an hour.
-func healthy(t *testing.T) *cluster {
+func healthy(t *testing.T) *cluster { return recorded(t, "healthy") }
+
+// recorded starts from the last reading of a recording.
+func recorded(t *testing.T, name string) *cluster {
 	var entry recording.Entry
-	line, err := healthyLook()
-	if err == nil {
-		err = json.Unmarshal(line, &entry)
+	content, err := os.ReadFile("../../testdata/recordings/" + name + ".jsonl")
+	if lines := bytes.Split(bytes.TrimSpace(content), []byte("\n")); err == nil {
+		err = json.Unmarshal(lines[len(lines)-2], &entry)
 	}
 	if err != nil {
 		t.Fatal(err)

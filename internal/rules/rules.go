@@ -77,17 +77,6 @@ func (j *Judge) Step(last Judgement, s *snapshot.Snapshot) Judgement {
 	return next
 }
 
-// Unmet returns the objects and workloads of the estate that stand in the way of a pass.
-func (j *Judgement) Unmet() []evidence.Ref {
-	var unmet []evidence.Ref
-	for _, f := range j.Findings {
-		if (f.Check == cause.Managed || f.Check == cause.Workloads) && f.Code != nil && (f.Status == verdict.Fail || f.Status == verdict.Unknown) {
-			unmet = append(unmet, f.Subject)
-		}
-	}
-	return slices.Compact(unmet)
-}
-
 // Plan returns the requests that the judge's rules declare.
 func (j *Judge) Plan() access.Plan {
 	plan := access.Plan{}
@@ -104,4 +93,12 @@ func Everything() access.Plan {
 		plan.Insert(row.Reads...)
 	}
 	return plan
+}
+
+// Unmet returns what a brief reading should read again of the estate.
+func (j *Judgement) Unmet() []evidence.Ref {
+	if j.Estate == nil {
+		return nil
+	}
+	return j.Estate.Unmet(j.Findings)
 }

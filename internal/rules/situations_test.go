@@ -21,7 +21,8 @@ type situation struct {
 
 func situations() []situation {
 	return slices.Concat(componentSituations, podSituations, leaseSituations, probeSituations,
-		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations, permissionSituations, revisionSituations)
+		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations, permissionSituations, revisionSituations,
+		estateSituations, upgradeSituations, addonSituations)
 }
 
 // summarise gives the verdict, the root causes, and the warnings with a ~.

@@ -98,7 +98,7 @@ var versionSituations = []situation{
 		c.want.Upgrade = &snapshot.Upgrade{To: "v2.5.1"}
 		c.store("ocirepositories.source", "v1")
 	}},
-	{"preflight, past the catalog", "unknown ExpectationUnverifiable @30s", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.40.0"} }},
+	{"preflight, past the catalog", "unknown ExpectationUnverifiable ~NotChecked @30s", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.40.0"} }},
 	{"a later release, with --strict", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Version, c.want.Strict = "v2.40.1", true
 		c.release("v2.40.1", "v1.40.0", "v1.40.3", "v1.37.0", "v1.40.0")

@@ -69,6 +69,8 @@ type FluxObject struct {
 	// Static is set for an object that no controller acts on.
 	Static      bool `json:"static,omitempty"`
 	Reconciling bool `json:"reconciling,omitempty"`
+	// Unreleased is why the last Helm action failed, which a rollback's own message hides.
+	Unreleased string `json:"unreleased,omitempty"`
 	// Written is when its status last changed, by the API server's clock.
 	Written time.Time `json:"written,omitzero"`
 	// Consumed is the revision of its source that it last acted on.

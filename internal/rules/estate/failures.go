@@ -53,6 +53,8 @@ func (e exam) judgeFailure(f verdict.Finding, o *snapshot.FluxObject, r flux.Rec
 		return has(cause.ArtifactUnreachable).DependingOn(e.ReconcilerOf(&o.SyncObject, profile.SourceController).Group)
 	case kindNotFound.MatchString(ready.Message):
 		return withGoneAPI(has(cause.APINotServed), o, ready.Message)
+	case o.Kind == fluxapi.HelmRelease && o.Unreleased != "" && o.Unreleased != ready.Message:
+		return has(cause.ReleaseFailed).WithEvidence(o.Unreleased)
 	case o.Kind == fluxapi.HelmRelease:
 		return has(cause.ReleaseFailed)
 	case o.Kind != fluxapi.Kustomization:

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
@@ -113,4 +115,22 @@ func (e *Estate) Baseline(out *verdict.Outcome) baseline.Cluster {
 		cluster.Objects = append(cluster.Objects, object)
 	}
 	return cluster
+}
+
+// Unmet returns the objects that stand in the way of a pass, and those that they
+// are compared with: an object's source, and a workload's parent.
+func (e *Estate) Unmet(findings []verdict.Finding) []evidence.Ref {
+	unmet := sets.New[evidence.Ref]()
+	for _, f := range findings {
+		if (f.Check != cause.Managed && f.Check != cause.Workloads) || f.Code == nil || (f.Status != verdict.Fail && f.Status != verdict.Unknown) {
+			continue
+		}
+		if o := e.objects[f.Subject]; o != nil {
+			unmet.Insert(o.Ref, o.Source)
+		} else {
+			unmet.Insert(f.Subject, e.parents[f.Subject])
+		}
+	}
+	// The user may have no permission outside the scope.
+	return slices.DeleteFunc(unmet.UnsortedList(), func(ref evidence.Ref) bool { return ref.Name == "" || !e.Scope.Reads(ref.Namespace) })
 }

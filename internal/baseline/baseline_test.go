@@ -1,0 +1,64 @@
+package baseline
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// A file of format version 1, which every later release must open.
+const version1 = `{"kind":"Baseline","formatVersion":1,"clusters":[{"uid":"u","server":"s","context":"prod","savedAt":"2026-01-01T00:00:00Z","fluxVersion":"v2.8.8",` +
+	`"objects":[{"kind":"HelmRelease","namespace":"a","name":"b","state":"working","parent":{"kind":"Kustomization","namespace":"c","name":"d"},"revision":"1.0.0"}]}]}` + "\n"
+
+func TestAFileOpensHoweverItWasSaved(t *testing.T) {
+	var pretty bytes.Buffer
+	if err := json.Indent(&pretty, []byte(version1), "", "  "); err != nil {
+		t.Fatal(err)
+	}
+	windows := strings.ReplaceAll(pretty.String(), "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range map[string]string{"as written": version1, "through jq": pretty.String(), "with a mark": "\ufeff" + windows, "by PowerShell": utf16} {
+		file, err := Read(strings.NewReader(content))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		written, err := Encode(file.Clusters)
+		if diff := cmp.Diff(version1, string(written)); diff != "" || err != nil {
+			t.Errorf("%s: %v %s", name, err, diff)
+		}
+	}
+}
+
+func TestReadSaysWhyItRefuses(t *testing.T) {
+	for content, want := range map[string]string{
+		" \n":                      "it is empty",
+		version1[:len(version1)/2]: "cut short",
+		`{"kind":"Report"}`:        "not saved by the baseline command",
+		`[]`:                       "not saved by the baseline command",
+		`{"kind":"Baseline","formatVersion":2,"clusters":7}`:                "version 2",
+		`{"kind":"Baseline","formatVersion":1}`:                             "no cluster",
+		`{"kind":"Baseline","formatVersion":1,"clusters":[{"server":"s"}]}`: "lacks its server or its objects",
+		strings.Replace(version1, "working", "fine", 1):                     "a known state",
+		strings.Repeat(" ", maxBytes+1):                                     "larger than 64 MiB",
+	} {
+		if _, err := Read(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAClusterIsKnownByItsUIDAndElseByItsAddress(t *testing.T) {
+	file := File{Clusters: []Cluster{{Identity: Identity{UID: "u", Server: "s"}}}}
+	for id, want := range map[Identity]bool{{"u", "tunnel"}: true, {"rebuilt", "s"}: false, {"", "s"}: true, {"", "other"}: false} {
+		if _, err := file.Find(id); (err == nil) != want {
+			t.Errorf("%+v: %v", id, err)
+		}
+	}
+}
