@@ -73,7 +73,7 @@ type Options struct {
 
 	// Record, if set, receives the evidence for Replay.
 	Record io.Writer
-	// Progress, if set, receives the report so far after each look that does not end the run.
+	// Progress, if set, receives the report so far after each reading that does not end the run.
 	Progress func(*Report)
 	// Caller words the commands that a report suggests.
 	Caller Caller

@@ -10,7 +10,7 @@ type Verdict string
 
 // The verdicts.
 const (
-	// Pass means that every required check held in one look. There may be warnings.
+	// Pass means that every required check held in one reading. There may be warnings.
 	Pass Verdict = "pass"
 	// Fail means that the cluster was seen to be wrong, whatever else could not be read.
 	Fail Verdict = "fail"
