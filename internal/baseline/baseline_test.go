@@ -38,7 +38,7 @@ func TestAFileOpensHoweverItWasSaved(t *testing.T) {
 
 func TestReadSaysWhyItRefuses(t *testing.T) {
 	for content, want := range map[string]string{
-		" \n":                      "it is empty",
+		"\r\n":                     "it is empty",
 		version1[:len(version1)/2]: "cut short",
 		`{"kind":"Report"}`:        "not saved by the baseline command",
 		`[]`:                       "not saved by the baseline command",

@@ -244,7 +244,7 @@ var (
 		"Find what disturbed it, or allow a longer --timeout.")
 
 	AccessDenied = define("AccessDenied", Access, inconclusive, quickly, "the caller may not read what a verdict needs",
-		"The credentials were rejected, or rights are missing. A mistyped namespace looks the same to a caller with a namespaced Role.",
+		"The credentials were rejected, or permissions are missing. A mistyped namespace looks the same to a caller with a namespaced Role.",
 		"Log in again, or grant the roles that the rbac command prints.")
 
 	ClusterUnreachable = define("ClusterUnreachable", Access, inconclusive, slowly, "the API server does not answer",

@@ -55,6 +55,10 @@ var upgradeSituations = []situation{
 	preflightSituation("a later patch of 2.10 needs a newer Kubernetes too", "pass ~KubernetesUnsupported ~BehaviourChanged", snapshot.Upgrade{To: "v2.10.1"}, func(c *cluster) {
 		c.plan(helm, "v1.7.2", "concurrent", "")
 	}),
+	preflightSituation("a strict run does not wait for a warning to pass", "fail NotChecked @2s", toSame, func(c *cluster) {
+		c.want.Strict = true
+		c.denyListing(fluxapi.Kustomization, evidence.Forbidden)
+	}),
 	preflightSituation("a stored version that no profile lists", "fail StoredVersionRemoved @2s", toSame, func(c *cluster) { c.store("buckets.source", "v2") }),
 	{"preflight: the operator goes back no minor", "fail Downgrade ~EndOfLife @2s", func(t *testing.T, c *cluster) {
 		c.addOperator(t)

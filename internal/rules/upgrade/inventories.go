@@ -79,7 +79,7 @@ func (e exam) checkKubernetesAPIs() {
 // that, as the API server converts them.
 func (e exam) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
 	var blind []string
-	for _, o := range e.Estate.Objects {
+	for _, o := range e.Objects {
 		if o.Remote {
 			continue
 		}

@@ -21,7 +21,7 @@ var Kubernetes = verdict.Rule[*estate.Estate]{
 func (e exam) checkKubernetes() {
 	name := e.Want.Upgrade.Kubernetes
 	f := e.About(evidence.Ref{Kind: "Kubernetes", Name: name})
-	if e.kubernetes == nil || e.Unreadable(f, e.Install.Kubernetes.Err) {
+	if e.kubernetes == nil || e.Unreadable(f, e.Kubernetes.Err) {
 		return
 	}
 	if newest := profile.NewestKubernetes(); profile.MinorOf(e.kubernetes).GreaterThan(newest) {

@@ -18,7 +18,7 @@ var Target = verdict.Rule[*estate.Estate]{
 
 func (e exam) checkTarget() {
 	f, tag := e.About(release(e.target)), profile.Tag(e.target)
-	if e.Unreadable(f, e.Install.Kubernetes.Err) {
+	if e.Unreadable(f, e.Kubernetes.Err) {
 		return
 	}
 	if _, known := e.Registry.FindRelease(e.target); !known && !e.Want.Upgrade.Manifests.NamesImages() {
@@ -37,7 +37,7 @@ func (e exam) checkTarget() {
 	}
 	// With a Kubernetes upgrade too, that rule judges the pair.
 	if e.kubernetes != nil && e.Want.Upgrade.Kubernetes == "" {
-		e.Add(e.judgeSupport(f, e.Install.Kubernetes.Value))
+		e.Add(e.judgeSupport(f, e.Kubernetes.Value))
 	}
 }
 

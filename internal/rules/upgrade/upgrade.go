@@ -30,10 +30,16 @@ func examine(judge func(exam)) func(*estate.Estate, *verdict.Run) {
 		e.running, _ = all.Identify()
 		e.target = cmp.Or(profile.ParseVersion(upgrade.To), e.running)
 		e.kubernetes = cmp.Or(profile.ParseKubernetes(upgrade.Kubernetes), all.KubernetesVersion())
+		r.Amend = settleWarning
 		if len(all.Core) > 0 && (e.target != nil || upgrade.To == "") {
 			judge(e)
 		}
 	}
+}
+
+// settleWarning spares a strict run the wait: time does not change what a target will do.
+func settleWarning(f verdict.Finding) verdict.Finding {
+	return f.SettlingIf(f.Status == verdict.Warn, verdict.Quickly)
 }
 
 func release(version *semver.Version) evidence.Ref {
@@ -42,5 +48,5 @@ func release(version *semver.Version) evidence.Ref {
 
 // active returns the objects that a controller acts on.
 func (e exam) active() []*snapshot.FluxObject {
-	return slices.DeleteFunc(slices.Clone(e.Estate.Objects), func(o *snapshot.FluxObject) bool { return o.Suspended || o.Static || o.Deleting })
+	return slices.DeleteFunc(slices.Clone(e.Objects), func(o *snapshot.FluxObject) bool { return o.Suspended || o.Static || o.Deleting })
 }
