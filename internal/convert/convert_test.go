@@ -94,9 +94,29 @@ func TestReadyGoesByTheConditionsGeneration(t *testing.T) {
 }
 
 func TestInstanceShards(t *testing.T) {
-	instance := Instance(decode[FluxInstance](t, "spec: {sharding: {shards: [a]}}"))
-	if diff := cmp.Diff([]string{"helm-controller-a", "kustomize-controller-a", "source-controller-a"}, instance.Shards); diff != "" {
-		t.Error(diff)
+	const withImages = "spec: {components: [source-controller, image-reflector-controller], sharding: {shards: [a]}}\n"
+	for _, test := range []struct {
+		name, instance string
+		want           []string
+	}{
+		{
+			"the default controllers", "spec: {sharding: {shards: [a]}}",
+			[]string{"helm-controller-a", "kustomize-controller-a", "source-controller-a"},
+		},
+		{
+			"an operator that does not shard the image controllers",
+			withImages + "status: {inventory: {entries: [{id: flux-system_image-reflector-controller_apps_Deployment, v: v1}]}}",
+			[]string{"source-controller-a"},
+		},
+		{
+			"an operator that does",
+			withImages + "status: {inventory: {entries: [{id: flux-system_image-reflector-controller-a_apps_Deployment, v: v1}]}}",
+			[]string{"source-controller-a", "image-reflector-controller-a"},
+		},
+	} {
+		if diff := cmp.Diff(test.want, Instance(decode[FluxInstance](t, test.instance)).Shards); diff != "" {
+			t.Errorf("%s: %s", test.name, diff)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,7 @@ type FluxInstance struct {
 	} `json:"spec"`
 	Status struct {
 		FluxStatus `json:",inline"`
+		Inventory  *inventory `json:"inventory"`
 		Components []struct {
 			Name string `json:"name"`
 			Tag  string `json:"tag"`
@@ -54,14 +56,7 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 	for _, c := range o.Status.Components {
 		out.Tags[c.Name] = c.Tag
 	}
-	for _, name := range out.Components {
-		for _, shard := range o.Spec.Sharding.Shards {
-			// The operator shards each controller whose version can be.
-			if p := profile.Embedded().Named(name); p != nil && p.At(profile.ParseVersion(out.Tags[name])).ShardsLock {
-				out.Shards = append(out.Shards, name+"-"+shard)
-			}
-		}
-	}
+	out.Shards = o.shards(out.Components)
 	out.Applied, _, _ = strings.Cut(o.Status.LastAppliedRevision, "@")
 	for _, p := range o.Spec.Kustomize.Patches {
 		out.PatchesImages = out.PatchesImages || strings.Contains(p.Patch, "image:") || strings.Contains(p.Patch, "/image")
@@ -70,4 +65,27 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 		out.SyncName = cmp.Or(o.Spec.Sync.Name, out.Namespace)
 	}
 	return out
+}
+
+// alwaysSharded are the controllers that every version of the operator shards.
+var alwaysSharded = []string{profile.SourceController, profile.KustomizeController, "helm-controller"}
+
+// shards names the Deployments that the instance's shards must have. Which other
+// controllers get any depends on the versions of both the operator and Flux, so
+// for those it goes by what the operator has applied.
+func (o *FluxInstance) shards(components []string) (deployments []string) {
+	applied := map[string]bool{}
+	for entry := range o.Status.Inventory.all {
+		if entry.Kind == "Deployment" {
+			applied[entry.Name] = true
+		}
+	}
+	for _, component := range components {
+		for _, shard := range o.Spec.Sharding.Shards {
+			if name := component + "-" + shard; applied[name] || slices.Contains(alwaysSharded, component) {
+				deployments = append(deployments, name)
+			}
+		}
+	}
+	return deployments
 }
