@@ -45,7 +45,7 @@ func MethodOf(flux []*Controller) Method {
 		return Operator
 	case some(besideAzureAgent):
 		return AKS
-	case some((*Controller).SharesPod):
+	case some((*Controller).SharesPod) || label(flux, labelManagedBy) == "timoni":
 		return AllInOne
 	case label(flux, labelManagedBy) == "Helm":
 		return Helm

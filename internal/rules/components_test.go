@@ -26,6 +26,13 @@ var componentSituations = []situation{
 		delete(c.APIs.Value, "helmreleases.helm.toolkit.fluxcd.io")
 	}},
 	{"kustomize-controller is gone", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(kustomize) }},
+	{"Flux AIO with all but source-controller switched off", "pass ~NoSync", func(_ *testing.T, c *cluster) {
+		for _, name := range []string{kustomize, helm, notification} {
+			c.remove(name)
+		}
+		c.deployment(source).Labels = map[string]string{"app.kubernetes.io/part-of": "flux", "app.kubernetes.io/managed-by": "timoni"}
+		c.Root.Value, c.Source.Value = nil, nil
+	}},
 	{"a missing controller is not among --components", "pass", func(_ *testing.T, c *cluster) {
 		c.remove(helm)
 		c.want.Components = []string{source, kustomize}

@@ -42,8 +42,8 @@ func (in *Install) expectedProfiles() map[string]string {
 // impliedBy returns a served API that only this Flux controller would act on.
 func (in *Install) impliedBy(p *profile.Profile) string {
 	// These installs ship the CRDs of controllers that are switched off.
-	core := p.Name == profile.SourceController || p.Name == profile.KustomizeController
-	if p.Role != profile.RoleFlux || (in.Method == install.AllInOne && !core) || (in.Method == install.AKS && !p.Default) {
+	optional := (in.Method == install.AllInOne && p.Name != profile.SourceController) || (in.Method == install.AKS && !p.Default)
+	if p.Role != profile.RoleFlux || optional {
 		return ""
 	}
 	for _, api := range p.APIs {
