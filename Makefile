@@ -27,6 +27,7 @@ build: ## Build bin/kubectl-fluxverify.
 	$(roomy) go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
 
 test: ## Test the judge on recordings, and the binary on a real API server.
+	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh control-plane); \
 	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
 

@@ -3,6 +3,7 @@
 #
 # usage: hack/tools.sh GROUP...
 #   control-plane  kube-apiserver and etcd; prints their folder, for KUBEBUILDER_ASSETS
+#   old-apiserver  kube-apiserver-v1.24, which still serves APIs that later releases removed
 #   clients        kubectl, flux, and the older flux that upgrades start from
 #   node           the rest of a cluster; installs Debian packages, so it needs root
 #   lint           golangci-lint, actionlint and shellcheck
@@ -11,7 +12,7 @@
 # Programs land in $FLUXVERIFY_TOOLS/bin, which the Makefile puts first on PATH.
 set -euo pipefail
 
-readonly KUBERNETES=1.34.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 KREW=v0.4.3
+readonly KUBERNETES=1.34.3 OLD_KUBERNETES=1.24.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 KREW=v0.4.3
 readonly tools=${FLUXVERIFY_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/fluxverify}
 readonly bin=$tools/bin
 
@@ -59,11 +60,24 @@ control_plane() {
     link "$apiserver" "$assets/kube-apiserver"
     link "$etcd" "$assets/etcd"
   else
-    have setup-envtest || go_install setup-envtest sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22
-    assets=$(setup-envtest use "${KUBERNETES%.*}.x" --bin-dir "$tools/envtest" --print path) ||
+    assets=$(envtest "$KUBERNETES") ||
       die "found no kube-apiserver and etcd: set KUBEBUILDER_ASSETS, put them on PATH, or install micromamba"
   fi
   echo "$assets"
+}
+
+old_apiserver() {
+  local program=kube-apiserver-v${OLD_KUBERNETES%.*} folder
+  have "$program" && return
+  folder=$(conda_install "kubernetes-server=$OLD_KUBERNETES" || envtest "$OLD_KUBERNETES") ||
+    die "put kube-apiserver $OLD_KUBERNETES on PATH under the name $program, or install micromamba"
+  link "$folder/kube-apiserver" "$bin/$program"
+}
+
+# envtest VERSION prints the folder of controller-runtime's control plane for that minor.
+envtest() {
+  have setup-envtest || go_install setup-envtest sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22
+  setup-envtest use "${1%.*}.x" --bin-dir "$tools/envtest" --print path
 }
 
 # locate PROGRAM PACKAGE=VERSION prints the system's copy of the program, or else conda-forge's.
@@ -118,12 +132,12 @@ go_install() { # PROGRAM PACKAGE@VERSION
   [[ -x $bin/$1 ]] || GOBIN=$bin go install "$2" >&2
 }
 
-(($#)) || die "usage: hack/tools.sh control-plane|clients|node|lint|release..."
+(($#)) || die "usage: hack/tools.sh control-plane|old-apiserver|clients|node|lint|release..."
 mkdir -p "$bin"
 PATH=$bin:$PATH
 for group; do
   case $group in
-    control-plane | clients | node | lint | release) "${group/-/_}" ;;
+    control-plane | old-apiserver | clients | node | lint | release) "${group/-/_}" ;;
     *) die "no group named $group" ;;
   esac
 done

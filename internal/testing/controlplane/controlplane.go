@@ -18,6 +18,7 @@ import (
 
 // ControlPlane is one API server with its own etcd, both on loopback.
 type ControlPlane struct {
+	program     string // the API server's
 	dir         string
 	credentials credentials
 	address     string
@@ -31,11 +32,16 @@ type ControlPlane struct {
 // folder that KUBEBUILDER_ASSETS names, or else from PATH. A missing program is
 // an error, so that no test is skipped unnoticed.
 func Start() (*ControlPlane, error) {
+	return StartWith("kube-apiserver")
+}
+
+// StartWith is Start with the API server of that name, such as an older release's.
+func StartWith(program string) (*ControlPlane, error) {
 	dir, err := os.MkdirTemp("", "controlplane-")
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{dir: dir}
+	c := &ControlPlane{program: program, dir: dir}
 	if err := c.start(); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -93,7 +99,7 @@ func (c *ControlPlane) StartAPIServer() error {
 	if err != nil {
 		return err
 	}
-	c.apiServer, err = startProcess(c.dir, "kube-apiserver",
+	c.apiServer, err = startProcess(c.dir, c.program,
 		"--etcd-servers="+c.etcdURL,
 		"--bind-address="+host,
 		"--secure-port="+port,

@@ -23,6 +23,7 @@ const Future Release = "v2.99.0"
 // plugin's catalog, so that a mistake there cannot cancel itself out.
 var pins = map[Release]map[string]string{
 	"v0.8.2": {Source: "v0.8.1", Kustomize: "v0.8.1", Helm: "v0.7.0", Notification: "v0.8.0"},
+	"v2.0.1": {Source: "v1.0.1", Kustomize: "v1.0.1", Helm: "v0.35.0", Notification: "v1.0.0"},
 	"v2.4.0": {
 		Source: "v1.4.1", Kustomize: "v1.4.0", Helm: "v1.1.0", Notification: "v1.4.0",
 		ImageReflector: "v0.33.0", ImageAutomation: "v0.39.0",

@@ -17,6 +17,9 @@ const FirstCommit = "e5a52a0eafa73d4aaeb5c0bf779331f41bc9baa3"
 // Sync is the root GitRepository and Kustomization. Nothing reconciles them by
 // itself: a test takes each of the controllers' steps when it sees fit.
 type Sync struct {
+	// Applied is what the root applies besides Flux. The next Apply puts it in the inventory.
+	Applied []rootsync.Entry
+
 	install *Installation
 	source  *resource[sourceSpec]
 	root    *resource[rootSpec]
@@ -121,7 +124,11 @@ func (s *Sync) apply(at time.Time) {
 	artifact := s.read(s.source).Status.Artifact
 	s.step(s.root, at, func(root *rootsync.Object) {
 		root.BeginApply()
-		root.Applied(artifact, s.install.inventory())
+		inventory := s.install.inventory()
+		if inventory != nil {
+			inventory.Entries = append(inventory.Entries, s.Applied...)
+		}
+		root.Applied(artifact, inventory)
 	})
 }
 
