@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
@@ -122,8 +123,7 @@ func TestReleaseNewerThanTheCatalog(t *testing.T) {
 	c := ownCluster(t, options)
 	expected := "--expect-version=" + string(flux.Future)
 
-	c.verify().expectPass("VersionUnknown")
-	c.verifyUntil("ExpectationUnverifiable", expected).onlyCause("ExpectationUnverifiable")
+	expectMentions(t, "what was not compared", strings.Join(c.verify(expected, "--strict").expectPass().Omitted, "\n"), "patch numbers")
 	c.verify(expected, "-f", c.writeFile("components.yaml", flux.Export(t, options))).expectExit(exitPass)
 
 	leaderless.inflict(c)

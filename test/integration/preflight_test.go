@@ -17,10 +17,11 @@ func TestPreflightBlocksOnEachRemoval(t *testing.T) {
 	for _, upgrade := range []struct {
 		minor    string
 		from, to flux.Release
+		warnings []string
 	}{
-		{"2.7", "v2.6.4", "v2.7.5"},
-		{"2.8", "v2.7.5", "v2.8.8"},
-		{"2.9", "v2.8.8", "v2.9.4"},
+		{"2.7", "v2.6.4", "v2.7.5", []string{"EndOfLife"}},
+		{"2.8", "v2.7.5", "v2.8.8", nil},
+		{"2.9", "v2.8.8", "v2.9.4", nil},
 	} {
 		t.Run(upgrade.minor, func(t *testing.T) {
 			c := ownCluster(t, flux.Options{Release: upgrade.from, Extra: imageControllers})
@@ -42,7 +43,7 @@ func TestPreflightBlocksOnEachRemoval(t *testing.T) {
 			for _, name := range names {
 				must(t, c.server.crds.SetStored(t.Context(), name))
 			}
-			c.preflight("--to", string(upgrade.to)).expectPass()
+			c.preflight("--to", string(upgrade.to)).expectPass(upgrade.warnings...)
 		})
 	}
 }

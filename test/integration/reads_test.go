@@ -18,8 +18,8 @@ var requiredResources = []string{
 
 var requiredReads = append([]string{"/apis"}, requiredResources...)
 
-// nodeReads may be denied, but a pass waits for them while they fail.
-var nodeReads = []string{"nodes in the cluster", "leases in kube-node-lease"}
+// deniableReads may be denied, but a pass waits for them while they fail.
+var deniableReads = []string{"nodes in the cluster", "leases in kube-node-lease", "clusterroles in the cluster", "clusterrolebindings in the cluster"}
 
 // readFaults keep a read from ever succeeding.
 var readFaults = map[string]link.Fault{
@@ -96,10 +96,10 @@ func TestNoPassWithoutARequiredRead(t *testing.T) {
 	}
 }
 
-func TestNodeMayBeDeniedButNotUnread(t *testing.T) {
+func TestNodesAndRolesMayBeDeniedButNotUnread(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
-	for _, read := range nodeReads {
+	for _, read := range deniableReads {
 		resource, _, _ := strings.Cut(read, " ")
 		c.withFaulty(t, read, readFaults["fails"]).expectUnread("ReadFailed", resource)
 		c.withFaulty(t, read, link.Forbid).verify().expectPass()
@@ -125,7 +125,7 @@ func TestHealthyClusterPassesWithoutAnOptionalRead(t *testing.T) {
 	c := healthyCluster(t)
 	c.verify().expectPass()
 
-	c.forEachFault(without(c.readsSoFar(), slices.Concat(requiredReads, nodeReads)), func(p *plugin) {
+	c.forEachFault(without(c.readsSoFar(), slices.Concat(requiredReads, deniableReads)), func(p *plugin) {
 		p.verify().expectPass()
 	})
 }

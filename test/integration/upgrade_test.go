@@ -62,7 +62,7 @@ func TestExpectRevision(t *testing.T) {
 	running.verdict().expectPass()
 
 	c.push(thirdCommit)
-	c.verify("--expect-revision=" + c.flux.Sync.Revision(secondCommit)).expectPass() // overtaken, but in the history
+	c.verify("--expect-revision=" + c.flux.Sync.Revision(secondCommit)).expectPass("RevisionOvertaken")
 }
 
 func TestRevisionThatFailedToApplyDoesNotCount(t *testing.T) {
