@@ -17,7 +17,8 @@ const header = "# Generated from `kubectl fluxverify rbac` by `make generate`. D
 
 func TestRolesAreCurrent(t *testing.T) {
 	streams, _, roles, stderr := genericiooptions.NewTestIOStreams()
-	args := []string{"kubectl-fluxverify", "rbac", "--namespace", "flux-system", "--service-account", "flux-system/fluxverify"}
+	// Under the default name, a user's own `rbac | kubectl apply` would replace these roles.
+	args := []string{"kubectl-fluxverify", "rbac", "--namespace=flux-system", "--name=fluxverify-job", "--service-account=fluxverify-job"}
 	if code := cli.Main(args, streams); code != 0 {
 		t.Fatalf("exit code %d: %s", code, stderr)
 	}

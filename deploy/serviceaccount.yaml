@@ -1,5 +1,5 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system

@@ -22,21 +22,22 @@ func TestJob(t *testing.T) {
 	f := newInstallIn(t, "flux-system")
 	f.bootstrap(currentFlux)
 
-	if outcome, exitCode, log := f.runJob(); outcome != batchv1.JobComplete || exitCode != 0 {
+	if outcome, exitCode, log := f.runJob("first"); outcome != batchv1.JobComplete || exitCode != 0 {
 		t.Errorf("on a healthy cluster, the Job ended %s with exit %d:\n%s", outcome, exitCode, log)
 	}
 
 	f.patchSpec(kustomizeController, "replicas: 0")
-	if outcome, exitCode, log := f.runJob(); outcome != batchv1.JobFailed || exitCode != 1 || !strings.Contains(log, "ScaledToZero") {
+	if outcome, exitCode, log := f.runJob("second"); outcome != batchv1.JobFailed || exitCode != 1 || !strings.Contains(log, "ScaledToZero") {
 		t.Errorf("on a broken cluster, the Job ended %s with exit %d; want Failed, exit 1 and ScaledToZero:\n%s", outcome, exitCode, log)
 	}
 }
 
-func (f *install) runJob() (outcome batchv1.JobConditionType, exitCode int32, log string) {
+func (f *install) runJob(name string) (outcome batchv1.JobConditionType, exitCode int32, log string) {
 	f.t.Helper()
-	const name = "fluxverify"
 	f.kubectl("apply", "--kustomize", filepath.Join(repoRoot, "deploy"))
-	defer f.kubectl("delete", "job", name, "--cascade=foreground")
+	// Someone else's roles must not replace the Job's.
+	f.apply(command(f.t, "", pluginPath(), "rbac", "--user", "alice"))
+	f.kubectl("create", "job", name, "--from", "cronjob/fluxverify-job")
 
 	eventually(f.t, func() error {
 		var job batchv1.Job
