@@ -49,10 +49,15 @@ func (c CRDs) create(ctx context.Context, crds ...*apiextensionsv1.CustomResourc
 
 // Delete removes one CRD, and returns once discovery has dropped it.
 func (c CRDs) Delete(ctx context.Context, name string) error {
-	if err := c.client.ApiextensionsV1().CustomResourceDefinitions().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+	if err := c.BeginDelete(ctx, name); err != nil {
 		return err
 	}
 	return c.awaitDiscovery(ctx)
+}
+
+// BeginDelete is Delete without the wait, for a CRD that a finalizer holds.
+func (c CRDs) BeginDelete(ctx context.Context, name string) error {
+	return c.client.ApiextensionsV1().CustomResourceDefinitions().Delete(ctx, name, metav1.DeleteOptions{})
 }
 
 // DeleteAll removes every CRD, and with them their objects.

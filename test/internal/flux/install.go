@@ -5,7 +5,6 @@ package flux
 
 import (
 	"bytes"
-	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -22,14 +21,14 @@ type Installation struct {
 	// Instance is nil unless the method is Operator.
 	Instance *Instance
 
-	t         testing.TB
+	t         node.T
 	client    dynamic.Interface
 	node      *node.Node
 	workloads map[string]*node.Workload
 }
 
 // Install runs Flux on a node. Its CRDs must exist already.
-func Install(t testing.TB, client dynamic.Interface, on *node.Node, options Options) *Installation {
+func Install(t node.T, client dynamic.Interface, on *node.Node, options Options) *Installation {
 	t.Helper()
 	i := &Installation{Options: options.withDefaults(), t: t, client: client, node: on, workloads: map[string]*node.Workload{}}
 	on.CreateNamespace(i.Namespace)
@@ -40,7 +39,7 @@ func Install(t testing.TB, client dynamic.Interface, on *node.Node, options Opti
 		i.workloads[c.deployment.Name] = on.Deploy(c.deployment, c.program, i.manager())
 	}
 	if i.Method == Bootstrap || i.Method == Operator {
-		i.Sync = newSync(i)
+		i.Sync = i.AddSync(i.Namespace)
 	}
 	if i.Method == Operator {
 		i.Instance = newInstance(i)
@@ -79,7 +78,7 @@ func (i *Installation) RollOutByHand(release Release) {
 }
 
 // Export returns what `flux install --export` would, cut down to CRDs, Services and Deployments.
-func Export(t testing.TB, options Options) []byte {
+func Export(t node.T, options Options) []byte {
 	t.Helper()
 	options.Method = CLI
 	options = options.withDefaults()

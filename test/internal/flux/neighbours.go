@@ -2,7 +2,6 @@ package flux
 
 import (
 	"context"
-	"testing"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -35,7 +34,7 @@ type LoadBalancer struct {
 
 // Install runs two replicas in kube-system. Install Flux first: once the
 // webhook exists, no Service can be created.
-func (lb LoadBalancer) Install(t testing.TB, client kubernetes.Interface, on *node.Node) *node.Workload {
+func (lb LoadBalancer) Install(t node.T, client kubernetes.Interface, on *node.Node) *node.Workload {
 	t.Helper()
 	const healthPort = 61779
 	image, chart := Release(lb.Tag), Release(lb.Chart)
@@ -88,7 +87,7 @@ type Webhook struct {
 }
 
 // InstallWithoutPods registers the webhook with a Service that leads nowhere.
-func (w Webhook) InstallWithoutPods(t testing.TB, client kubernetes.Interface, on *node.Node) {
+func (w Webhook) InstallWithoutPods(t node.T, client kubernetes.Interface, on *node.Node) {
 	t.Helper()
 	service := metav1.ObjectMeta{Name: "policy-webhook", Namespace: "policy"}
 	on.CreateNamespace(service.Namespace)
@@ -96,7 +95,7 @@ func (w Webhook) InstallWithoutPods(t testing.TB, client kubernetes.Interface, o
 	w.register(t, client, "policy", service)
 }
 
-func (w Webhook) register(t testing.TB, client kubernetes.Interface, name string, service metav1.ObjectMeta) {
+func (w Webhook) register(t node.T, client kubernetes.Interface, name string, service metav1.ObjectMeta) {
 	configurations := client.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	_, err := configurations.Create(t.Context(), &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: service.Labels},

@@ -2,7 +2,6 @@ package flux
 
 import (
 	"encoding/json"
-	"testing"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
@@ -11,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
 )
 
 type manifest[Spec any] struct {
@@ -23,7 +24,7 @@ type manifest[Spec any] struct {
 type resource[Spec any] struct {
 	spec Spec
 
-	t          testing.TB
+	t          node.T
 	client     dynamic.ResourceInterface
 	kind       metav1.TypeMeta
 	meta       metav1.ObjectMeta
@@ -67,7 +68,7 @@ func (r *resource[Spec]) ask(at time.Time) {
 	r.writeSpec()
 }
 
-func check(t testing.TB, err error) {
+func check(t node.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("simulating Flux: %v", err)

@@ -22,9 +22,13 @@ type Sync struct {
 	root    *resource[rootSpec]
 }
 
-func newSync(i *Installation) *Sync {
-	meta := metav1.ObjectMeta{Name: i.Namespace, Labels: i.rootLabels()}
-	if i.Method == Operator {
+// AddSync creates a root, for an install whose method leaves that to the user.
+func (i *Installation) AddSync(name string) *Sync {
+	meta := metav1.ObjectMeta{Name: name}
+	switch i.Method {
+	case Bootstrap:
+		meta.Labels = i.rootLabels()
+	case Operator:
 		meta.Labels = i.labels(Kustomize)
 	}
 	repository := sourceSpec{URL: "ssh://git@git.example.com/fleet", Interval: "1m0s", SecretRef: reference{Name: i.Namespace}}
@@ -33,7 +37,7 @@ func newSync(i *Installation) *Sync {
 		install: i,
 		source:  newResource(i, gitRepositories, meta, repository),
 		root: newResource(i, kustomizations, meta, rootSpec{
-			SourceRef: reference{Kind: "GitRepository", Name: i.Namespace}, Path: "./clusters/test", Interval: "10m0s", Prune: true,
+			SourceRef: reference{Kind: "GitRepository", Name: name}, Path: "./clusters/test", Interval: "10m0s", Prune: true,
 		}),
 	}
 	s.fetch(FirstCommit, i.node.Now().Add(time.Minute-node.Uptime))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,6 +53,15 @@ func ShutOutPodProxy() Rule {
 func Fail(code int) Fault {
 	return answer(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "injected failure", code)
+	})
+}
+
+// Throttle answers 429, and asks to be left alone for some whole seconds.
+func Throttle(pause time.Duration) Fault {
+	return answer(func(w http.ResponseWriter, _ *http.Request) {
+		seconds := int(pause / time.Second)
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		writeStatus(w, apierrors.NewTooManyRequests("injected throttling", seconds))
 	})
 }
 

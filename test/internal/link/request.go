@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -83,10 +84,10 @@ func Upgrades(r Request) bool { return r.Upgrade }
 // Faulted matches logged requests that a rule applied to.
 func Faulted(r Request) bool { return r.Faulted }
 
-// Writes matches requests that could change the cluster. A port-forward is a
-// POST, but changes nothing.
+// Writes matches requests that could change the cluster. A port-forward and an
+// access review are POSTs, but change nothing.
 func Writes(r Request) bool {
-	return r.Method != http.MethodGet && r.Resource != "pods/portforward"
+	return r.Method != http.MethodGet && r.Resource != "pods/portforward" && r.Resource != "subjectaccessreviews"
 }
 
 // Resource matches requests for a resource, such as "pods" or "pods/proxy".
@@ -97,6 +98,12 @@ func Resource(resource string) Matcher {
 // Path matches requests for one path, whatever their query.
 func Path(path string) Matcher {
 	return func(r Request) bool { return r.Path == path }
+}
+
+// First matches only the first request that match does.
+func First(match Matcher) Matcher {
+	var seen atomic.Bool
+	return func(r Request) bool { return match(r) && !seen.Swap(true) }
 }
 
 // Share matches the given share of requests, by dice that the seed fixes.

@@ -14,7 +14,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,9 +25,18 @@ import (
 
 const kubeletPort = 10250
 
+// T is the part of testing.TB that a simulation needs, so that the benchmark can run one too.
+type T interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
 // Node is a simulated machine that has joined the cluster.
 type Node struct {
-	t           testing.TB
+	t           T
 	client      kubernetes.Interface
 	network     *Network
 	name, ip    string
@@ -40,7 +48,7 @@ type Node struct {
 }
 
 // Start joins a Ready node to the cluster. Its clock is ahead by clockOffset.
-func Start(t testing.TB, client kubernetes.Interface, network *Network, clockOffset time.Duration) *Node {
+func Start(t T, client kubernetes.Interface, network *Network, clockOffset time.Duration) *Node {
 	t.Helper()
 	ip := network.allocateIP()
 	n := &Node{

@@ -90,8 +90,15 @@ func (w *Workload) updateReplicaSetStatus() {
 
 func (w *Workload) updateStatus(deployment *appsv1.Deployment, at metav1.Time) {
 	w.updateReplicaSetStatus()
-	replicas, ready := w.replicaSet.Status.Replicas, w.replicaSet.Status.ReadyReplicas
+	// The real controller, too, sets the annotation through the status subresource.
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, revisionAnnotation, strconv.Itoa(w.revision))
+	deployment.Status = deploymentStatus(deployment, w.replicaSet.Status.Replicas, w.replicaSet.Status.ReadyReplicas, at)
+	_, err := w.node.client.AppsV1().Deployments(deployment.Namespace).
+		UpdateStatus(w.node.t.Context(), deployment, asControllerManager)
+	w.node.check(err)
+}
 
+func deploymentStatus(deployment *appsv1.Deployment, replicas, ready int32, at metav1.Time) appsv1.DeploymentStatus {
 	available := appsv1.DeploymentCondition{
 		Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable",
 		LastUpdateTime: at, LastTransitionTime: at,
@@ -104,17 +111,12 @@ func (w *Workload) updateStatus(deployment *appsv1.Deployment, at metav1.Time) {
 		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
 		progressing.Reason = "ReplicaSetUpdated"
 	}
-	// The real controller, too, sets the annotation through the status subresource.
-	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, revisionAnnotation, strconv.Itoa(w.revision))
-	deployment.Status = appsv1.DeploymentStatus{
+	return appsv1.DeploymentStatus{
 		ObservedGeneration: deployment.Generation,
 		Replicas:           replicas, UpdatedReplicas: replicas,
 		ReadyReplicas: ready, AvailableReplicas: ready, UnavailableReplicas: replicas - ready,
 		Conditions: []appsv1.DeploymentCondition{available, progressing},
 	}
-	_, err := w.node.client.AppsV1().Deployments(deployment.Namespace).
-		UpdateStatus(w.node.t.Context(), deployment, asControllerManager)
-	w.node.check(err)
 }
 
 func ownedBy(owner metav1.Object, kind schema.GroupVersionKind) []metav1.OwnerReference {
