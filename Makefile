@@ -32,6 +32,7 @@ test: ## Test the judge on recordings, and the binary on a real API server.
 
 lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint
+	go vet -tags e2e ./...
 	golangci-lint run ./...
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
@@ -42,13 +43,14 @@ e2e: build ## Break real pods on a real kubelet, and check each verdict.
 	cd test/e2e && $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),$(on_node)) \
 		../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 25m $(E2E_ARGS)
 
-demo: ## Verify a throwaway cluster, break it, and verify it again.
+demo: ## Upgrade Flux on a throwaway cluster, and name the app that broke.
 	@$(if $(shell command -v $$(go env CC)),$(with_race)) hack/demo.sh
 
 bench: build ## Measure the plugin against flux check.
 	hack/tools.sh clients
 	go build -o bin/bench ./test/bench
-	$(if $(BENCH_KUBECONFIG),KUBECONFIG=$(BENCH_KUBECONFIG),$(on_node) test/node/flux.sh with) \
+	assets=$$(hack/tools.sh control-plane); \
+	KUBEBUILDER_ASSETS=$$assets $(if $(BENCH_KUBECONFIG),KUBECONFIG=$(BENCH_KUBECONFIG),$(on_node) test/node/flux.sh with) \
 		bash -c 'bin/bench -kubeconfig "$$KUBECONFIG" -plugin $(PLUGIN) -flux "$$(command -v flux)" "$$@"' bench $(BENCH_ARGS)
 
 generate: ## Refresh the generated files.

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -31,17 +32,11 @@ type bench struct {
 }
 
 func newBench(ctx context.Context, o options) (*bench, error) {
-	cluster, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	cluster.QPS = -1
-	cluster.WarningHandler = rest.NoWarnings{}
 	dir, err := os.MkdirTemp("", "bench-")
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{options: o, cluster: cluster, dir: dir, noInternet: httptest.NewServer(link.Fail(http.StatusForbidden)(nil))}
+	b := &bench{options: o, dir: dir, noInternet: httptest.NewServer(link.Fail(http.StatusForbidden)(nil))}
 
 	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir, "github.com/fluxverify/kubectl-fluxverify/test/bench/measure")
 	if output, err := build.CombinedOutput(); err != nil {
@@ -54,6 +49,23 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 func (b *bench) close() {
 	b.noInternet.Close()
 	os.RemoveAll(b.dir)
+}
+
+// onCluster takes a measure on the cluster of -kubeconfig, once that is healthy.
+func onCluster(take takeFunc) takeFunc {
+	return func(b *bench, ctx context.Context) (_ []row, err error) {
+		if b.kubeconfig == "" {
+			return nil, errors.New("this measure needs -kubeconfig")
+		}
+		if b.cluster, err = clientcmd.BuildConfigFromFlags("", b.kubeconfig); err != nil {
+			return nil, err
+		}
+		b.cluster.QPS, b.cluster.WarningHandler = -1, rest.NoWarnings{}
+		if err := b.awaitHealthy(ctx); err != nil {
+			return nil, err
+		}
+		return take(b, ctx)
+	}
 }
 
 // route is one or more links to the cluster, and a kubeconfig with a context for each.

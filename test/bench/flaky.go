@@ -41,27 +41,33 @@ func (b *bench) flaky(ctx context.Context) ([]row, error) {
 	return rows, err
 }
 
+// flakyRow is passesRow beside `flux check`.
 func (b *bench) flakyRow(ctx context.Context, state string, shouldPass bool, verify command) (row, error) {
-	runs, baselineRuns := b.scaled(flakyRuns), b.scaled(flakyBaselineRuns)
+	r, err := b.passesRow(ctx, state, shouldPass, verify, b.scaled(flakyRuns))
+	if err != nil {
+		return r, err
+	}
+	runs := b.scaled(flakyBaselineRuns)
+	passes, err := b.countPasses(ctx, b.check("--timeout=20s"), runs, func(int, sample) {})
+	r.baseline = fmt.Sprintf("%d of %d (%s)", passes, runs, fluxCheck)
+	return r, err
+}
+
+func (b *bench) passesRow(ctx context.Context, state string, shouldPass bool, verify command, runs int) (row, error) {
 	passes, err := b.countPasses(ctx, verify, runs, func(seed int, s sample) {
 		if (s.exitCode == 0) != shouldPass {
 			log.Printf("%s, seed %d: exit code %d\n%s", state, seed, s.exitCode, s.output)
 		}
 	})
-	if err != nil {
-		return row{}, err
-	}
-	baseline, err := b.countPasses(ctx, b.check("--timeout=20s"), baselineRuns, func(int, sample) {})
 	goal := 0
 	if shouldPass {
 		goal = runs
 	}
 	return row{
-		measure:  "Passes with one request in ten failing, " + state,
-		plugin:   fmt.Sprintf("%d of %d", passes, runs),
-		baseline: fmt.Sprintf("%d of %d (%s)", baseline, baselineRuns, fluxCheck),
-		goal:     fmt.Sprintf("%d of %d", goal, runs),
-		met:      passes == goal,
+		measure: "Passes with one request in ten failing, " + state,
+		plugin:  fmt.Sprintf("%d of %d", passes, runs),
+		goal:    fmt.Sprintf("%d of %d", goal, runs),
+		met:     passes == goal,
 	}, err
 }
 

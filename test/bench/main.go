@@ -2,7 +2,8 @@
 //
 // It needs a healthy throwaway cluster with Flux in flux-system. The measure
 // "flaky" scales source-controller to zero for a while, and "crowd" fills the
-// cluster with objects. Both undo their changes, also after Ctrl-C.
+// cluster with objects. Both undo their changes, also after Ctrl-C. The measures
+// of --managed need no cluster, as each starts an API server of its own.
 //
 //	go run ./test/bench -kubeconfig FILE -plugin BIN -flux BIN
 package main
@@ -23,18 +24,22 @@ import (
 // A measure yields one or more rows of the table.
 type measure struct {
 	name string
-	take func(*bench, context.Context) ([]row, error)
+	take takeFunc
 }
+
+type takeFunc func(*bench, context.Context) ([]row, error)
 
 // measures has those that disturb the cluster last.
 var measures = []measure{
-	{"loopback", (*bench).loopback},
-	{"distant", (*bench).distant},
-	{"shut-out", (*bench).shutOut},
-	{"waiting", (*bench).waiting},
-	{"contexts", (*bench).contexts},
-	{"flaky", (*bench).flaky},
-	{"crowd", (*bench).crowd},
+	{"loopback", onCluster((*bench).loopback)},
+	{"distant", onCluster((*bench).distant)},
+	{"shut-out", onCluster((*bench).shutOut)},
+	{"waiting", onCluster((*bench).waiting)},
+	{"contexts", onCluster((*bench).contexts)},
+	{"managed", onSimulation((*simulation).managed)},
+	{"managed-flaky", onSimulation((*simulation).managedFlaky)},
+	{"flaky", onCluster((*bench).flaky)},
+	{"crowd", onCluster((*bench).crowd)},
 }
 
 type options struct {
@@ -49,7 +54,7 @@ func main() {
 	flag.StringVar(&o.plugin, "plugin", "", "path of kubectl-fluxverify")
 	flag.StringVar(&o.flux, "flux", "", "path of flux")
 	flag.IntVar(&o.runs, "runs", 15, "runs behind each median")
-	flag.Float64Var(&o.scale, "scale", 1, "share of the flaky runs and of the crowd's objects, for a quick trial")
+	flag.Float64Var(&o.scale, "scale", 1, "share of the flaky runs and of the objects, for a quick trial")
 	only := flag.String("only", strings.Join(measureNames(), ","), "the measures to take")
 	flag.Parse()
 
@@ -79,9 +84,6 @@ func run(o options, names []string) error {
 			continue
 		}
 		log.Println("measuring", m.name)
-		if err := b.awaitHealthy(ctx); err != nil {
-			return err
-		}
 		taken, err := m.take(b, ctx)
 		rows = append(rows, taken...)
 		if err != nil {
@@ -92,8 +94,8 @@ func run(o options, names []string) error {
 }
 
 func (o options) validate(names []string) error {
-	if o.kubeconfig == "" || o.plugin == "" || o.flux == "" {
-		return errors.New("-kubeconfig, -plugin and -flux are required")
+	if o.plugin == "" || o.flux == "" {
+		return errors.New("-plugin and -flux are required")
 	}
 	if o.runs < 1 || o.scale <= 0 {
 		return errors.New("-runs and -scale must be above zero")

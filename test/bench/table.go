@@ -29,7 +29,7 @@ func ratioRow(measure, format string, plugin, baseline float64, baselineName str
 func limitRow(measure, unit string, plugin, limit float64) row {
 	return row{
 		measure: measure,
-		plugin:  fmt.Sprintf("%.2f %s", plugin, unit),
+		plugin:  fmt.Sprintf("%.3g %s", plugin, unit),
 		goal:    fmt.Sprintf("at most %v %s", limit, unit),
 		met:     plugin <= limit,
 	}
