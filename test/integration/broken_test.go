@@ -1,7 +1,12 @@
 package integration
 
 import (
+	"context"
 	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
@@ -133,4 +138,34 @@ func TestDeletedCRDFails(t *testing.T) {
 	must(t, c.server.crds.Delete(t.Context(), "helmreleases.helm.toolkit.fluxcd.io"))
 
 	c.failsWith("APINotServed").mentions("helmreleases")
+}
+
+func TestCRDThatIsBeingDeletedFails(t *testing.T) {
+	t.Parallel()
+	const crd = "helmreleases.helm.toolkit.fluxcd.io"
+	c := ownCluster(t, flux.Options{})
+	setFinalizers := func(ctx context.Context, list string) {
+		_, err := c.server.dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).
+			Patch(ctx, crd, types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
+		must(t, err)
+	}
+	setFinalizers(t.Context(), `["example.com/hold"]`)
+	t.Cleanup(func() { setFinalizers(context.Background(), "[]") })
+	running := c.startVerify("--stable-for=1h", "--timeout=2h", "--fail-fast=false")
+	running.awaitProgress("StabilityUnproven")
+
+	must(t, c.server.crds.BeginDelete(t.Context(), crd))
+
+	running.interruptAt("APINotServed").verdict().expectFailing("APINotServed").mentions(crd, "being deleted")
+}
+
+func TestRootOfAnotherNameIsJudged(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t, flux.Options{Method: flux.CLI}, 0)
+	sync := c.flux.AddSync("fleet")
+	expectEqual(t, "the root", c.verify().expectPass().Sync.Name, "fleet")
+
+	sync.FailApply("ReconciliationFailed", "dry-run failed")
+
+	c.failsWith("SyncFailed").about("Kustomization/" + c.flux.Namespace + "/fleet")
 }

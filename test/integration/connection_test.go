@@ -37,14 +37,8 @@ func TestOneRequestInTenFails(t *testing.T) {
 func TestALookRetriesAFailedRead(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
-	failed := false // the link calls matchers one at a time
-	firstTry := func(r link.Request) bool {
-		first := !failed && c.readOf(r) == "pods"
-		failed = failed || first
-		return first
-	}
 
-	p := c.with(t, link.Rule{Match: firstTry, Fault: link.Fail(http.StatusServiceUnavailable)})
+	p := c.with(t, link.Rule{Match: link.First(c.readsOf("pods")), Fault: link.Fail(http.StatusServiceUnavailable)})
 
 	// A look that gave up on the read would show as progress, and a second look would pass.
 	expectEqual(t, "mentions of the failure", strings.Count(p.verify().expectPass().stderr, "injected failure"), 0)
@@ -88,23 +82,25 @@ func TestAPIServerRestartsDuringTheWait(t *testing.T) {
 	running.verdict().expectPass()
 }
 
+// issueToken writes what an exec plugin should print, and returns the file's path.
+func (p *plugin) issueToken(token string) string {
+	credential, err := json.Marshal(clientauthenticationv1.ExecCredential{
+		TypeMeta: metav1.TypeMeta{APIVersion: "client.authentication.k8s.io/v1", Kind: "ExecCredential"},
+		Status:   &clientauthenticationv1.ExecCredentialStatus{Token: token},
+	})
+	must(p.t, err)
+	return p.writeFile("credential.json", credential)
+}
+
 func TestExecPluginRenewsAnExpiredToken(t *testing.T) {
 	t.Parallel()
 	c := brokenCluster(t, leaderless)
-	issue := func(token string) string {
-		credential, err := json.Marshal(clientauthenticationv1.ExecCredential{
-			TypeMeta: metav1.TypeMeta{APIVersion: "client.authentication.k8s.io/v1", Kind: "ExecCredential"},
-			Status:   &clientauthenticationv1.ExecCredentialStatus{Token: token},
-		})
-		must(t, err)
-		return c.writeFile("credential.json", credential)
-	}
 	first, second := c.link.Config().BearerToken, c.server.Config().BearerToken
-	c.useExecPlugin("cat", issue(first))
+	c.useExecPlugin("cat", c.issueToken(first))
 	running := c.startVerify()
 	running.expectStillWaiting()
 
-	issue(second)
+	c.issueToken(second)
 	c.link.SetRules(link.Rule{Match: func(r link.Request) bool { return r.Token == first }, Fault: link.Expire})
 	running.await("the new token", func() bool {
 		return len(c.link.Requests(func(r link.Request) bool { return r.Token == second })) > 0
@@ -145,5 +141,31 @@ func TestWaysToTheProbes(t *testing.T) {
 			t.Parallel()
 			c.with(t, link.ShutOutPodProxy(), upgrades).verifyUntil("ProbeUnreachable").onlyCause("ProbeUnreachable")
 		})
+	}
+}
+
+func TestSlowLoginRunsOnce(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	// It takes longer than the plugin gives a request.
+	c.useExecPlugin("sh", "-c", `echo login >>logins; sleep 6; cat "$0"`, c.issueToken(c.link.Config().BearerToken))
+
+	v := c.verify().expectPass()
+
+	expectEqual(t, "logins", string(c.readFile("logins")), "login\n")
+	expectEqual(t, "blames the network", strings.Contains(v.stderr, "ClusterUnreachable"), false)
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	t.Parallel()
+	const pause = 3 * time.Second
+	c := healthyCluster(t)
+	leases := c.readsOf("leases")
+	c.link.SetRules(link.RefuseUpgrades(), link.Rule{Match: link.First(leases), Fault: link.Throttle(pause)})
+
+	c.verify().expectPass()
+
+	if tries := c.link.Requests(leases); tries[1].Arrived.Sub(tries[0].Arrived) < pause {
+		t.Errorf("asked again after %v, want at least %v", tries[1].Arrived.Sub(tries[0].Arrived), pause)
 	}
 }

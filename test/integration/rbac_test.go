@@ -2,6 +2,8 @@ package integration
 
 import (
 	"context"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 
@@ -47,20 +50,24 @@ func (c *cluster) grant(user string, flags ...string) {
 	c.t.Helper()
 	namespace := c.flux.Namespace
 	printed := newPlugin(c.t).run(slices.Concat([]string{"rbac", "-n", namespace, "--name", namespace}, flags)...).expectExit(exitPass)
+	c.applyRoles(user, printed.stdout)
+}
 
-	rbac, ctx := c.server.client.RbacV1(), c.t.Context()
-	for _, document := range strings.Split(strings.TrimPrefix(printed.stdout, "---\n"), "\n---\n") {
+func (c *cluster) applyRoles(user, manifests string) {
+	c.t.Helper()
+	rbac, namespace, ctx := c.server.client.RbacV1(), c.flux.Namespace, c.t.Context()
+	for _, document := range strings.Split(strings.TrimPrefix(manifests, "---\n"), "\n---\n") {
 		decoded, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
 		must(c.t, err)
 		switch object := decoded.(type) {
 		case *rbacv1.Role:
 			_, err = rbac.Roles(namespace).Create(ctx, object, metav1.CreateOptions{})
-			defer c.awaitAllowed(user, namespace, object.Rules[0])
+			defer c.awaitAnswer(true, user, namespace, object.Rules[0])
 		case *rbacv1.RoleBinding:
 			_, err = rbac.RoleBindings(namespace).Create(ctx, object, metav1.CreateOptions{})
 		case *rbacv1.ClusterRole:
 			_, err = rbac.ClusterRoles().Create(ctx, object, metav1.CreateOptions{})
-			defer c.awaitAllowed(user, metav1.NamespaceAll, object.Rules[0])
+			defer c.awaitAnswer(true, user, metav1.NamespaceAll, object.Rules[0])
 		case *rbacv1.ClusterRoleBinding:
 			_, err = rbac.ClusterRoleBindings().Create(ctx, object, metav1.CreateOptions{})
 		default:
@@ -70,8 +77,8 @@ func (c *cluster) grant(user string, flags ...string) {
 	}
 }
 
-// awaitAllowed waits for the authorizer, which learns of roles through a watch.
-func (c *cluster) awaitAllowed(user, namespace string, rule rbacv1.PolicyRule) {
+// awaitAnswer waits for the authorizer, which learns of roles through a watch.
+func (c *cluster) awaitAnswer(allowed bool, user, namespace string, rule rbacv1.PolicyRule) {
 	attributes := &authorizationv1.ResourceAttributes{
 		Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: rule.Resources[0],
 	}
@@ -81,7 +88,7 @@ func (c *cluster) awaitAllowed(user, namespace string, rule rbacv1.PolicyRule) {
 	question := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: attributes}}
 	must(c.t, wait.PollUntilContextTimeout(c.t.Context(), 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		answer, err := c.server.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
-		return err == nil && answer.Status.Allowed, err
+		return err == nil && answer.Status.Allowed == allowed, err
 	}))
 }
 
@@ -176,4 +183,49 @@ func TestRoleForAnImpersonatedUser(t *testing.T) {
 
 	c.verify("--as=alice").expectPass()
 	c.verify("--as=bob").expectInconclusive("AccessDenied")
+}
+
+func TestCommandOfAccessDeniedGrantsAccess(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	user := c.becomeAccount()
+	commands := c.verify().expectInconclusive("AccessDenied").Commands
+	expectEqual(t, "commands", len(commands), 1)
+
+	// The function stands for kubectl, which finds a plugin on PATH.
+	shell := exec.Command("sh", "-c", `kubectl() { plugin=$1; shift; "kubectl-$plugin" "$@"; }; `+commands[0])
+	shell.Env = slices.Concat(c.env, []string{"PATH=" + filepath.Dir(c.program)})
+	roles, err := shell.Output()
+	must(t, err)
+	c.applyRoles(user, string(roles))
+
+	c.verify().expectPass()
+}
+
+func TestLeaderThatLosesItsRightsFails(t *testing.T) {
+	t.Parallel()
+	c := ownCluster(t, flux.Options{Namespace: "rights"})
+	rbac, ctx := c.server.client.RbacV1(), t.Context()
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "cluster-reconciler", Labels: map[string]string{"app.kubernetes.io/part-of": "flux"}},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+	}
+	for _, controller := range defaultControllers {
+		binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: c.flux.Namespace, Name: controller})
+	}
+	binding, err := rbac.ClusterRoleBindings().Create(ctx, binding, metav1.CreateOptions{})
+	must(t, err)
+	t.Cleanup(func() {
+		must(t, rbac.ClusterRoleBindings().Delete(context.Background(), binding.Name, metav1.DeleteOptions{}))
+	})
+	c.verify().expectPass()
+	expectEqual(t, "reviews on a healthy cluster", len(c.link.Requests(link.Resource("subjectaccessreviews"))), 0)
+
+	binding.Subjects = slices.DeleteFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Name == flux.Helm })
+	_, err = rbac.ClusterRoleBindings().Update(ctx, binding, metav1.UpdateOptions{})
+	must(t, err)
+	c.awaitAnswer(false, "system:serviceaccount:"+c.flux.Namespace+":"+flux.Helm, metav1.NamespaceAll,
+		rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{"helm.toolkit.fluxcd.io"}, Resources: []string{"helmreleases"}})
+
+	c.failsWith("ControllerForbidden").about(c.deployment(flux.Helm)).mentions("helmreleases")
 }
