@@ -84,6 +84,16 @@ func (f *install) verify(args ...string) result {
 
 func (f *install) startVerify(args ...string) *run {
 	f.t.Helper()
+	return f.start(nil, args)
+}
+
+func (f *install) startWait(args ...string) *run {
+	f.t.Helper()
+	return f.start([]string{"wait"}, args)
+}
+
+func (f *install) start(subcommand, args []string) *run {
+	f.t.Helper()
 	r := &run{t: f.t, progress: filepath.Join(f.t.TempDir(), "progress"), recording: recordingPath(f.t)}
 	progress, err := os.Create(r.progress)
 	if err != nil {
@@ -92,7 +102,7 @@ func (f *install) startVerify(args ...string) *run {
 	defer progress.Close()
 
 	defaults := []string{"--namespace", f.namespace, "--output", "json", "--timeout", patience.String(), "--record", r.recording}
-	r.cmd = exec.CommandContext(f.t.Context(), pluginPath(), append(defaults, args...)...)
+	r.cmd = exec.CommandContext(f.t.Context(), pluginPath(), slices.Concat(subcommand, defaults, args)...)
 	r.cmd.Stdout, r.cmd.Stderr = &r.stdout, progress
 	if err := r.cmd.Start(); err != nil {
 		f.t.Fatal(err)
