@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Verifies a healthy cluster and a broken one: a throwaway node where one can run, and recordings elsewhere.
+# Shows an upgrade that breaks one app: on a throwaway node where one can run, and from a recording elsewhere.
+# To renew that recording, copy bin/demo/upgrade.jsonl to hack/demo.jsonl after a run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly plugin=bin/demo/kubectl-fluxverify
+readonly plugin=bin/demo/kubectl-fluxverify old=v2.8.3 new=v2.8.8
 
 say() { printf '\n# %s\n' "$*"; }
 
@@ -17,23 +18,33 @@ show() {
   ((got == want)) || { echo "demo: expected exit code $want" >&2; exit 1; }
 }
 
+# commit FLUX CHECKOUT_PORT prints the repository: Flux's manifests, and the apps.
+commit() {
+  "flux-$1" install --export
+  echo ---
+  sed "s/CHECKOUT_PORT/$2/" hack/demo-apps.yaml
+}
+
 live() {
   rm "$1"
-  say "Bootstrap Flux, and verify it at once. No registry is used: the pods run a stand-in for Flux's controllers."
-  flux install --export | test/node/flux.sh bootstrap flux-system
-  show 0 --timeout 3m
-  say "Break it as a faulty CNI does: the kubelet's probes no longer reach the pods."
-  test/node/fault.sh block-probes flux-system
-  kubectl -n flux-system delete pods --all >/dev/null
-  show 1 --timeout 3m
+  local before=bin/demo/before.json
+  test/node/image.sh "$(command -v busybox)" node.invalid/httpd:1
+  say "Bootstrap Flux $old with two apps, and verify it at once. No registry is used: the pods run a stand-in for Flux's controllers."
+  commit "$old" 8080 | test/node/flux.sh bootstrap flux-system
+  show 0 --managed --timeout 3m
+  say "Save what works."
+  show 0 baseline "$before"
+  say "Push the upgrade to $new. The same commit gives one app a port that it cannot open."
+  commit "$new" 80800 | test/node/flux.sh push flux-system
+  show 1 --baseline "$before" --expect-version "$new" --timeout 3m --record bin/demo/upgrade.jsonl
   say "Remove the cluster."
 }
 
 replay() {
-  say "This machine cannot run a node, so these are replays of recordings from a real cluster. First a healthy one."
+  say "This machine cannot run a node, so these are replays. First a healthy cluster with the real Flux controllers."
   show 0 replay testdata/recordings/healthy.jsonl
-  say "Then one whose CNI keeps the kubelet's probes from the pods."
-  show 1 replay testdata/recordings/probes-blocked.jsonl
+  say "Then this demo's own upgrade from Flux $old to $new, whose commit also breaks one of two apps."
+  show 1 replay hack/demo.jsonl
 }
 
 if (($#)); then
