@@ -4,8 +4,8 @@ import (
 	"context"
 	"testing"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
@@ -144,12 +144,14 @@ func TestCRDThatIsBeingDeletedFails(t *testing.T) {
 	t.Parallel()
 	const crd = "helmreleases.helm.toolkit.fluxcd.io"
 	c := ownCluster(t, flux.Options{})
+	tenant := c.addTenant()
+	// The CRD stays for as long as one of its objects does.
 	setFinalizers := func(ctx context.Context, list string) {
-		_, err := c.server.dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).
-			Patch(ctx, crd, types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
+		releases := c.server.dynamic.Resource(schema.ParseGroupResource(crd).WithVersion("v2")).Namespace(tenant.Namespace)
+		_, err := releases.Patch(ctx, tenant.Releases[0].Name, types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
 		must(t, err)
 	}
-	setFinalizers(t.Context(), `["example.com/hold"]`)
+	setFinalizers(t.Context(), `["finalizers.fluxcd.io"]`)
 	t.Cleanup(func() { setFinalizers(context.Background(), "[]") })
 	running := c.startVerify("--stable-for=1h", "--timeout=2h", "--fail-fast=false")
 	running.awaitProgress("StabilityUnproven")

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"testing"
-	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
@@ -91,18 +90,14 @@ func TestReconcileRepeatsARequestThatFailed(t *testing.T) {
 	running.verdict().expectPass()
 }
 
-func TestRefusedReconcileIsNotRepeatedAtEachLook(t *testing.T) {
+func TestRefusedReconcileIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 	c.link.SetRules(link.RefuseUpgrades(), link.Rule{Match: link.Writes, Fault: link.Forbid})
-	started := time.Now()
 	running := c.startVerify("--reconcile", "--fail-fast=false")
+	running.awaitProgress("AccessDenied")
 
-	running.await("a third write", func() bool { return len(c.writes()) >= 3 })
+	running.expectStillWaiting()
 
-	// A busy machine can only lengthen the pauses, of 2 s and then 4 s.
-	if third := c.link.Requests(link.Writes)[2].Arrived.Sub(started); third < 6*time.Second {
-		t.Errorf("the third write came after %v", third)
-	}
-	running.interrupt().verdict().onlyCause("AccessDenied").mentions("patch")
+	expectEqual(t, "writes", c.writes(), []string{"PATCH gitrepositories"})
 }
