@@ -1,7 +1,12 @@
 package integration
 
 import (
+	"context"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
@@ -133,4 +138,36 @@ func TestDeletedCRDFails(t *testing.T) {
 	must(t, c.server.crds.Delete(t.Context(), "helmreleases.helm.toolkit.fluxcd.io"))
 
 	c.failsWith("APINotServed").mentions("helmreleases")
+}
+
+func TestCRDThatIsBeingDeletedFails(t *testing.T) {
+	t.Parallel()
+	const crd = "helmreleases.helm.toolkit.fluxcd.io"
+	c := ownCluster(t, flux.Options{})
+	tenant := c.addTenant()
+	// The CRD stays for as long as one of its objects does.
+	setFinalizers := func(ctx context.Context, list string) {
+		releases := c.server.dynamic.Resource(schema.ParseGroupResource(crd).WithVersion("v2")).Namespace(tenant.Namespace)
+		_, err := releases.Patch(ctx, tenant.Releases[0].Name, types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
+		must(t, err)
+	}
+	setFinalizers(t.Context(), `["finalizers.fluxcd.io"]`)
+	t.Cleanup(func() { setFinalizers(context.Background(), "[]") })
+	running := c.startVerify("--stable-for=1h", "--timeout=2h", "--fail-fast=false")
+	running.awaitProgress("StabilityUnproven")
+
+	must(t, c.server.crds.BeginDelete(t.Context(), crd))
+
+	running.interruptAt("APINotServed").verdict().expectFailing("APINotServed").mentions(crd, "being deleted")
+}
+
+func TestRootOfAnotherNameIsJudged(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t, flux.Options{Method: flux.CLI}, 0)
+	sync := c.flux.AddSync("fleet")
+	expectEqual(t, "the root", c.verify().expectPass().Sync.Name, "fleet")
+
+	sync.FailApply("ReconciliationFailed", "dry-run failed")
+
+	c.failsWith("SyncFailed").about("Kustomization/" + c.flux.Namespace + "/fleet")
 }

@@ -89,3 +89,15 @@ func TestReconcileRepeatsARequestThatFailed(t *testing.T) {
 
 	running.verdict().expectPass()
 }
+
+func TestRefusedReconcileIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	c.link.SetRules(link.RefuseUpgrades(), link.Rule{Match: link.Writes, Fault: link.Forbid})
+	running := c.startVerify("--reconcile", "--fail-fast=false")
+	running.awaitProgress("AccessDenied")
+
+	running.expectStillWaiting()
+
+	expectEqual(t, "writes", c.writes(), []string{"PATCH gitrepositories"})
+}
