@@ -68,7 +68,7 @@ func Instance(o *FluxInstance) *snapshot.Instance {
 }
 
 // alwaysSharded are the controllers that every version of the operator shards.
-var alwaysSharded = []string{profile.SourceController, profile.KustomizeController, "helm-controller"}
+var alwaysSharded = []string{profile.SourceController, profile.KustomizeController, profile.HelmController}
 
 // shards names the Deployments that the instance's shards must have. Which other
 // controllers get any depends on the versions of both the operator and Flux, so

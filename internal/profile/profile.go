@@ -13,6 +13,7 @@ import (
 const (
 	SourceController    = "source-controller"
 	KustomizeController = "kustomize-controller"
+	HelmController      = "helm-controller"
 	Operator            = "flux-operator"
 )
 

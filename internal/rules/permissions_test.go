@@ -19,6 +19,9 @@ func (c *cluster) grantAllBut(group string) {
 			grant.Rules[0].APIGroups = append(grant.Rules[0].APIGroups, name+".toolkit.fluxcd.io")
 		}
 	}
+	if group != "apps" {
+		grant.Rules[0].APIGroups = append(grant.Rules[0].APIGroups, "apps")
+	}
 	c.Grants = evidence.ReadOf([]snapshot.Grant{grant}, nil)
 }
 
@@ -40,6 +43,21 @@ var permissionSituations = []situation{
 	{"Flux's roles cover everything", "pass", func(_ *testing.T, c *cluster) { c.grantAllBut("") }},
 	{"a leader has lost its own kinds", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("helm")
+		c.review(evidence.ReadOf(false, nil))
+	}},
+	{"Flux may no longer apply itself", "fail ControllerForbidden ~ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("apps")
+		c.review(evidence.ReadOf(false, nil))
+	}},
+	{"it may apply nothing here, and does not manage itself", "pass ~ControllerForbidden", func(_ *testing.T, c *cluster) {
+		c.Root.Value.Deployments = nil
+		c.grantAllBut("apps")
+		c.review(evidence.ReadOf(false, nil))
+	}},
+	{"it applies only as a tenant", "pass", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("apps")
+		grant := &c.Grants.Value[0]
+		grant.Rules = append(grant.Rules, rbacv1.PolicyRule{Verbs: []string{"impersonate"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts"}})
 		c.review(evidence.ReadOf(false, nil))
 	}},
 	{"another role fills the gap", "pass", func(_ *testing.T, c *cluster) {

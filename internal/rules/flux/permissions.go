@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/component-helpers/auth/rbac/validation"
@@ -16,6 +18,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -62,29 +65,16 @@ func (e exam) checkPermissions(c *install.Controller, leader *pods.Process) (atF
 	if e.Grants.Err.Transient() {
 		return e.Unreadable(f, e.Grants.Err)
 	}
-	var denied []string
-	mayAsk := e.Grants.OK
-	for _, request := range e.notGranted(c, pod.User()) {
-		account := evidence.Ref{Kind: "ServiceAccount", Namespace: pod.Namespace, Name: cmp.Or(pod.ServiceAccount, "default")}
-		need := evidence.Need{Topic: snapshot.Review, Object: account, Request: request}
-		switch allowed := e.Reviews[snapshot.ReviewKey(need)]; {
-		case !allowed.Tried():
-			e.Need(need)
-		case allowed.Err.Transient():
-			return e.Unreadable(f, allowed.Err)
-		case !allowed.OK:
-			mayAsk = false
-			e.Omit(allowed.Err)
-		case !allowed.Value:
-			denied = append(denied, request.String())
-		}
+	denied, mayAsk, err := e.review(pod, e.notGranted(e.vitalRequests(c), pod.User()))
+	if err != nil {
+		return e.Unreadable(f, err)
 	}
 	if len(denied) > 0 {
 		e.Add(f.Has(cause.ControllerForbidden, "%s may not %s", c.Name, strings.Join(denied, ", ")))
 		return true
 	}
 	if mayAsk {
-		return false
+		return e.checkApplying(f, c, pod)
 	}
 	if log := e.Scene.LogsOf(e.Run, pod, leader.Container.Name).Current; log != nil {
 		for _, line := range slices.Backward(workload.LinesSince(log.Lines, e.Scene.NodeNow(pod).Add(-denialWindow))) {
@@ -98,8 +88,55 @@ func (e exam) checkPermissions(c *install.Controller, leader *pods.Process) (atF
 	return false
 }
 
-// notGranted returns requests that a controller must make, and that Flux's own roles do not cover.
-func (in *Install) notGranted(c *install.Controller, user string) (missing []evidence.Request) {
+// checkApplying finds a controller that can apply nothing, neither as itself nor as a
+// tenant. Some installs bind it in single namespaces, so that is a sure fault only
+// where kustomize-controller has to apply its own Deployment.
+func (e exam) checkApplying(f verdict.Finding, c *install.Controller, pod *evidence.Pod) (atFault bool) {
+	ways := []evidence.Request{
+		{Verb: "patch", Resource: appsv1.Resource("deployments"), Namespace: pod.Namespace},
+		{Verb: "impersonate", Resource: corev1.Resource("serviceaccounts"), Namespace: pod.Namespace},
+	}
+	applies := c.Profile.Name == profile.KustomizeController || c.Profile.Name == profile.HelmController
+	if !applies || len(e.notGranted(ways, pod.User())) < len(ways) {
+		return false
+	}
+	denied, _, err := e.review(pod, ways)
+	if err != nil || len(denied) < len(ways) {
+		return e.Unreadable(f, err)
+	}
+	f = f.Has(cause.ControllerForbidden, "%s may neither %s", c.Name, strings.Join(denied, " nor ")).
+		WithAdvice("Restore the ClusterRoleBinding cluster-reconciler, unless the controller is meant to apply only in namespaces that bind it.")
+	root := e.Root.Value
+	if c.Profile.Name != profile.KustomizeController || root == nil || !slices.Contains(root.Deployments, c.Workload.Namespace+"/"+c.Workload.Name) {
+		f = f.As(verdict.Warn)
+	}
+	e.Add(f)
+	return true
+}
+
+// review asks the API server which of the requests a pod would be denied. The error is of a question that may yet be answered.
+func (e exam) review(pod *evidence.Pod, requests []evidence.Request) (denied []string, mayAsk bool, err *evidence.Error) {
+	account := evidence.Ref{Kind: "ServiceAccount", Namespace: pod.Namespace, Name: cmp.Or(pod.ServiceAccount, "default")}
+	mayAsk = e.Grants.OK
+	for _, request := range requests {
+		need := evidence.Need{Topic: snapshot.Review, Object: account, Request: request}
+		switch allowed := e.Reviews[snapshot.ReviewKey(need)]; {
+		case !allowed.Tried():
+			e.Need(need)
+		case allowed.Err.Transient():
+			return nil, false, allowed.Err
+		case !allowed.OK:
+			mayAsk = false
+			e.Omit(allowed.Err)
+		case !allowed.Value:
+			denied = append(denied, request.String())
+		}
+	}
+	return denied, mayAsk, nil
+}
+
+// notGranted returns the requests that Flux's own roles do not cover.
+func (in *Install) notGranted(requests []evidence.Request, user string) (missing []evidence.Request) {
 	if len(in.Grants.Value) == 0 {
 		return nil // This install has other roles than Flux's.
 	}
@@ -109,7 +146,7 @@ func (in *Install) notGranted(c *install.Controller, user string) (missing []evi
 			rules = append(rules, grant.Rules...)
 		}
 	}
-	for _, request := range in.vitalRequests(c) {
+	for _, request := range requests {
 		needed := rbacv1.PolicyRule{Verbs: []string{request.Verb}, APIGroups: []string{request.Resource.Group}, Resources: []string{request.Resource.Resource}}
 		if covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{needed}); !covered && len(missing) < maxReviews {
 			missing = append(missing, request)
