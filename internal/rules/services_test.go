@@ -79,6 +79,13 @@ var neighbourSituations = []situation{
 		c.crash(balancer, 1, time.Second, "panic")
 		c.want.Addons = []string{balancer}
 	}},
+	{"cert-manager's CA injector is Ready, and never leads", "fail NoLeader", func(t *testing.T, c *cluster) {
+		const name = "cert-manager-cainjector"
+		injector := c.copyOf(t, name, "kube-system", "jetstack/"+name+":v1.21.1", name+"-leader-election")
+		injector.Owners.Value[0].Containers[0].Flags, injector.Pods.Value[0].Containers[0].Flags = nil, nil
+		injector.AskedAs, injector.Leases.Value = "kube-system/"+name, nil
+		c.Neighbours.Value, c.want.Addons = append(c.Neighbours.Value, injector), []string{injector.AskedAs}
+	}},
 	{"a required add-on is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.Addons = []string{balancer} }},
 	{"the operator", "pass", func(t *testing.T, c *cluster) { c.addOperator(t) }},
 	{"the operator has not seen a new spec", "fail InstanceNotReady", func(t *testing.T, c *cluster) { c.addOperator(t).Ready.Current = false }},
