@@ -29,7 +29,7 @@ func TestPreflightBlocksOnAnAPIThatKubernetesRemoves(t *testing.T) {
 	c.preflight("--kubernetes=1.25").expectExit(exitPass)
 }
 
-// oldCluster is Kubernetes 1.24, with the last release of Flux that runs on it.
+// oldCluster is Kubernetes 1.24, with the last release of Flux that supports it.
 func oldCluster(t *testing.T) *cluster {
 	t.Helper()
 	plane, err := controlplane.StartWith("kube-apiserver-v1.24")
