@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
 rules:
 - apiGroups:
@@ -69,13 +69,13 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: fluxverify
+  name: fluxverify-job
 subjects:
 - kind: ServiceAccount
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
