@@ -23,7 +23,7 @@ func TestWait(t *testing.T) {
 	exits := `containers: [{name: app, image: "busybox:1.37", command: [sleep, never]}]`
 	if onNode {
 		sleeps = `containers: [{name: app, image: "node.invalid/sleep:1"}]`
-		exits = `containers: [{name: app, image: "node.invalid/sleep:1", args: [never]}]`
+		exits = `containers: [{name: app, image: "node.invalid/sleep:1", command: [/sleep, never]}]`
 	}
 	for _, test := range []struct {
 		code, kind, manifest, pod string
