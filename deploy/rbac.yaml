@@ -51,6 +51,12 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - kustomize.toolkit.fluxcd.io
+  resources:
+  - kustomizations
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies
