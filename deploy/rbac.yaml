@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
 rules:
 - apiGroups:
@@ -51,6 +51,12 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - kustomize.toolkit.fluxcd.io
+  resources:
+  - kustomizations
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies
@@ -69,13 +75,13 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: fluxverify
+  name: fluxverify-job
 subjects:
 - kind: ServiceAccount
-  name: fluxverify
+  name: fluxverify-job
   namespace: flux-system
