@@ -18,7 +18,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// CI tries the same cases each time. verdict.Pass -rapid.seed=0 for new ones.
+// CI tries the same cases each time. Pass -rapid.seed=0 for new ones.
 func TestMain(m *testing.M) {
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		log.Fatal(err)
