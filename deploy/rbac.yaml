@@ -16,6 +16,7 @@ rules:
   resources:
   - events
   - pods
+  - serviceaccounts
   - services
   verbs:
   - list

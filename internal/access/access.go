@@ -50,6 +50,7 @@ var (
 	ListJobs            = rule("list", "batch", "jobs", Managed)
 	ListPods            = rule("list", "", "pods", Basic|ClusterReads|Managed)
 	ListServices        = rule("list", "", "services", Basic|ClusterReads)
+	ListServiceAccounts = rule("list", "", "serviceaccounts", Basic)
 	ListEvents          = rule("list", "", "events", Basic|ClusterReads|Managed)
 	ListEndpointSlices  = rule("list", "discovery.k8s.io", "endpointslices", Basic|ClusterReads)
 	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic|ClusterReads)

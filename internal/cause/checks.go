@@ -18,7 +18,7 @@ const (
 	Objects    verdict.Check = "objects"
 )
 
-// Check is one question that a look answers.
+// Check is one question that a reading answers.
 type Check struct {
 	ID        verdict.Check
 	HoldsWhen string
@@ -35,7 +35,7 @@ func Checks() []Check {
 		{Version, "The running images form one release, the expected one, on a Kubernetes that suits it."},
 		{CRDs, "The APIs that this version needs are served."},
 		{Services, "Each Service and webhook leads to the pods that can serve it, and only those."},
-		{Sync, "The root source and Kustomization are Ready, at one revision, by the word of the controllers that run now."},
+		{Sync, "The root source and Kustomization are Ready, at one revision, and were reconciled by the controllers that run now."},
 		{Managed, "With --managed, each of Flux's objects is watched, has been reconciled by the controller that leads now, and is Ready."},
 		{Workloads, "With --managed, each workload that Flux applied exists and runs. Its causes are those of readiness."},
 		{Objects, "Every object that wait was given exists, and its status says that it works."},

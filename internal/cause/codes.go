@@ -17,7 +17,7 @@ var (
 
 	ControllerMissing = define("ControllerMissing", Components, fail, slowly, "the Deployment is missing",
 		"The served APIs, the root's inventory, the FluxInstance or a flag say that this controller should exist.",
-		"Apply the install's manifests again. If it was removed on purpose, delete its CRDs or list the others in --components.")
+		"Apply the install's manifests again. If it was removed on purpose, list the other controllers in --components.")
 
 	ScaledToZero = define("ScaledToZero", Components, fail, quickly, "scaled to zero",
 		"The Deployment asks for no pods. kstatus calls that Current, so most tools miss it.",
@@ -77,7 +77,7 @@ var (
 
 	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the API server refuses the controller's ServiceAccount",
 		"The API server refuses the controller its Lease or its own kinds, or no longer accepts its token. It can stay Ready for good and do nothing.",
-		"Restore the install's ClusterRoles and bindings.")
+		"Restore the install's roles and their bindings.")
 
 	APIServerUnreachable = define("APIServerUnreachable", Readiness, fail, never, "the pod cannot reach the API server",
 		"The controller hangs at its first request, before it logs or opens its probe port, until the liveness probe kills it. One that loses the API server later exits when its Lease runs out.",
@@ -95,7 +95,7 @@ var (
 		"Leader election is off and more than one replica runs, so they all reconcile the same objects.",
 		"Pass --enable-leader-election, or run one replica.")
 
-	LeaseHolderForeign = define("LeaseHolderForeign", Lease, fail, never, "the Lease is held by a stranger",
+	LeaseHolderForeign = define("LeaseHolderForeign", Lease, fail, never, "the Lease is held by another process",
 		"The holder is no pod of this Deployment: a controller run from a laptop, another Deployment with the same selector, or a restored Lease.",
 		"Stop the other process. If it is gone, delete the Lease.")
 
@@ -156,7 +156,7 @@ var (
 		"Resume it.")
 
 	SyncUnwatched = define("SyncUnwatched", Sync, fail, quickly, "no controller watches it",
-		"The controllers' selectors or namespace scope leave the object out, so its status is a leftover.",
+		"The controllers' selectors or namespace scope leave the object out, so its status is out of date.",
 		"Correct its shard label, or the controllers' --watch-label-selector and --watch-all-namespaces.")
 
 	SyncMissing = define("SyncMissing", Sync, fail, slowly, "not found",
@@ -196,7 +196,7 @@ var (
 		"Correct what the message names, push, and reconcile.")
 
 	NotWatched = define("NotWatched", Managed, fail, quickly, "no running controller watches it",
-		"The controllers' selectors or namespace scope leave the object out, so its status is a leftover.",
+		"The controllers' selectors or namespace scope leave the object out, so its status is out of date.",
 		"Correct its shard label, or the controllers' --watch-label-selector and --watch-all-namespaces.")
 
 	ReferenceDenied = define("ReferenceDenied", Managed, fail, quickly, "the controller refuses its reference to another namespace",

@@ -101,8 +101,16 @@ const (
 	Startup   ProbeKind = "Startup"
 )
 
+// DefaultAccount is the ServiceAccount that every namespace is given.
+const DefaultAccount = "default"
+
+// Account is the pod's ServiceAccount.
+func (p *Pod) Account() Ref {
+	return Ref{Kind: "ServiceAccount", Namespace: p.Namespace, Name: cmp.Or(p.ServiceAccount, DefaultAccount)}
+}
+
 // User is the name by which the API server knows the pod's processes.
-func (p *Pod) User() string { return AccountUser(p.Namespace, cmp.Or(p.ServiceAccount, "default")) }
+func (p *Pod) User() string { return AccountUser(p.Namespace, p.Account().Name) }
 
 // AccountUser is the name by which the API server knows a ServiceAccount.
 func AccountUser(namespace, name string) string {

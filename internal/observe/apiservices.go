@@ -26,8 +26,8 @@ type apiService struct {
 	} `json:"status"`
 }
 
-func (l *look) readAPIServices(ctx context.Context) {
-	l.APIServices, _ = list(ctx, l.client, kube.Request{Rule: access.ListAPIServices, Version: "v1"}, func(live *apiService) evidence.APIService {
+func (d *draft) readAPIServices(ctx context.Context) {
+	d.APIServices, _ = list(ctx, d.client, kube.Request{Rule: access.ListAPIServices, Version: "v1"}, func(live *apiService) evidence.APIService {
 		out := evidence.APIService{Name: live.Metadata.Name, Service: live.Spec.Service}
 		if !meta.IsStatusConditionTrue(live.Status.Conditions, "Available") {
 			out.Problem = cmp.Or(ptr.Deref(meta.FindStatusCondition(live.Status.Conditions, "Available"), metav1.Condition{}).Message, "it is not available yet")
@@ -35,5 +35,5 @@ func (l *look) readAPIServices(ctx context.Context) {
 		return out
 	})
 	// The rest are served by the API server itself.
-	l.APIServices.Value = slices.DeleteFunc(l.APIServices.Value, func(s evidence.APIService) bool { return s.Service.Name == "" })
+	d.APIServices.Value = slices.DeleteFunc(d.APIServices.Value, func(s evidence.APIService) bool { return s.Service.Name == "" })
 }

@@ -26,21 +26,21 @@ const (
 	fewNamespaces = 3
 )
 
-func (l *look) readLogs(ctx context.Context, needs []evidence.Need) {
-	ctx, cancel := l.client.Briefly(ctx)
+func (d *draft) readLogs(ctx context.Context, needs []evidence.Need) {
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
 	reads := map[string]func() evidence.Read[evidence.Logs]{}
 	for _, need := range needs {
-		if pod, container := l.Container(need.Object, need.Container); container != nil {
-			reads[evidence.ContainerKey(pod, container.Name)] = func() evidence.Read[evidence.Logs] { return l.readContainerLogs(ctx, pod, container) }
+		if pod, container := d.Container(need.Object, need.Container); container != nil {
+			reads[evidence.ContainerKey(pod, container.Name)] = func() evidence.Read[evidence.Logs] { return d.readContainerLogs(ctx, pod, container) }
 		}
 	}
-	fill(l, &l.Logs, reads)
+	fill(d, &d.Logs, reads)
 }
 
-func (l *look) readContainerLogs(ctx context.Context, pod *evidence.Pod, container *evidence.PodContainer) evidence.Read[evidence.Logs] {
+func (d *draft) readContainerLogs(ctx context.Context, pod *evidence.Pod, container *evidence.PodContainer) evidence.Read[evidence.Logs] {
 	tail := func(previous bool) (*evidence.Log, *evidence.Error) {
-		content, err := l.client.Text(ctx, kube.Request{
+		content, err := d.client.Text(ctx, kube.Request{
 			Rule: access.GetLog, Namespace: pod.Namespace, Name: pod.Name,
 			Query: url.Values{
 				"container": {container.Name}, "previous": {strconv.FormatBool(previous)}, "timestamps": {"true"},
@@ -66,29 +66,29 @@ func (l *look) readContainerLogs(ctx context.Context, pod *evidence.Pod, contain
 	return evidence.ReadOf(logs, err)
 }
 
-func (l *look) readEvents(ctx context.Context, needs []evidence.Need) {
+func (d *draft) readEvents(ctx context.Context, needs []evidence.Need) {
 	r := kube.Request{Rule: access.ListEvents, Query: withFields("type=Warning,involvedObject.kind=Pod")}
 	if len(needs) <= fewNamespaces {
-		listIn(ctx, l, &l.Events, needs, r, event)
+		listIn(ctx, d, &d.Events, needs, r, event)
 		return
 	}
-	ctx, cancel := l.client.Briefly(ctx)
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
 	byNamespace := map[string][]evidence.Event{}
-	_, err := kube.List(ctx, l.client, r, func(e *corev1.Event) { byNamespace[e.Namespace] = append(byNamespace[e.Namespace], event(e)) })
+	_, err := kube.List(ctx, d.client, r, func(e *corev1.Event) { byNamespace[e.Namespace] = append(byNamespace[e.Namespace], event(e)) })
 	for _, need := range needs {
-		store(l, &l.Events, need.Object.Namespace, evidence.ReadOf(byNamespace[need.Object.Namespace], err))
+		store(d, &d.Events, need.Object.Namespace, evidence.ReadOf(byNamespace[need.Object.Namespace], err))
 	}
 }
 
-func (l *look) readPolicies(ctx context.Context, needs []evidence.Need) {
-	listIn(ctx, l, &l.Policies, needs, kube.Request{Rule: access.ListNetworkPolicies}, policy)
+func (d *draft) readPolicies(ctx context.Context, needs []evidence.Need) {
+	listIn(ctx, d, &d.Policies, needs, kube.Request{Rule: access.ListNetworkPolicies}, policy)
 }
 
 func listIn[In, Out any](
-	ctx context.Context, l *look, into *map[string]evidence.Read[[]Out], needs []evidence.Need, r kube.Request, convert func(*In) Out,
+	ctx context.Context, d *draft, into *map[string]evidence.Read[[]Out], needs []evidence.Need, r kube.Request, convert func(*In) Out,
 ) {
-	ctx, cancel := l.client.Briefly(ctx)
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
 	reads := map[string]func() evidence.Read[[]Out]{}
 	for _, need := range needs {
@@ -96,11 +96,11 @@ func listIn[In, Out any](
 		reads[namespace] = func() evidence.Read[[]Out] {
 			scoped := r
 			scoped.Namespace = namespace
-			read, _ := list(ctx, l.client, scoped, convert)
+			read, _ := list(ctx, d.client, scoped, convert)
 			return read
 		}
 	}
-	fill(l, into, reads)
+	fill(d, into, reads)
 }
 
 func event(e *corev1.Event) evidence.Event {

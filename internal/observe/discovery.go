@@ -38,18 +38,18 @@ type discovery struct {
 	Groups []metav1.APIGroup `json:"groups"`
 }
 
-func (l *look) readKubernetesVersion(ctx context.Context) {
-	info, stamp, err := kube.Get[version.Info](ctx, l.client, kube.Request{Path: "/version"})
-	if !l.Want.WantsFlux() {
-		l.ServerTime = stamp.Date
+func (d *draft) readKubernetesVersion(ctx context.Context) {
+	info, stamp, err := kube.Get[version.Info](ctx, d.client, kube.Request{Path: "/version"})
+	if !d.Want.WantsFlux() {
+		d.ServerTime = stamp.Date
 	}
 	switch {
 	case err != nil:
-		l.Kubernetes.Err = err
+		d.Kubernetes.Err = err
 	case profile.ParseVersion(info.GitVersion) == nil:
-		l.Kubernetes.Err = &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: "/version"}, Message: "the reply holds no version"}
+		d.Kubernetes.Err = &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "get", Path: "/version"}, Message: "the reply holds no version"}
 	default:
-		l.Kubernetes = evidence.ReadOf(info.GitVersion, nil)
+		d.Kubernetes = evidence.ReadOf(info.GitVersion, nil)
 	}
 }
 
@@ -137,18 +137,18 @@ type crd struct {
 
 // readStoredVersions gets CRDs by name, because a list costs the API server as
 // much as all the cluster's CRDs.
-func (l *look) readStoredVersions(ctx context.Context) {
-	if !l.Plan.Has(access.GetCRD) || !l.APIs.OK {
+func (d *draft) readStoredVersions(ctx context.Context) {
+	if !d.Plan.Has(access.GetCRD) || !d.APIs.OK {
 		return
 	}
-	preflight := l.Want.Upgrade != nil
+	preflight := d.Want.Upgrade != nil
 	if !preflight {
 		var cancel context.CancelFunc
-		ctx, cancel = l.client.Briefly(ctx)
+		ctx, cancel = d.client.Briefly(ctx)
 		defer cancel()
 	}
 	var names []string
-	for name, served := range l.APIs.Value {
+	for name, served := range d.APIs.Value {
 		// With one version there is nothing older to migrate from.
 		if profile.IsFluxGroup(name) && (preflight || len(served) > 1) {
 			names = append(names, name)
@@ -158,11 +158,11 @@ func (l *look) readStoredVersions(ctx context.Context) {
 
 	stored := map[string]snapshot.Storage{}
 	for i, read := range waiters.Each(maxAtOnce, names, func(name string) evidence.Read[*crd] {
-		object, _, err := kube.Get[crd](ctx, l.client, kube.Request{Rule: access.GetCRD, Name: name})
+		object, _, err := kube.Get[crd](ctx, d.client, kube.Request{Rule: access.GetCRD, Name: name})
 		return evidence.ReadOf(object, err)
 	}) {
 		if read.Err != nil {
-			l.StoredVersions.Err = read.Err
+			d.StoredVersions.Err = read.Err
 			return
 		}
 		storage := snapshot.Storage{Stored: read.Value.Status.StoredVersions}
@@ -173,5 +173,5 @@ func (l *look) readStoredVersions(ctx context.Context) {
 		}
 		stored[names[i]] = storage
 	}
-	l.StoredVersions = evidence.ReadOf(stored, nil)
+	d.StoredVersions = evidence.ReadOf(stored, nil)
 }

@@ -10,19 +10,19 @@ import (
 )
 
 // readElsewhere looks for Flux in other namespaces, for a user who named the wrong one.
-func (l *look) readElsewhere(ctx context.Context) {
-	ctx, cancel := l.client.Briefly(ctx)
+func (d *draft) readElsewhere(ctx context.Context) {
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
-	found, err := l.findAnywhere(ctx, evidence.KindDeployment, labelled(install.LabelPartOf+"=flux"))
+	found, err := d.findAnywhere(ctx, evidence.KindDeployment, labelled(install.LabelPartOf+"=flux"))
 	if err == nil && len(found) == 0 {
-		found, err = l.findAnywhere(ctx, evidence.KindDeployment, named(profile.SourceController))
+		found, err = d.findAnywhere(ctx, evidence.KindDeployment, named(profile.SourceController))
 	}
 	var namespaces []string
 	for _, c := range install.WithRole(found, profile.RoleFlux) {
-		if c.Workload.Namespace != l.Want.Namespace {
+		if c.Workload.Namespace != d.Want.Namespace {
 			namespaces = append(namespaces, c.Workload.Namespace)
 		}
 	}
 	slices.Sort(namespaces)
-	l.Elsewhere = evidence.ReadOf(slices.Compact(namespaces), err)
+	d.Elsewhere = evidence.ReadOf(slices.Compact(namespaces), err)
 }

@@ -31,14 +31,14 @@ const wholeEvery = 30 * time.Second
 func (o *Observer) ErrAnotherCluster() error { return o.mismatch }
 
 // readEstate goes from Kustomizations to what they apply, so that no object is
-// read in a state from before the one that its parent reports. In a brief look,
+// read in a state from before the one that its parent reports. In a brief reading,
 // it reads only the unmet objects.
-func (l *look) readEstate(ctx context.Context, unmet []evidence.Ref) {
-	if !l.Plan.Has(fluxapi.Kinds[0].List()) {
+func (d *draft) readEstate(ctx context.Context, unmet []evidence.Ref) {
+	if !d.Plan.Has(fluxapi.Kinds[0].List()) {
 		return
 	}
-	if l.Estate.Partial = l.Brief && l.Elapsed < l.wholeDueAt; !l.Estate.Partial {
-		l.applied, l.wholeDueAt = sets.New[evidence.Ref](), l.Elapsed+wholeEvery
+	if d.Estate.Partial = d.Brief && d.Elapsed < d.wholeDueAt; !d.Estate.Partial {
+		d.applied, d.wholeDueAt = sets.New[evidence.Ref](), d.Elapsed+wholeEvery
 	}
 	var first, second []fluxapi.Kind
 	for _, kind := range fluxapi.Kinds {
@@ -50,26 +50,26 @@ func (l *look) readEstate(ctx context.Context, unmet []evidence.Ref) {
 	}
 	together(
 		func() {
-			l.readFluxObjects(ctx, first, unmet)
-			l.readFluxObjects(ctx, second, unmet)
-			if l.Plan.Has(access.ListJobs) {
-				l.readAppliedWorkloads(ctx, unmet)
+			d.readFluxObjects(ctx, first, unmet)
+			d.readFluxObjects(ctx, second, unmet)
+			if d.Plan.Has(access.ListJobs) {
+				d.readAppliedWorkloads(ctx, unmet)
 			}
 		},
-		unless(l.identified || (l.Baseline == nil && l.Want.Saving == nil), func() { l.identify(ctx) }),
+		unless(d.identified || (d.Baseline == nil && d.Want.Saving == nil), func() { d.identify(ctx) }),
 	)
-	if slices.ContainsFunc(l.Estate.Listings, func(listing snapshot.Listing) bool { return listing.Err != nil }) {
-		l.wholeDueAt = 0
+	if slices.ContainsFunc(d.Estate.Listings, func(listing snapshot.Listing) bool { return listing.Err != nil }) {
+		d.wholeDueAt = 0
 	}
 }
 
 // listings returns the lists to make of a kind.
-func (l *look) listings(kind string, unmet []evidence.Ref) []evidence.Ref {
+func (d *draft) listings(kind string, unmet []evidence.Ref) []evidence.Ref {
 	namespaces := []string{metav1.NamespaceAll}
-	if scope := l.Want.Managed; scope != nil && len(scope.Only) > 0 {
+	if scope := d.Want.Managed; scope != nil && len(scope.Only) > 0 {
 		namespaces = scope.Only
 	}
-	if l.Estate.Partial {
+	if d.Estate.Partial {
 		unmet = slices.DeleteFunc(slices.Clone(unmet), func(ref evidence.Ref) bool { return ref.Kind != kind })
 		if len(unmet) <= 1 {
 			return unmet
@@ -97,36 +97,36 @@ func listingRequest(rule access.Rule, of evidence.Ref) kube.Request {
 	return r
 }
 
-func (l *look) readFluxObjects(ctx context.Context, kinds []fluxapi.Kind, unmet []evidence.Ref) {
+func (d *draft) readFluxObjects(ctx context.Context, kinds []fluxapi.Kind, unmet []evidence.Ref) {
 	var lists []evidence.Ref
 	for _, kind := range kinds {
-		if !l.APIs.OK || len(l.APIs.Value[kind.CRD()]) > 0 {
-			lists = append(lists, l.listings(kind.Name, unmet)...)
+		if !d.APIs.OK || len(d.APIs.Value[kind.CRD()]) > 0 {
+			lists = append(lists, d.listings(kind.Name, unmet)...)
 		}
 	}
-	for i, read := range waiters.Each(maxAtOnce, lists, func(of evidence.Ref) evidence.Read[[]snapshot.FluxObject] { return l.listFluxObjects(ctx, of) }) {
-		l.Estate.Listings = append(l.Estate.Listings, snapshot.Listing{Of: lists[i], Err: read.Err})
-		l.Estate.Objects = append(l.Estate.Objects, read.Value...)
+	for i, read := range waiters.Each(maxAtOnce, lists, func(of evidence.Ref) evidence.Read[[]snapshot.FluxObject] { return d.listFluxObjects(ctx, of) }) {
+		d.Estate.Listings = append(d.Estate.Listings, snapshot.Listing{Of: lists[i], Err: read.Err})
+		d.Estate.Objects = append(d.Estate.Objects, read.Value...)
 		for _, object := range read.Value {
 			for _, entry := range object.Entries() {
-				l.applied.Insert(entry.Ref)
+				d.applied.Insert(entry.Ref)
 			}
 		}
 	}
 }
 
-func (l *look) listFluxObjects(ctx context.Context, of evidence.Ref) evidence.Read[[]snapshot.FluxObject] {
-	if !l.APIs.OK {
-		return evidence.Read[[]snapshot.FluxObject]{Err: l.APIs.Err}
+func (d *draft) listFluxObjects(ctx context.Context, of evidence.Ref) evidence.Read[[]snapshot.FluxObject] {
+	if !d.APIs.OK {
+		return evidence.Read[[]snapshot.FluxObject]{Err: d.APIs.Err}
 	}
 	kind, _ := fluxapi.Named(of.Kind)
-	r, watched := listingRequest(kind.List(), of), l.Registry.WatchedFields(kind.Name)
-	r.Version = l.APIs.Value[kind.CRD()][0]
+	r, watched := listingRequest(kind.List(), of), d.Registry.WatchedFields(kind.Name)
+	r.Version = d.APIs.Value[kind.CRD()][0]
 	var (
 		objects    []snapshot.FluxObject
 		unreadable *evidence.Error
 	)
-	_, err := kube.List(ctx, l.client, r, func(live *unstructured.Unstructured) {
+	_, err := kube.List(ctx, d.client, r, func(live *unstructured.Unstructured) {
 		object, err := convert.Managed(live, watched)
 		if objects = append(objects, object); err != nil {
 			unreadable = &evidence.Error{Reason: evidence.Failed, Request: r.Rule.In(r.Namespace), Message: err.Error()}
@@ -135,40 +135,40 @@ func (l *look) listFluxObjects(ctx context.Context, of evidence.Ref) evidence.Re
 	return evidence.ReadOf(objects, cmp.Or(err, unreadable))
 }
 
-func (l *look) readAppliedWorkloads(ctx context.Context, unmet []evidence.Ref) {
+func (d *draft) readAppliedWorkloads(ctx context.Context, unmet []evidence.Ref) {
 	var lists []evidence.Ref
 	for _, kind := range fluxapi.WorkloadKinds {
-		lists = append(lists, l.listings(kind.Kind, unmet)...)
+		lists = append(lists, d.listings(kind.Kind, unmet)...)
 	}
 	byNamespace := map[string][]evidence.Workload{}
 	for i, read := range waiters.Each(maxAtOnce, lists, func(of evidence.Ref) evidence.Read[[]evidence.Workload] {
 		var applied []evidence.Workload
 		kind := workloadKinds[of.Kind]
-		_, err := kind.list(ctx, l.client, listingRequest(kind.rule, of), func(w evidence.Workload) {
-			if w.AppliedBy = install.AppliedBy(w.Labels); w.AppliedBy.Name != "" || l.applied.Has(w.Ref()) {
+		_, err := kind.list(ctx, d.client, listingRequest(kind.rule, of), func(w evidence.Workload) {
+			if w.AppliedBy = install.AppliedBy(w.Labels); w.AppliedBy.Name != "" || d.applied.Has(w.Ref()) {
 				applied = append(applied, asApp(w))
 			}
 		})
 		return evidence.ReadOf(applied, err)
 	}) {
-		l.Estate.Listings = append(l.Estate.Listings, snapshot.Listing{Of: lists[i], Err: read.Err})
+		d.Estate.Listings = append(d.Estate.Listings, snapshot.Listing{Of: lists[i], Err: read.Err})
 		byNamespace[lists[i].Namespace] = append(byNamespace[lists[i].Namespace], read.Value...)
 	}
-	l.Estate.Workloads = l.withPods(ctx, byNamespace, l.ServerTime)
+	d.Estate.Workloads = d.withPods(ctx, byNamespace, d.ServerTime)
 }
 
-func (l *look) identify(ctx context.Context) {
-	id := baseline.Identity{Server: fmt.Sprintf("%x", sha256.Sum256([]byte(l.client.Host())))}
-	namespace, _, err := kube.Get[corev1.Namespace](ctx, l.client, kube.Request{Rule: access.GetNamespace, Name: metav1.NamespaceSystem})
+func (d *draft) identify(ctx context.Context) {
+	id := baseline.Identity{Server: fmt.Sprintf("%x", sha256.Sum256([]byte(d.client.Host())))}
+	namespace, _, err := kube.Get[corev1.Namespace](ctx, d.client, kube.Request{Rule: access.GetNamespace, Name: metav1.NamespaceSystem})
 	if err.Transient() {
-		l.Estate.Identity.Err = err
+		d.Estate.Identity.Err = err
 		return
 	}
 	if err == nil {
 		id.UID = string(namespace.UID)
 	}
-	l.Estate.Identity, l.identified = evidence.ReadOf(id, nil), true
-	if l.Baseline != nil {
-		l.Estate.Before, l.mismatch = l.Baseline.Find(id)
+	d.Estate.Identity, d.identified = evidence.ReadOf(id, nil), true
+	if d.Baseline != nil {
+		d.Estate.Before, d.mismatch = d.Baseline.Find(id)
 	}
 }

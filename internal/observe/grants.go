@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -16,8 +17,8 @@ import (
 )
 
 // readGrants reads only the roles that carry Flux's label, so it costs the same on any cluster.
-func (l *look) readGrants(ctx context.Context) {
-	ctx, cancel := l.client.Briefly(ctx)
+func (d *draft) readGrants(ctx context.Context) {
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
 	var (
 		ours                = labelled(install.LabelPartOf + "=flux")
@@ -27,11 +28,14 @@ func (l *look) readGrants(ctx context.Context) {
 	)
 	together(
 		func() {
-			_, roleErr = kube.List(ctx, l.client, kube.Request{Rule: access.ListClusterRoles, Query: ours},
+			d.Accounts, _ = list(ctx, d.client, d.inFlux(access.ListServiceAccounts), (*corev1.ServiceAccount).GetName)
+		},
+		func() {
+			_, roleErr = kube.List(ctx, d.client, kube.Request{Rule: access.ListClusterRoles, Query: ours},
 				func(role *rbacv1.ClusterRole) { roles[role.Name] = role.Rules })
 		},
 		func() {
-			_, bindingErr = kube.List(ctx, l.client, kube.Request{Rule: access.ListClusterRoleBindings, Query: ours},
+			_, bindingErr = kube.List(ctx, d.client, kube.Request{Rule: access.ListClusterRoleBindings, Query: ours},
 				func(binding *rbacv1.ClusterRoleBinding) { bindings = append(bindings, *binding) })
 		},
 	)
@@ -39,7 +43,7 @@ func (l *look) readGrants(ctx context.Context) {
 	for _, binding := range bindings {
 		grant := snapshot.Grant{Rules: roles[binding.RoleRef.Name]}
 		for _, subject := range binding.Subjects {
-			if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == l.Want.Namespace {
+			if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace == d.Want.Namespace {
 				grant.Users = append(grant.Users, evidence.AccountUser(subject.Namespace, subject.Name))
 			}
 		}
@@ -47,16 +51,16 @@ func (l *look) readGrants(ctx context.Context) {
 			grants = append(grants, grant)
 		}
 	}
-	l.Grants = evidence.ReadOf(grants, cmp.Or(bindingErr, roleErr))
+	d.Grants = evidence.ReadOf(grants, cmp.Or(bindingErr, roleErr))
 }
 
-func (l *look) readReviews(ctx context.Context, needs []evidence.Need) {
+func (d *draft) readReviews(ctx context.Context, needs []evidence.Need) {
 	reads := map[string]func() evidence.Read[bool]{}
 	for _, need := range needs {
 		account, request := need.Object, need.Request
 		resource, subresource, _ := strings.Cut(request.Resource.Resource, "/")
 		reads[snapshot.ReviewKey(need)] = func() evidence.Read[bool] {
-			return evidence.ReadOf(l.client.Review(ctx, authorizationv1.SubjectAccessReviewSpec{
+			return evidence.ReadOf(d.client.Review(ctx, authorizationv1.SubjectAccessReviewSpec{
 				User:   evidence.AccountUser(account.Namespace, account.Name),
 				Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
@@ -65,5 +69,5 @@ func (l *look) readReviews(ctx context.Context, needs []evidence.Need) {
 			}))
 		}
 	}
-	fill(l, &l.Reviews, reads)
+	fill(d, &d.Reviews, reads)
 }

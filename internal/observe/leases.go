@@ -24,9 +24,9 @@ func (o *Observer) listLeases(ctx context.Context, r kube.Request) evidence.Read
 
 // findHeld returns the Leases that a controller's pods have signed. One that asks
 // for an election may keep its Lease in any namespace.
-func (l *look) findHeld(ctx context.Context, c *install.Controller) evidence.Read[[]evidence.Lease] {
+func (d *draft) findHeld(ctx context.Context, c *install.Controller) evidence.Read[[]evidence.Lease] {
 	search := func(r kube.Request) evidence.Read[[]evidence.Lease] {
-		leases := l.listLeases(ctx, r)
+		leases := d.listLeases(ctx, r)
 		leases.Value = slices.DeleteFunc(leases.Value, func(lease evidence.Lease) bool { return !c.Signed(&lease) })
 		return leases
 	}
@@ -37,7 +37,7 @@ func (l *look) findHeld(ctx context.Context, c *install.Controller) evidence.Rea
 	return search(kube.Request{Rule: access.ListLeases, Query: withFields("metadata.namespace!=" + corev1.NamespaceNodeLease)})
 }
 
-func (l *look) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evidence.Lease] {
+func (d *draft) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evidence.Lease] {
 	r := kube.Request{Rule: access.GetLease, Namespace: lock.Namespace, Name: lock.Name}
 	var (
 		lease *evidence.Lease
@@ -45,9 +45,9 @@ func (l *look) readLock(ctx context.Context, lock pods.Lock) evidence.Read[[]evi
 	)
 	if lock.IsConfigMap {
 		r.Rule = access.GetConfigMapLock
-		lease, err = getLease(ctx, l.client, r, convert.ConfigMapLock)
+		lease, err = getLease(ctx, d.client, r, convert.ConfigMapLock)
 	} else {
-		lease, err = getLease(ctx, l.client, r, convert.Lease)
+		lease, err = getLease(ctx, d.client, r, convert.Lease)
 	}
 	if lease == nil {
 		return evidence.ReadOf[[]evidence.Lease](nil, err)

@@ -14,31 +14,31 @@ import (
 )
 
 // readLiveness calls the controllers' probes and reads their nodes.
-func (l *look) readLiveness(ctx context.Context, controllers []*install.Controller) {
+func (d *draft) readLiveness(ctx context.Context, controllers []*install.Controller) {
 	probes := map[string]func() evidence.Read[evidence.Answer]{}
 	nodes := map[string]func() evidence.Read[evidence.Node]{}
 	for _, c := range controllers {
 		for _, p := range c.Sampled() {
-			if node := p.Pod.Node; node != "" && l.Plan.Has(access.GetNode) {
-				nodes[node] = func() evidence.Read[evidence.Node] { return l.readNode(ctx, node) }
+			if node := p.Pod.Node; node != "" && d.Plan.Has(access.GetNode) {
+				nodes[node] = func() evidence.Read[evidence.Node] { return d.readNode(ctx, node) }
 			}
 			for _, probe := range c.ProbesToCall(p) {
-				if p.Container.Running() && probe.Port != 0 && l.Plan.Has(access.GetProxy) {
+				if p.Container.Running() && probe.Port != 0 && d.Plan.Has(access.GetProxy) {
 					probes[evidence.ProbeKey(p.Pod, p.Container.Name, probe.Kind)] = func() evidence.Read[evidence.Answer] {
-						return l.client.Probe(ctx, p.Pod, probe)
+						return d.client.Probe(ctx, p.Pod, probe)
 					}
 				}
 			}
 		}
 	}
 	together(
-		func() { fill(l, &l.Answers, probes) },
-		func() { fill(l, &l.Nodes, nodes) },
+		func() { fill(d, &d.Answers, probes) },
+		func() { fill(d, &d.Nodes, nodes) },
 	)
 }
 
 // readNode reads the Lease too, which shows a dead kubelet well before the condition does.
-func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence.Node] {
+func (d *draft) readNode(ctx context.Context, name string) evidence.Read[evidence.Node] {
 	var (
 		node              evidence.Node
 		object            *corev1.Node
@@ -46,11 +46,11 @@ func (l *look) readNode(ctx context.Context, name string) evidence.Read[evidence
 	)
 	together(
 		func() {
-			object, _, nodeErr = kube.Get[corev1.Node](ctx, l.client, kube.Request{Rule: access.GetNode, Name: name})
+			object, _, nodeErr = kube.Get[corev1.Node](ctx, d.client, kube.Request{Rule: access.GetNode, Name: name})
 		},
 		func() {
 			r := kube.Request{Rule: access.GetLease, Namespace: corev1.NamespaceNodeLease, Name: name}
-			node.Lease, leaseErr = getLease(ctx, l.client, r, convert.Lease)
+			node.Lease, leaseErr = getLease(ctx, d.client, r, convert.Lease)
 		},
 	)
 	switch {

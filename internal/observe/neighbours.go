@@ -36,10 +36,10 @@ func (o *Observer) findAnywhere(ctx context.Context, kind string, query url.Valu
 }
 
 // readNeighbours reads the add-ons, and an operator outside Flux's namespace.
-func (l *look) readNeighbours(ctx context.Context) {
-	if len(l.Want.Addons) == 0 && l.Want.Upgrade.KubernetesTarget() == "" && !l.Neighbours.Tried() {
+func (d *draft) readNeighbours(ctx context.Context) {
+	if len(d.Want.Addons) == 0 && d.Want.Upgrade.KubernetesTarget() == "" && !d.Neighbours.Tried() {
 		var cancel context.CancelFunc
-		ctx, cancel = l.client.Briefly(ctx)
+		ctx, cancel = d.client.Briefly(ctx)
 		defer cancel()
 	}
 	var (
@@ -47,37 +47,37 @@ func (l *look) readNeighbours(ctx context.Context) {
 		askedErr, knownErr *evidence.Error
 	)
 	together(
-		func() { asked, askedErr = l.findAsked(ctx) },
-		func() { known, knownErr = l.findKnown(ctx) },
-		unless(len(l.Want.Addons) == 0 || !l.Plan.Has(access.ListAPIServices), func() { l.readAPIServices(ctx) }),
+		func() { asked, askedErr = d.findAsked(ctx) },
+		func() { known, knownErr = d.findKnown(ctx) },
+		unless(len(d.Want.Addons) == 0 || !d.Plan.Has(access.ListAPIServices), func() { d.readAPIServices(ctx) }),
 	)
 	// A caller who names each add-on's namespace need not be allowed to search the others.
-	if len(l.Want.Addons) > 0 && len(l.Want.AddonsByName()) == len(l.Want.Addons) && knownErr.Has(evidence.Forbidden) {
+	if len(d.Want.Addons) > 0 && len(d.Want.AddonsByName()) == len(d.Want.Addons) && knownErr.Has(evidence.Forbidden) {
 		knownErr = nil
 	}
 	known = slices.DeleteFunc(known, func(c *install.Controller) bool {
 		same := func(other *install.Controller) bool { return other.Ref() == c.Ref() }
-		return slices.ContainsFunc(asked, same) && !slices.Contains(l.Want.Addons, c.Profile.Name)
+		return slices.ContainsFunc(asked, same) && !slices.Contains(d.Want.Addons, c.Profile.Name)
 	})
-	read := waiters.Each(maxAtOnce, append(asked, known...), func(c *install.Controller) evidence.Workloads { return l.readNeighbour(ctx, c) })
-	l.Neighbours = evidence.ReadOf(read, cmp.Or(askedErr, knownErr))
+	read := waiters.Each(maxAtOnce, append(asked, known...), func(c *install.Controller) evidence.Workloads { return d.readNeighbour(ctx, c) })
+	d.Neighbours = evidence.ReadOf(read, cmp.Or(askedErr, knownErr))
 }
 
-// findKnown searches by label. Asked again in one look, or for a Kubernetes upgrade, it goes by every workload's image.
-func (l *look) findKnown(ctx context.Context) ([]*install.Controller, *evidence.Error) {
+// findKnown searches by label. Asked again in one reading, or for a Kubernetes upgrade, it goes by every workload's image.
+func (d *draft) findKnown(ctx context.Context) ([]*install.Controller, *evidence.Error) {
 	var names []string
-	for _, p := range l.Registry.All() {
+	for _, p := range d.Registry.All() {
 		if p.Role != profile.RoleFlux {
 			names = append(append(names, p.Name), p.Labels...)
 		}
 	}
 	kinds, query := ownerKinds[:1], labelled(install.LabelName+" in ("+strings.Join(names, ",")+")")
-	if l.NeighboursByImage = l.Neighbours.Tried() || l.Want.Upgrade.KubernetesTarget() != ""; l.NeighboursByImage {
+	if d.NeighboursByImage = d.Neighbours.Tried() || d.Want.Upgrade.KubernetesTarget() != ""; d.NeighboursByImage {
 		kinds, query = ownerKinds, nil
 	}
 	var found []*install.Controller
 	for _, kind := range kinds {
-		more, err := l.findAnywhere(ctx, kind, query)
+		more, err := d.findAnywhere(ctx, kind, query)
 		// Most add-ons are Deployments, and the other kinds may be closed to the caller.
 		if err != nil && (kind == evidence.KindDeployment || err.Transient()) {
 			return nil, err
@@ -85,18 +85,18 @@ func (l *look) findKnown(ctx context.Context) ([]*install.Controller, *evidence.
 		found = append(found, more...)
 	}
 	return slices.DeleteFunc(found, func(c *install.Controller) bool {
-		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == l.Want.Namespace)
+		return c.Profile.Role == profile.RoleFlux || (c.Profile.Role == profile.RoleOperator && c.Workload.Namespace == d.Want.Namespace)
 	}), nil
 }
 
-func (l *look) findAsked(ctx context.Context) (found []*install.Controller, failure *evidence.Error) {
-	for _, addon := range l.Want.AddonsByName() {
+func (d *draft) findAsked(ctx context.Context) (found []*install.Controller, failure *evidence.Error) {
+	for _, addon := range d.Want.AddonsByName() {
 		namespace, name, _ := strings.Cut(addon, "/")
 		var err *evidence.Error
 		for _, kind := range ownerKinds {
-			owners := l.listOwners(ctx, kind, namespace, named(name))
+			owners := d.listOwners(ctx, kind, namespace, named(name))
 			if err = cmp.Or(err, owners.Err); len(owners.Value) > 0 {
-				found, err = append(found, install.Find(l.Registry, &evidence.Workloads{AskedAs: addon, Owners: owners})...), nil
+				found, err = append(found, install.Find(d.Registry, &evidence.Workloads{AskedAs: addon, Owners: owners})...), nil
 				break
 			}
 		}
@@ -105,35 +105,35 @@ func (l *look) findAsked(ctx context.Context) (found []*install.Controller, fail
 	return found, failure
 }
 
-func (l *look) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
+func (d *draft) readNeighbour(ctx context.Context, c *install.Controller) evidence.Workloads {
 	namespace := c.Workload.Namespace
 	w := evidence.Workloads{AskedAs: c.Workloads.AskedAs, Namespace: namespace, Owners: evidence.ReadOf([]evidence.Workload{*c.Workload}, nil)}
 	own := func(rule access.Rule) kube.Request {
 		return kube.Request{Rule: rule, Namespace: namespace, Query: labelled(c.Workload.Selector)}
 	}
 	together(
-		func() { w.ReplicaSets, _ = list(ctx, l.client, own(access.ListReplicaSets), convert.ReplicaSet) },
-		func() { w.Pods, _ = list(ctx, l.client, own(access.ListPods), convert.Pod) },
-		unless(c.Election.Lock.Name == "", func() { w.Leases = l.readLock(ctx, c.Election.Lock) }),
-		func() { l.readServicesOf(ctx, c, &w) },
+		func() { w.ReplicaSets, _ = list(ctx, d.client, own(access.ListReplicaSets), convert.ReplicaSet) },
+		func() { w.Pods, _ = list(ctx, d.client, own(access.ListPods), convert.Pod) },
+		unless(c.Election.Lock.Name == "", func() { w.Leases = d.readLock(ctx, c.Election.Lock) }),
+		func() { d.readServicesOf(ctx, c, &w) },
 	)
-	withPods := install.Find(l.Registry, &w)
+	withPods := install.Find(d.Registry, &w)
 	together(
-		unless(c.Election.Lock.Name != "", func() { w.Leases = l.findHeld(ctx, withPods[0]) }),
-		unless(l.Brief, func() { l.readLiveness(ctx, withPods) }),
+		unless(c.Election.Lock.Name != "", func() { w.Leases = d.findHeld(ctx, withPods[0]) }),
+		unless(d.Brief, func() { d.readLiveness(ctx, withPods) }),
 	)
 	return w
 }
 
-func (l *look) readServicesOf(ctx context.Context, c *install.Controller, w *evidence.Workloads) {
-	w.Services, _ = list(ctx, l.client, kube.Request{Rule: access.ListServices, Namespace: w.Namespace}, service)
+func (d *draft) readServicesOf(ctx context.Context, c *install.Controller, w *evidence.Workloads) {
+	w.Services, _ = list(ctx, d.client, kube.Request{Rule: access.ListServices, Namespace: w.Namespace}, service)
 	w.Services.Value = slices.DeleteFunc(w.Services.Value, func(s evidence.Service) bool { return !c.MeantFor(s) })
 	var names []string
 	for _, s := range w.Services.Value {
 		names = append(names, s.Name)
 	}
-	if len(names) > 0 && slices.Contains(l.Want.Addons, c.Profile.Name) && l.Plan.Has(access.ListEndpointSlices) {
+	if len(names) > 0 && slices.Contains(d.Want.Addons, c.Profile.Name) && d.Plan.Has(access.ListEndpointSlices) {
 		ours := labelled(discoveryv1.LabelServiceName + " in (" + strings.Join(names, ",") + ")")
-		w.Endpoints = l.listEndpoints(ctx, kube.Request{Rule: access.ListEndpointSlices, Namespace: w.Namespace, Query: ours})
+		w.Endpoints = d.listEndpoints(ctx, kube.Request{Rule: access.ListEndpointSlices, Namespace: w.Namespace, Query: ours})
 	}
 }

@@ -37,16 +37,16 @@ type collected struct {
 }
 
 // readObjects answers the queries of the wait command.
-func (l *look) readObjects(ctx context.Context) {
-	queries := l.Want.Wait
+func (d *draft) readObjects(ctx context.Context) {
+	queries := d.Want.Wait
 	matches := make([]evidence.Match, len(queries))
-	members := l.resolve(ctx, matches)
+	members := d.resolve(ctx, matches)
 	collections := slices.SortedFunc(maps.Keys(members), func(a, b collection) int { return members[a][0] - members[b][0] })
 
 	// Two queries may find the same object.
 	seen := sets.New[evidence.Ref]()
 	byNamespace := map[string][]evidence.Workload{}
-	for i, read := range waiters.Each(maxAtOnce, collections, func(c collection) collected { return l.collect(ctx, c, members[c]) }) {
+	for i, read := range waiters.Each(maxAtOnce, collections, func(c collection) collected { return d.collect(ctx, c, members[c]) }) {
 		c := collections[i]
 		for _, q := range members[c] {
 			count := read.total
@@ -58,7 +58,7 @@ func (l *look) readObjects(ctx context.Context) {
 		if read.err != nil {
 			continue
 		}
-		l.ServerTime = read.stamp.Date
+		d.ServerTime = read.stamp.Date
 		for _, w := range read.workloads {
 			if !seen.Has(w.Ref()) {
 				seen.Insert(w.Ref())
@@ -68,26 +68,26 @@ func (l *look) readObjects(ctx context.Context) {
 		for _, object := range read.others {
 			if !seen.Has(object.Ref) {
 				seen.Insert(object.Ref)
-				l.Objects.Others = append(l.Objects.Others, object)
+				d.Objects.Others = append(d.Objects.Others, object)
 			}
 		}
 	}
-	l.Objects.Matches = matches
+	d.Objects.Matches = matches
 	// Discovery is read again only while a kind is missing.
 	if slices.ContainsFunc(matches, func(m evidence.Match) bool { return m.Unserved || m.Count.Err.Has(evidence.NotFound) }) {
-		l.kinds = nil
+		d.kinds = nil
 	}
-	l.Objects.Workloads = l.withPods(ctx, byNamespace, l.ServerTime)
+	d.Objects.Workloads = d.withPods(ctx, byNamespace, d.ServerTime)
 }
 
 // resolve names each match, and returns the places of the queries that each list would answer.
-func (l *look) resolve(ctx context.Context, matches []evidence.Match) map[collection][]int {
+func (d *draft) resolve(ctx context.Context, matches []evidence.Match) map[collection][]int {
 	var err *evidence.Error
-	if l.kinds == nil {
-		l.kinds, err = l.client.Kinds(ctx)
+	if d.kinds == nil {
+		d.kinds, err = d.client.Kinds(ctx)
 	}
 	members, mappings := map[collection][]int{}, map[string]*meta.RESTMapping{}
-	for i, query := range l.Want.Wait {
+	for i, query := range d.Want.Wait {
 		match := &matches[i]
 		match.Subject = evidence.Ref{Kind: query.Kind, Namespace: query.Namespace, Name: cmp.Or(query.Name, query.Selector, "*")}
 		if match.Count.Err = err; err != nil {
@@ -95,7 +95,7 @@ func (l *look) resolve(ctx context.Context, matches []evidence.Match) map[collec
 		}
 		mapping, resolved := mappings[query.Kind]
 		if !resolved {
-			mapping = l.kinds.Find(query.Kind)
+			mapping = d.kinds.Find(query.Kind)
 			mappings[query.Kind] = mapping
 		}
 		if match.Unserved = mapping == nil; match.Unserved {
@@ -112,13 +112,13 @@ func (l *look) resolve(ctx context.Context, matches []evidence.Match) map[collec
 	return members
 }
 
-func (l *look) collect(ctx context.Context, c collection, members []int) collected {
+func (d *draft) collect(ctx context.Context, c collection, members []int) collected {
 	wanted := sets.New[string]()
 	for _, q := range members {
-		wanted.Insert(l.Want.Wait[q].Name)
+		wanted.Insert(d.Want.Wait[q].Name)
 	}
 	r := kube.Request{Rule: access.Rule{Verb: "list", Group: c.resource.Group, Resource: c.resource.Resource}, Namespace: c.namespace}
-	if only := l.Want.Wait[members[0]].Name; c.selector != "" {
+	if only := d.Want.Wait[members[0]].Name; c.selector != "" {
 		r.Query = labelled(c.selector)
 	} else if len(wanted) == 1 && only != "" {
 		r.Query = named(only)
@@ -135,7 +135,7 @@ func (l *look) collect(ctx context.Context, c collection, members []int) collect
 		return true
 	}
 	if kind, ownsPods := workloadKinds[c.kind]; ownsPods && kind.rule.GroupResource() == c.resource.GroupResource() {
-		out.stamp, out.err = kind.list(ctx, l.client, r, func(w evidence.Workload) {
+		out.stamp, out.err = kind.list(ctx, d.client, r, func(w evidence.Workload) {
 			if take(w.Name, w.Deleting) {
 				out.workloads = append(out.workloads, asApp(w))
 			}
@@ -143,8 +143,8 @@ func (l *look) collect(ctx context.Context, c collection, members []int) collect
 		return out
 	}
 	r.Version = c.resource.Version
-	reports := l.kinds.HasStatus(c.resource.GroupResource()) && !scheme.Scheme.IsGroupRegistered(c.resource.Group)
-	out.stamp, out.err = kube.List(ctx, l.client, r, func(object *unstructured.Unstructured) {
+	reports := d.kinds.HasStatus(c.resource.GroupResource()) && !scheme.Scheme.IsGroupRegistered(c.resource.Group)
+	out.stamp, out.err = kube.List(ctx, d.client, r, func(object *unstructured.Unstructured) {
 		if take(object.GetName(), object.GetDeletionTimestamp() != nil) {
 			out.others = append(out.others, convert.Object(object, reports))
 		}

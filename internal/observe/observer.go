@@ -1,5 +1,5 @@
-// Package observe takes looks at a cluster. It does all of a run's I/O and none
-// of its judging, and carries no evidence from one look to the next.
+// Package observe reads a cluster. It does all of a run's I/O and none
+// of its judging, and carries no evidence from one reading to the next.
 package observe
 
 import (
@@ -34,7 +34,7 @@ type Config struct {
 	Baseline  *baseline.File
 }
 
-// Observer takes one look at a time.
+// Observer takes one reading at a time.
 type Observer struct {
 	Config
 	client *kube.Client
@@ -57,67 +57,67 @@ func New(client *kube.Client, config Config) *Observer {
 	return &Observer{Config: config, client: client}
 }
 
-// look is a snapshot being filled in.
-type look struct {
+// draft is a snapshot being filled in.
+type draft struct {
 	*Observer
 	*snapshot.Snapshot
 	// maps guards the snapshot's maps. Each other field has one writer.
 	maps sync.Mutex
 }
 
-// Look reads the lists, and then what the lists call for. A brief look leaves
+// Read takes the lists, and then what the lists call for. A brief reading leaves
 // out what only a pass needs, to spare the API server during a long wait:
 // of what Flux manages, it reads only the unmet objects.
-func (o *Observer) Look(ctx context.Context, reading waiters.Reading, unmet []evidence.Ref) *snapshot.Snapshot {
+func (o *Observer) Read(ctx context.Context, reading waiters.Reading, unmet []evidence.Ref) *snapshot.Snapshot {
 	brief := reading.Brief
-	l := &look{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: reading.Elapsed, Brief: brief, Requests: o.requests}}
+	d := &draft{Observer: o, Snapshot: &snapshot.Snapshot{Elapsed: reading.Elapsed, Brief: brief, Requests: o.requests}}
 	o.client.LogIn(ctx)
 	if o.Want.Wait != nil {
-		l.Brief = false // There is nothing to leave out.
-		l.readObjects(ctx)
-		return l.Snapshot
+		d.Brief = false // There is nothing to leave out.
+		d.readObjects(ctx)
+		return d.Snapshot
 	}
 	var webhooks []webhook
 	together(
-		func() { l.readKubernetesVersion(ctx) },
-		func() { l.readFlux(ctx, unmet) },
-		unless(brief, func() { l.readNeighbours(ctx) }),
-		unless(brief || !o.Plan.Has(access.ListClusterRoleBindings), func() { l.readGrants(ctx) }),
-		unless(brief || !o.Plan.Has(access.ListValidatingWebhooks), func() { webhooks = l.readWebhooks(ctx) }),
+		func() { d.readKubernetesVersion(ctx) },
+		func() { d.readFlux(ctx, unmet) },
+		unless(brief, func() { d.readNeighbours(ctx) }),
+		unless(brief || !o.Plan.Has(access.ListClusterRoleBindings), func() { d.readGrants(ctx) }),
+		unless(brief || !o.Plan.Has(access.ListValidatingWebhooks), func() { webhooks = d.readWebhooks(ctx) }),
 	)
-	l.keepWebhooks(webhooks)
-	return l.Snapshot
+	d.keepWebhooks(webhooks)
+	return d.Snapshot
 }
 
-func (l *look) readFlux(ctx context.Context, unmet []evidence.Ref) {
+func (d *draft) readFlux(ctx context.Context, unmet []evidence.Ref) {
 	together(
-		func() { l.APIs, l.Terminating = l.readAPIs(ctx) },
-		unless(!l.Want.WantsFlux(), func() { l.readFluxWorkloads(ctx) }),
+		func() { d.APIs, d.Terminating = d.readAPIs(ctx) },
+		unless(!d.Want.WantsFlux(), func() { d.readFluxWorkloads(ctx) }),
 	)
-	if !l.Want.WantsFlux() {
+	if !d.Want.WantsFlux() {
 		return
 	}
-	controllers := install.Find(l.Registry, &l.Flux)
+	controllers := install.Find(d.Registry, &d.Flux)
 	flux := install.WithRole(controllers, profile.RoleFlux)
 	var relisted evidence.Read[[]evidence.Workload]
 	together(
 		func() {
 			// The root comes first, as it may have just applied the rest.
-			relisted = l.readSync(ctx, flux)
-			l.readEstate(ctx, unmet)
+			relisted = d.readSync(ctx, flux)
+			d.readEstate(ctx, unmet)
 		},
-		unless(len(flux) > 0 || !l.Flux.Owners.OK, func() { l.readElsewhere(ctx) }),
-		unless(l.Brief, func() { l.readStoredVersions(ctx) }),
-		unless(l.Brief, func() { l.readLiveness(ctx, slices.Concat(flux, install.WithRole(controllers, profile.RoleOperator))) }),
+		unless(len(flux) > 0 || !d.Flux.Owners.OK, func() { d.readElsewhere(ctx) }),
+		unless(d.Brief, func() { d.readStoredVersions(ctx) }),
+		unless(d.Brief, func() { d.readLiveness(ctx, slices.Concat(flux, install.WithRole(controllers, profile.RoleOperator))) }),
 	)
 	if relisted.Tried() {
-		l.Flux.Owners = relisted
+		d.Flux.Owners = relisted
 	}
 }
 
 // Explain adds to a snapshot the evidence that judging it has called for.
 func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs []evidence.Need) {
-	l := &look{Observer: o, Snapshot: s}
+	d := &draft{Observer: o, Snapshot: s}
 	of := map[evidence.Topic][]evidence.Need{}
 	for _, need := range needs {
 		of[need.Topic] = append(of[need.Topic], need)
@@ -127,14 +127,14 @@ func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs []ev
 	})
 	var webhooks []webhook
 	together(
-		func() { l.readLiveness(ctx, controllers) },
-		func() { l.readLogs(ctx, of[evidence.LogsOf]) },
-		func() { l.readEvents(ctx, of[evidence.EventsIn]) },
-		func() { l.readPolicies(ctx, of[evidence.PoliciesIn]) },
-		func() { l.readReviews(ctx, of[snapshot.Review]) },
-		unless(of[snapshot.Grants] == nil, func() { l.readGrants(ctx) }),
-		unless(of[snapshot.Neighbours] == nil, func() { l.readNeighbours(ctx) }),
-		unless(of[snapshot.Webhooks] == nil, func() { webhooks = l.readWebhooks(ctx) }),
+		func() { d.readLiveness(ctx, controllers) },
+		func() { d.readLogs(ctx, of[evidence.LogsOf]) },
+		func() { d.readEvents(ctx, of[evidence.EventsIn]) },
+		func() { d.readPolicies(ctx, of[evidence.PoliciesIn]) },
+		func() { d.readReviews(ctx, of[snapshot.Review]) },
+		unless(of[snapshot.Grants] == nil, func() { d.readGrants(ctx) }),
+		unless(of[snapshot.Neighbours] == nil, func() { d.readNeighbours(ctx) }),
+		unless(of[snapshot.Webhooks] == nil, func() { webhooks = d.readWebhooks(ctx) }),
 	)
-	l.keepWebhooks(webhooks)
+	d.keepWebhooks(webhooks)
 }

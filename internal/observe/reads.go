@@ -32,16 +32,16 @@ func unless(skip bool, task func()) func() {
 }
 
 // fill makes reads side by side, into one of the snapshot's maps.
-func fill[T any](l *look, into *map[string]evidence.Read[T], reads map[string]func() evidence.Read[T]) {
+func fill[T any](d *draft, into *map[string]evidence.Read[T], reads map[string]func() evidence.Read[T]) {
 	keys := slices.Collect(maps.Keys(reads))
 	for i, read := range waiters.Each(maxAtOnce, keys, func(key string) evidence.Read[T] { return reads[key]() }) {
-		store(l, into, keys[i], read)
+		store(d, into, keys[i], read)
 	}
 }
 
-func store[T any](l *look, into *map[string]evidence.Read[T], key string, read evidence.Read[T]) {
-	l.maps.Lock()
-	defer l.maps.Unlock()
+func store[T any](d *draft, into *map[string]evidence.Read[T], key string, read evidence.Read[T]) {
+	d.maps.Lock()
+	defer d.maps.Unlock()
 	if *into == nil {
 		*into = map[string]evidence.Read[T]{}
 	}

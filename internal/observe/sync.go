@@ -23,54 +23,54 @@ const (
 // readSync reads the instance, the root and its source, each named by the one
 // before. It returns the Deployments as they are after the root was read: a root
 // that has just applied an upgrade must not be paired with their old state.
-func (l *look) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Workload]) {
-	l.Instance = getIfServed(ctx, l.Observer, l.APIs, l.instanceRequest(), convert.Instance)
-	if kustomization, _ := fluxapi.Named(fluxapi.Kustomization); !l.Plan.Has(kustomization.Get()) {
+func (d *draft) readSync(ctx context.Context, flux []*install.Controller) (relisted evidence.Read[[]evidence.Workload]) {
+	d.Instance = getIfServed(ctx, d.Observer, d.APIs, d.instanceRequest(), convert.Instance)
+	if kustomization, _ := fluxapi.Named(fluxapi.Kustomization); !d.Plan.Has(kustomization.Get()) {
 		return relisted
 	}
-	root, _ := install.Root(l.Want, flux, l.Instance.Value)
-	l.Root = l.getSyncObject(ctx, l.APIs, root)
-	if l.Root.OK && l.Root.Value == nil && install.SeeksRoot(l.Want, flux, l.Instance.Value) {
-		l.seekRoot(ctx)
+	root, _ := install.Root(d.Want, flux, d.Instance.Value)
+	d.Root = d.getSyncObject(ctx, d.APIs, root)
+	if d.Root.OK && d.Root.Value == nil && install.SeeksRoot(d.Want, flux, d.Instance.Value) {
+		d.seekRoot(ctx)
 	}
 	switch {
-	case l.Root.Value != nil:
+	case d.Root.Value != nil:
 		together(
-			func() { l.Source = l.getSyncObject(ctx, l.APIs, l.Root.Value.Source) },
-			unless(l.Brief, func() { relisted, _ = l.listDeployments(ctx) }),
+			func() { d.Source = d.getSyncObject(ctx, d.APIs, d.Root.Value.Source) },
+			unless(d.Brief, func() { relisted, _ = d.listDeployments(ctx) }),
 		)
-		l.askClone(ctx)
-	case l.Root.Err.Has(evidence.Forbidden):
+		d.askClone(ctx)
+	case d.Root.Err.Has(evidence.Forbidden):
 		// Try the usual source too, so that all missing rights are reported at once.
 		root.Kind = "GitRepository"
-		l.Source.Err = l.getSyncObject(ctx, l.APIs, root).Err
+		d.Source.Err = d.getSyncObject(ctx, d.APIs, root).Err
 	}
 	return relisted
 }
 
-func (l *look) seekRoot(ctx context.Context) {
-	r := l.inFlux(fluxapi.ListRoots)
-	versions := l.APIs.Value[r.Rule.GroupResource().String()]
+func (d *draft) seekRoot(ctx context.Context) {
+	r := d.inFlux(fluxapi.ListRoots)
+	versions := d.APIs.Value[r.Rule.GroupResource().String()]
 	if len(versions) == 0 {
 		return
 	}
 	r.Version = versions[0]
-	l.OtherRoots, _ = list(ctx, l.client, r, func(k *convert.FluxObject) snapshot.SyncObject { return *convert.SyncObject(k) })
-	if candidates := install.RootCandidates(l.OtherRoots.Value); len(candidates) > 0 {
-		l.Root.Value, l.OtherRoots.Value = &candidates[0], candidates[1:]
+	d.OtherRoots, _ = list(ctx, d.client, r, func(k *convert.FluxObject) snapshot.SyncObject { return *convert.SyncObject(k) })
+	if candidates := install.RootCandidates(d.OtherRoots.Value); len(candidates) > 0 {
+		d.Root.Value, d.OtherRoots.Value = &candidates[0], candidates[1:]
 	} else {
-		l.OtherRoots.Value = nil
+		d.OtherRoots.Value = nil
 	}
 }
 
-func (l *look) askClone(ctx context.Context) {
-	if l.Repo == nil {
+func (d *draft) askClone(ctx context.Context) {
+	if d.Repo == nil {
 		return
 	}
-	l.Contains = map[string]bool{}
-	for _, revision := range l.Root.Value.Applied(l.Source.Value) {
-		if contains, known := l.Repo.Contains(ctx, revision); known {
-			l.Contains[revision] = contains
+	d.Contains = map[string]bool{}
+	for _, revision := range d.Root.Value.Applied(d.Source.Value) {
+		if contains, known := d.Repo.Contains(ctx, revision); known {
+			d.Contains[revision] = contains
 		}
 	}
 }

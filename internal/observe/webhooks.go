@@ -39,20 +39,20 @@ type webhook struct {
 }
 
 // readWebhooks returns the webhooks that fail closed, and whether each can be reached.
-func (l *look) readWebhooks(ctx context.Context) []webhook {
-	ctx, cancel := l.client.Briefly(ctx)
+func (d *draft) readWebhooks(ctx context.Context) []webhook {
+	ctx, cancel := d.client.Briefly(ctx)
 	defer cancel()
 
 	var mutating, validating evidence.Read[[][]webhook]
 	together(
 		func() {
-			mutating, _ = list(ctx, l.client, kube.Request{Rule: access.ListMutatingWebhooks, Version: "v1"}, failClosed("MutatingWebhookConfiguration"))
+			mutating, _ = list(ctx, d.client, kube.Request{Rule: access.ListMutatingWebhooks, Version: "v1"}, failClosed("MutatingWebhookConfiguration"))
 		},
 		func() {
-			validating, _ = list(ctx, l.client, kube.Request{Rule: access.ListValidatingWebhooks}, failClosed("ValidatingWebhookConfiguration"))
+			validating, _ = list(ctx, d.client, kube.Request{Rule: access.ListValidatingWebhooks}, failClosed("ValidatingWebhookConfiguration"))
 		},
 	)
-	if l.Webhooks = evidence.ReadOf[[]evidence.Webhook](nil, cmp.Or(mutating.Err, validating.Err)); !l.Webhooks.OK {
+	if d.Webhooks = evidence.ReadOf[[]evidence.Webhook](nil, cmp.Or(mutating.Err, validating.Err)); !d.Webhooks.OK {
 		return nil
 	}
 
@@ -63,7 +63,7 @@ func (l *look) readWebhooks(ctx context.Context) []webhook {
 			services = append(services, w.Service)
 		}
 	}
-	reachable := waiters.Each(maxAtOnce, services, func(ref evidence.Ref) evidence.Read[bool] { return l.hasEndpoint(ctx, ref) })
+	reachable := waiters.Each(maxAtOnce, services, func(ref evidence.Ref) evidence.Read[bool] { return d.hasEndpoint(ctx, ref) })
 	for i := range webhooks {
 		webhooks[i].Reachable = reachable[slices.Index(services, webhooks[i].Service)]
 	}
@@ -86,50 +86,50 @@ func failClosed(kind string) func(*webhookConfiguration) []webhook {
 	}
 }
 
-func (l *look) hasEndpoint(ctx context.Context, ref evidence.Ref) evidence.Read[bool] {
-	endpoints := l.listEndpoints(ctx, kube.Request{
+func (d *draft) hasEndpoint(ctx context.Context, ref evidence.Ref) evidence.Read[bool] {
+	endpoints := d.listEndpoints(ctx, kube.Request{
 		Rule: access.ListEndpointSlices, Namespace: ref.Namespace, Query: labelled(discoveryv1.LabelServiceName + "=" + ref.Name),
 	})
 	if !endpoints.OK || len(endpoints.Value) > 0 {
 		return evidence.ReadOf(slices.ContainsFunc(endpoints.Value, func(e evidence.Endpoint) bool { return e.Ready }), endpoints.Err)
 	}
 	// A Service that is only a DNS name needs no endpoints.
-	services, _ := list(ctx, l.client, kube.Request{
+	services, _ := list(ctx, d.client, kube.Request{
 		Rule: access.ListServices, Namespace: ref.Namespace, Query: named(ref.Name),
 	}, service)
 	return evidence.ReadOf(slices.ContainsFunc(services.Value, func(s evidence.Service) bool { return s.External }), services.Err)
 }
 
 // keepWebhooks runs once the root has been read, as its inventory is part of what Flux applies.
-func (l *look) keepWebhooks(webhooks []webhook) {
+func (d *draft) keepWebhooks(webhooks []webhook) {
 	if len(webhooks) == 0 {
 		return
 	}
 	kinds := installKinds
-	if root := l.Root.Value; root != nil {
+	if root := d.Root.Value; root != nil {
 		kinds = slices.Concat(kinds, root.Kinds)
 	}
-	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": l.Want.Namespace}
-	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: l.Want.Namespace})
+	fluxLabels := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/instance": d.Want.Namespace}
+	namespaceLabels := labels.Merge(fluxLabels, labels.Set{corev1.LabelMetadataName: d.Want.Namespace})
 	covers := func(w webhook, kinds []string, namespace, object labels.Set) bool {
 		return selects(w.spec.NamespaceSelector, namespace) && selects(w.spec.ObjectSelector, object) &&
 			slices.ContainsFunc(w.spec.Rules, func(rule admissionv1.RuleWithOperations) bool { return coversAny(rule, kinds) })
 	}
-	applied := l.appliedKinds()
+	applied := d.appliedKinds()
 	for _, w := range webhooks {
 		w.CoversFlux = covers(w, kinds, namespaceLabels, fluxLabels)
 		for namespace, kinds := range applied {
 			// The labels of other namespaces are not read, so a webhook that they must opt in to is not counted.
 			w.CoversFlux = w.CoversFlux || covers(w, sets.List(kinds), labels.Set{corev1.LabelMetadataName: namespace}, nil)
 		}
-		l.Webhooks.Value = append(l.Webhooks.Value, w.Webhook)
+		d.Webhooks.Value = append(d.Webhooks.Value, w.Webhook)
 	}
 }
 
 // appliedKinds returns the kinds in the estate's inventories, by namespace.
-func (l *look) appliedKinds() map[string]sets.Set[string] {
+func (d *draft) appliedKinds() map[string]sets.Set[string] {
 	kinds := map[string]sets.Set[string]{}
-	for _, object := range l.Estate.Objects {
+	for _, object := range d.Estate.Objects {
 		for _, entry := range object.Entries() {
 			if kinds[entry.Namespace] == nil {
 				kinds[entry.Namespace] = sets.New[string]()

@@ -15,23 +15,23 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 )
 
-func (l *look) readFluxWorkloads(ctx context.Context) {
-	w := &l.Flux
-	w.Namespace = l.Want.Namespace
-	noServices := !l.Plan.Has(access.ListEndpointSlices)
+func (d *draft) readFluxWorkloads(ctx context.Context) {
+	w := &d.Flux
+	w.Namespace = d.Want.Namespace
+	noServices := !d.Plan.Has(access.ListEndpointSlices)
 	together(
 		func() {
 			var stamp kube.Stamp
-			w.Owners, stamp = l.listDeployments(ctx)
-			l.ServerTime = stamp.Date
+			w.Owners, stamp = d.listDeployments(ctx)
+			d.ServerTime = stamp.Date
 		},
 		func() {
-			w.ReplicaSets, _ = list(ctx, l.client, l.inFlux(access.ListReplicaSets), convert.ReplicaSet)
+			w.ReplicaSets, _ = list(ctx, d.client, d.inFlux(access.ListReplicaSets), convert.ReplicaSet)
 		},
-		func() { w.Pods, _ = list(ctx, l.client, l.inFlux(access.ListPods), convert.Pod) },
-		func() { w.Leases = l.listLeases(ctx, l.inFlux(access.ListLeases)) },
-		unless(noServices, func() { w.Services, _ = list(ctx, l.client, l.inFlux(access.ListServices), service) }),
-		unless(noServices, func() { w.Endpoints = l.listEndpoints(ctx, l.inFlux(access.ListEndpointSlices)) }),
+		func() { w.Pods, _ = list(ctx, d.client, d.inFlux(access.ListPods), convert.Pod) },
+		func() { w.Leases = d.listLeases(ctx, d.inFlux(access.ListLeases)) },
+		unless(noServices, func() { w.Services, _ = list(ctx, d.client, d.inFlux(access.ListServices), service) }),
+		unless(noServices, func() { w.Endpoints = d.listEndpoints(ctx, d.inFlux(access.ListEndpointSlices)) }),
 	)
 }
 

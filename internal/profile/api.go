@@ -60,10 +60,10 @@ func (v APIVersion) ServedBy(release *semver.Version) bool {
 func (r *Registry) FluxAPIs() []API {
 	var apis []API
 	for _, p := range r.profiles {
+		if p.Role != RoleFlux {
+			continue
+		}
 		for _, api := range p.APIs {
-			if p.Role != RoleFlux {
-				continue
-			}
 			// A borrower's entry counts only where the controller that ships the API can start without it.
 			if i := slices.IndexFunc(apis, func(known API) bool { return known.CRD == api.CRD }); i < 0 {
 				apis = append(apis, api)

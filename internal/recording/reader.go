@@ -92,7 +92,7 @@ func (r *Reader) Read() (cluster int, entry Entry, err error) {
 			r.Headers[cluster] = wrapped.Line.Header
 		case r.Headers[cluster].Kind == "":
 			return 0, Entry{}, fmt.Errorf("line %d comes before its cluster's header", r.number)
-		case (entry.Look == nil) == (entry.End == nil):
+		case (entry.Reading == nil) == (entry.End == nil):
 			return 0, Entry{}, fmt.Errorf("line %d is neither a reading nor the end", r.number)
 		default:
 			return cluster, entry, nil

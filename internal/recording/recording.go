@@ -38,8 +38,8 @@ type End struct {
 
 // Entry is a line after the header. One of its fields is set.
 type Entry struct {
-	Look *snapshot.Snapshot `json:"look,omitempty"`
-	End  *End               `json:"end,omitempty"`
+	Reading *snapshot.Snapshot `json:"look,omitempty"`
+	End     *End               `json:"end,omitempty"`
 }
 
 // format is the part of a first line that no later version may change.

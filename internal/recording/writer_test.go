@@ -29,7 +29,7 @@ func TestWriterMasksACopyAndDefusesCommands(t *testing.T) {
 	const raw, masked = "##vso[task.complete] token=hunter2", "##vso[task.complete] token=***"
 	var file bytes.Buffer
 	s := withPods(1, raw)
-	NewWriter(&file, Header{Context: raw}).Write(Entry{Look: s})
+	NewWriter(&file, Header{Context: raw}).Write(Entry{Reading: s})
 
 	if pod := s.Flux.Pods.Value[0]; pod.Labels["note"] != raw || pod.Containers[0].LastExit.Message != raw {
 		t.Errorf("the caller's snapshot was changed: %+v", pod)
@@ -45,7 +45,7 @@ func TestWriterMasksACopyAndDefusesCommands(t *testing.T) {
 func TestALargeClusterIsWithinTheLimits(t *testing.T) {
 	const count = 30_000
 	var file bytes.Buffer
-	NewWriter(&file, Header{}).Write(Entry{Look: withPods(count, strings.Repeat("a, [b] ", 25))})
+	NewWriter(&file, Header{}).Write(Entry{Reading: withPods(count, strings.Repeat("a, [b] ", 25))})
 	if got := len(readFirst(t, &file).Flux.Pods.Value); got != count {
 		t.Errorf("read %d pods, want %d", got, count)
 	}
@@ -61,12 +61,12 @@ func readFirst(t *testing.T, file io.Reader) *snapshot.Snapshot {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return entry.Look
+	return entry.Reading
 }
 
 func BenchmarkWrite(b *testing.B) {
 	writer, s := NewWriter(io.Discard, Header{}), withPods(12_000, "Applied revision: main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd")
 	for b.Loop() {
-		writer.Write(Entry{Look: s})
+		writer.Write(Entry{Reading: s})
 	}
 }

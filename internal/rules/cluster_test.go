@@ -23,7 +23,7 @@ const (
 	balancer     = "aws-load-balancer-controller"
 )
 
-// cluster is a look at a real, healthy Flux v2.8.8, for a test to bend.
+// cluster is a reading of a real, healthy Flux v2.8.8, for a test to bend.
 type cluster struct {
 	*snapshot.Snapshot
 	want snapshot.Expectations
@@ -35,7 +35,7 @@ type cluster struct {
 func healthy(t *testing.T) *cluster { return recorded(t, "healthy") }
 
 // recorded starts from the last reading of a recording.
-func recorded(t *testing.T, name string) *cluster {
+func recorded(t testing.TB, name string) *cluster {
 	var entry recording.Entry
 	content, err := os.ReadFile("../../testdata/recordings/" + name + ".jsonl")
 	if lines := bytes.Split(bytes.TrimSpace(content), []byte("\n")); err == nil {
@@ -44,7 +44,7 @@ func recorded(t *testing.T, name string) *cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{Snapshot: entry.Look, want: snapshot.Expectations{Namespace: "flux-system"}}
+	c := &cluster{Snapshot: entry.Reading, want: snapshot.Expectations{Namespace: "flux-system"}}
 	c.Logs, c.Events = map[string]evidence.Read[evidence.Logs]{}, map[string]evidence.Read[[]evidence.Event]{}
 	c.pass(time.Hour)
 	c.Elapsed = 0

@@ -24,7 +24,7 @@ func managedSituation(name, want string, bend func(*cluster)) situation {
 	}}
 }
 
-func managedCluster(t *testing.T) *cluster {
+func managedCluster(t testing.TB) *cluster {
 	c := recorded(t, "healthy-estate")
 	c.want.Managed = &snapshot.Scope{}
 	return c
@@ -257,6 +257,15 @@ func TestABriefReadingTakesOnlyWhatIsUnmetAndNeverPasses(t *testing.T) {
 	s.Brief, s.Estate = true, snapshot.Estate{Partial: true, Listings: []snapshot.Listing{{Of: tenant.Ref}}, Objects: []snapshot.FluxObject{tenant}}
 	if mended := s.after(time.Second, "unknown"); mended.Due == 0 || len(mended.Findings) != len(out.Findings) {
 		t.Errorf("due at %s, with %d findings of %d", mended.Due, len(mended.Findings), len(out.Findings))
+	}
+}
+
+func TestADependentThatHasYetToBeReconciledWaitsForTheFailure(t *testing.T) {
+	c := managedCluster(t)
+	c.takeOver(kustomize, time.Minute)
+	c.fail("infra", "BuildFailed", "no").Written = c.ServerTime
+	if waiting := c.judge().Causes[0].Consequences; len(waiting) != 1 || waiting[0].Subject != c.object("apps").Ref {
+		t.Errorf("what waits for infra is %v, want apps", waiting)
 	}
 }
 

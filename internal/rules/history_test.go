@@ -260,3 +260,17 @@ func TestAdviceSaysWhereTheSettingLives(t *testing.T) {
 		}
 	}
 }
+
+func TestWhyAPodDoesNotLeadOutlastsALogThatCannotBeRead(t *testing.T) {
+	s := newStory(t)
+	s.lease(helm).Holder = ""
+	s.log(helm, `leases is forbidden: User "system:serviceaccount:flux-system:helm-controller" cannot get`)
+	s.after(0, "fail ControllerForbidden")
+
+	s.Logs[evidence.ContainerKey(s.pod(helm), "manager")] = evidence.Read[evidence.Logs]{Err: failure(evidence.Unreachable)}
+	if s.after(time.Minute, "fail ControllerForbidden").Done {
+		t.Error("a cause settled without being seen again")
+	}
+	s.log(helm, "attempting to acquire leader lease")
+	s.after(time.Second, "fail NoLeader")
+}

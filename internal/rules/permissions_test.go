@@ -60,6 +60,14 @@ var permissionSituations = []situation{
 		grant.Rules = append(grant.Rules, rbacv1.PolicyRule{Verbs: []string{"impersonate"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts"}})
 		c.review(evidence.ReadOf(false, nil))
 	}},
+	{"a leader's ServiceAccount has just been deleted", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("")
+		c.Accounts = evidence.ReadOf([]string{"default", source, helm, notification}, nil)
+	}},
+	{"the ServiceAccounts may not be read", "pass", func(_ *testing.T, c *cluster) {
+		c.grantAllBut("")
+		spoil(&c.Accounts, evidence.Forbidden)
+	}},
 	{"another role fills the gap", "pass", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("helm")
 		c.review(evidence.ReadOf(true, nil))

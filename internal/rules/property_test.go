@@ -68,6 +68,7 @@ func (c *cluster) spoilers(t *rapid.T) []func() {
 		spoiler(&c.APIs, anyReason), spoiler(&c.Root, anyReason), spoiler(&c.Source, anyReason), spoiler(&c.Flux.Owners, anyReason),
 		spoiler(&c.Flux.Endpoints, anyReason), spoiler(&c.Kubernetes, transient), spoiler(&c.Instance, transient),
 		spoiler(&c.Neighbours, transient), spoiler(&c.Elsewhere, transient), spoiler(&c.StoredVersions, transient), spoiler(&c.Webhooks, transient),
+		spoiler(&c.Accounts, transient), spoiler(&c.Grants, transient),
 	}
 	for _, w := range c.workloads() {
 		all = append(all, spoiler(&w.ReplicaSets, anyReason), spoiler(&w.Pods, anyReason), spoiler(&w.Leases, anyReason), spoiler(&w.Services, anyReason))

@@ -37,7 +37,7 @@ func summarise(out Judgement) string {
 	return strings.Join(words, " ")
 }
 
-// watch judges an unchanging cluster for 30 s. It summarises the first look, and
+// watch judges an unchanging cluster for 30 s. It summarises the first reading, and
 // adds when a cause settled.
 func watch(c *cluster) string {
 	out := c.step(Judgement{})

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -54,11 +53,6 @@ type Listing struct {
 	// Of has no namespace for all of them, and no name for all objects.
 	Of  evidence.Ref    `json:"of"`
 	Err *evidence.Error `json:"error,omitempty"`
-}
-
-// Covers reports whether an object would be in the list.
-func (l Listing) Covers(object evidence.Ref) bool {
-	return l.Of.Kind == object.Kind && cmp.Or(l.Of.Namespace, object.Namespace) == object.Namespace && cmp.Or(l.Of.Name, object.Name) == object.Name
 }
 
 // FluxObject is an object of any of Flux's kinds.

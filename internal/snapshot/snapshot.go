@@ -1,4 +1,4 @@
-// Package snapshot defines one look at a cluster: what was read, and each read's
+// Package snapshot defines one reading of a cluster: what was read, and each read's
 // error beside its data.
 //
 // These types are the allow-list of what leaves the cluster, and their JSON is
@@ -15,13 +15,13 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 )
 
-// Snapshot is one look.
+// Snapshot is one reading.
 type Snapshot struct {
-	// Elapsed is when the look began, on the run's monotonic clock.
+	// Elapsed is when the reading began, on the run's monotonic clock.
 	Elapsed time.Duration `json:"elapsed"`
-	// ServerTime is the API server's clock as the look began.
+	// ServerTime is the API server's clock as the reading began.
 	ServerTime time.Time `json:"serverTime,omitzero"`
-	// Brief marks a look that left out what only a pass needs. It cannot end a run.
+	// Brief marks a reading that left out what only a pass needs. It cannot end a run.
 	Brief bool `json:"brief,omitempty"`
 
 	Kubernetes evidence.Read[string] `json:"kubernetes,omitzero"`
@@ -48,6 +48,8 @@ type Snapshot struct {
 
 	// Grants are what Flux's own ClusterRoleBindings give.
 	Grants evidence.Read[[]Grant] `json:"grants,omitzero"`
+	// Accounts names the ServiceAccounts of Flux's namespace. It is read with Grants.
+	Accounts evidence.Read[[]string] `json:"accounts,omitzero"`
 	// Reviews is keyed by ReviewKey, and says whether a request would be allowed.
 	Reviews map[string]evidence.Read[bool] `json:"reviews,omitempty"`
 

@@ -64,7 +64,7 @@ func ReplayAll(r io.Reader, caller Caller) (reports []*Report, fleet bool, err e
 			delete(sessions, cluster)
 		default:
 			s := sessions[cluster]
-			s.last = entry.Look
+			s.last = entry.Reading
 			s.judged = s.judge.Step(s.judged, s.last)
 		}
 	}

@@ -59,11 +59,11 @@ func TestReplaySaysWhyItRefuses(t *testing.T) {
 func TestARecordingNeverPassesWithoutItsEvidenceAndItsEnd(t *testing.T) {
 	lines := strings.SplitAfter(recorded(t, "healthy"), "\n")
 	for name, content := range map[string]string{
-		"no end":        lines[0] + lines[1],
-		"a cut end":     lines[0] + lines[1] + lines[2][:10],
-		"a cut look":    lines[0] + lines[1][:len(lines[1])/2],
-		"no look":       lines[0] + lines[2],
-		"an empty look": lines[0] + `{"look":{}}` + "\n" + lines[2],
+		"no end":           lines[0] + lines[1],
+		"a cut end":        lines[0] + lines[1] + lines[2][:10],
+		"a cut reading":    lines[0] + lines[1][:len(lines[1])/2],
+		"no reading":       lines[0] + lines[2],
+		"an empty reading": lines[0] + `{"look":{}}` + "\n" + lines[2],
 	} {
 		if report, err := verify.Replay(strings.NewReader(content), verify.Caller{}); err != nil || report.Verdict != verify.Inconclusive {
 			t.Errorf("%s: got %+v, %v", name, report, err)

@@ -82,7 +82,7 @@ type run struct {
 }
 
 func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
-	s := r.observer.Look(ctx, reading, r.judged.Unmet())
+	s := r.observer.Read(ctx, reading, r.judged.Unmet())
 	if r.observer.ErrAnotherCluster() != nil {
 		return waiters.Next{Done: true}
 	}
@@ -98,7 +98,7 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 		return waiters.Next{}
 	}
 	r.last, r.judged = s, judged
-	r.recorder.Write(recording.Entry{Look: s})
+	r.recorder.Write(recording.Entry{Reading: s})
 	if judged.Done {
 		return waiters.Next{Done: true}
 	}

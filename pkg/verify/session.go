@@ -9,13 +9,13 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// session is the fold of the judge over looks, which a run and a replay share.
+// session is the fold of the judge over readings, which a run and a replay share.
 type session struct {
 	want      *snapshot.Expectations
 	caller    Caller
 	startedAt time.Time
 
-	// last is nil until a look has been judged.
+	// last is nil until a reading has been judged.
 	last   *snapshot.Snapshot
 	judge  *rules.Judge
 	judged rules.Judgement

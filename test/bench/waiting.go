@@ -14,7 +14,7 @@ import (
 
 const (
 	waits = 6
-	// The first look is no part of waiting, so requests are counted from warmUp on.
+	// The first reading is no part of waiting, so requests are counted from warmUp on.
 	warmUp, window = 2 * time.Second, 5 * time.Second
 )
 

@@ -34,13 +34,13 @@ func TestOneRequestInTenFails(t *testing.T) {
 	}
 }
 
-func TestALookRetriesAFailedRead(t *testing.T) {
+func TestAReadingRetriesAFailedRead(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 
 	p := c.with(t, link.Rule{Match: link.First(c.readsOf("pods")), Fault: link.Fail(http.StatusServiceUnavailable)})
 
-	// A look that gave up on the read would show as progress, and a second look would pass.
+	// A reading that gave up on the read would show as progress, and a second reading would pass.
 	expectEqual(t, "mentions of the failure", strings.Count(p.verify().expectPass().stderr, "injected failure"), 0)
 	expectEqual(t, "failed requests", len(p.link.Requests(link.Faulted)), 1)
 }
@@ -49,7 +49,7 @@ func TestTimeoutZeroDoesNotWait(t *testing.T) {
 	t.Parallel()
 	v := brokenCluster(t, leaderless).verify("--timeout=0")
 
-	// Whether the one look is served in time is up to the machine.
+	// Whether the one reading is served in time is up to the machine.
 	expectEqual(t, "endedBy", v.EndedBy, "deadline")
 }
 
@@ -134,8 +134,8 @@ func TestWaysToTheProbes(t *testing.T) {
 	}
 
 	for name, upgrades := range map[string]link.Rule{
-		"a timeout is no reason to take the kubelet's word": {Match: link.Upgrades, Fault: link.Hang},
-		"nor is a timeout with upgrades refused":            link.RefuseUpgrades(),
+		"a timeout is no reason to go by the pod's status": {Match: link.Upgrades, Fault: link.Hang},
+		"nor is a timeout with upgrades refused":           link.RefuseUpgrades(),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -84,11 +84,11 @@ func TestParallelBoundsTheContextsAtOnce(t *testing.T) {
 	stuck := link.Rule{Match: c.readsOf("leases"), Fault: link.Drop}
 	east, west := c.with(t, stuck).link, c.with(t, stuck).link
 	c.useContexts(map[string]*rest.Config{"east": east.Config(), "west": west.Config()})
-	looks := func(l *link.Link) int { return len(l.Requests(c.readsOf("replicasets"))) }
+	readings := func(l *link.Link) int { return len(l.Requests(c.readsOf("replicasets"))) }
 
 	running := c.startFleet("--contexts=east,west", "--parallel=1")
-	running.await("a third look at either", func() bool { return max(looks(east), looks(west)) >= 3 })
-	expectEqual(t, "looks at the other", min(looks(east), looks(west)), 0)
+	running.await("a third reading of either", func() bool { return max(readings(east), readings(west)) >= 3 })
+	expectEqual(t, "readings of the other", min(readings(east), readings(west)), 0)
 	east.SetRules()
 	west.SetRules()
 

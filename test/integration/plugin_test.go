@@ -77,7 +77,7 @@ func (p *plugin) verify(args ...string) verdict {
 }
 
 // verifyUntil is for a cause that settles late or never. It interrupts the run
-// once the cause shows, so that no deadline has to guess how long a look takes.
+// once the cause shows, so that no deadline has to guess how long a reading takes.
 func (p *plugin) verifyUntil(code string, args ...string) verdict {
 	p.t.Helper()
 	running := p.startVerify(slices.Concat([]string{"--fail-fast=false"}, args)...)

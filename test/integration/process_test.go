@@ -72,16 +72,16 @@ func (p *process) interrupt() *process {
 	return p
 }
 
-// expectStillWaiting returns once the plugin has judged the present state, and has chosen to look again.
+// expectStillWaiting returns once the plugin has judged the present state, and has chosen to read again.
 func (p *process) expectStillWaiting() {
 	p.t.Helper()
-	looks := func() int {
+	readings := func() int {
 		return len(p.link.Requests(func(r link.Request) bool {
 			return r.Resource == "replicasets" && r.Namespace != "kube-system"
 		}))
 	}
-	before := looks()
-	p.await("two more looks", func() bool { return looks() >= before+2 })
+	before := readings()
+	p.await("two more readings", func() bool { return readings() >= before+2 })
 }
 
 // expectPromisesKept holds every run of every test to what the plugin promises about its requests.

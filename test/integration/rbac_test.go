@@ -13,7 +13,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -55,24 +57,27 @@ func (c *cluster) grant(user string, flags ...string) {
 
 func (c *cluster) applyRoles(user, manifests string) {
 	c.t.Helper()
-	rbac, namespace, ctx := c.server.client.RbacV1(), c.flux.Namespace, c.t.Context()
 	for _, document := range strings.Split(strings.TrimPrefix(manifests, "---\n"), "\n---\n") {
-		decoded, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
+		decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
 		must(c.t, err)
+		var meta metav1.ObjectMeta
 		switch object := decoded.(type) {
 		case *rbacv1.Role:
-			_, err = rbac.Roles(namespace).Create(ctx, object, metav1.CreateOptions{})
-			defer c.awaitAnswer(true, user, namespace, object.Rules[0])
+			meta = object.ObjectMeta
+			defer c.awaitAnswer(true, user, object.Namespace, object.Rules[0])
 		case *rbacv1.RoleBinding:
-			_, err = rbac.RoleBindings(namespace).Create(ctx, object, metav1.CreateOptions{})
+			meta = object.ObjectMeta
 		case *rbacv1.ClusterRole:
-			_, err = rbac.ClusterRoles().Create(ctx, object, metav1.CreateOptions{})
+			meta = object.ObjectMeta
 			defer c.awaitAnswer(true, user, metav1.NamespaceAll, object.Rules[0])
 		case *rbacv1.ClusterRoleBinding:
-			_, err = rbac.ClusterRoleBindings().Create(ctx, object, metav1.CreateOptions{})
+			meta = object.ObjectMeta
 		default:
 			c.t.Fatalf("rbac printed a %T", object)
 		}
+		resource, _ := apimeta.UnsafeGuessKindToResource(*kind)
+		_, err = c.server.dynamic.Resource(resource).Namespace(meta.Namespace).
+			Patch(c.t.Context(), meta.Name, types.ApplyPatchType, []byte(document), metav1.PatchOptions{FieldManager: "kubectl"})
 		must(c.t, err)
 	}
 }
@@ -228,4 +233,19 @@ func TestLeaderThatLosesItsRightsFails(t *testing.T) {
 		rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{"helm.toolkit.fluxcd.io"}, Resources: []string{"helmreleases"}})
 
 	c.failsWith("ControllerForbidden").about(c.deployment(flux.Helm)).mentions("helmreleases")
+}
+
+func TestLeaderWhoseServiceAccountIsDeletedFails(t *testing.T) {
+	t.Parallel()
+	c := healthyCluster(t)
+	accounts := c.server.client.CoreV1().ServiceAccounts(c.flux.Namespace)
+	for _, name := range append([]string{"default"}, defaultControllers...) {
+		_, err := accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		must(t, err)
+	}
+	c.runAsAccountWith()
+	c.verify().expectPass()
+
+	must(t, accounts.Delete(t.Context(), flux.Kustomize, metav1.DeleteOptions{}))
+	c.failsWith("ControllerForbidden").about(c.deployment(flux.Kustomize)).mentions("ServiceAccount/" + c.flux.Namespace + "/" + flux.Kustomize)
 }

@@ -7,14 +7,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -32,6 +29,7 @@ type Estate struct {
 	Identity evidence.Read[baseline.Identity]
 	Before   *baseline.Cluster
 
+	listed  listings
 	objects map[evidence.Ref]*snapshot.FluxObject
 	// found has every workload that was read, and apps those that are judged.
 	found map[evidence.Ref]*workload.Target
@@ -51,8 +49,9 @@ func Survey(last *Estate, in *flux.Install) *Estate {
 	e := &Estate{
 		Install: in, release: in.Release(), Scope: cmp.Or(in.Want.Managed, &snapshot.Scope{}),
 		Identity: last.Identity, Before: last.Before, before: last.before,
-		objects: carried(last.objects, read), found: carried(last.found, read),
+		listed: listingsOf(read),
 	}
+	e.objects, e.found = carried(last.objects, e.listed, read.Partial), carried(last.found, e.listed, read.Partial)
 	if read.Identity.Tried() {
 		e.Identity = read.Identity
 	}
@@ -81,18 +80,6 @@ func Survey(last *Estate, in *flux.Install) *Estate {
 	return e
 }
 
-// carried returns the entries of earlier readings on which this one has no word.
-func carried[T any](earlier map[evidence.Ref]T, read *snapshot.Estate) map[evidence.Ref]T {
-	kept := map[evidence.Ref]T{}
-	for ref, entry := range earlier {
-		at := slices.IndexFunc(read.Listings, func(l snapshot.Listing) bool { return l.Covers(ref) })
-		if (at < 0 && read.Partial) || (at >= 0 && read.Listings[at].Err != nil) {
-			kept[ref] = entry
-		}
-	}
-	return kept
-}
-
 func (e *Estate) findParents() {
 	e.parents = make(map[evidence.Ref]evidence.Ref, len(e.objects)+len(e.found))
 	for _, o := range e.Objects {
@@ -117,7 +104,8 @@ func (e *Estate) findParents() {
 }
 
 func (e *Estate) chooseApps() {
-	e.apps = &workload.Scene{Diagnostics: &e.Diagnostics, Now: e.ServerTime}
+	e.apps = workload.NewScene(&e.Diagnostics, e.ServerTime)
+	e.apps.Controllers = e.Scene.Controllers
 	for ref, t := range e.found {
 		if _, applied := e.parents[ref]; applied && !e.LeftOut(ref) && !e.isController(ref) {
 			e.apps.Targets = append(e.apps.Targets, t)
@@ -161,40 +149,9 @@ func (e *Estate) generatedFor(ref evidence.Ref) *snapshot.FluxObject {
 	return nil
 }
 
-// wasRead reports whether an object's absence means that it does not exist.
-func (e *Estate) wasRead(ref evidence.Ref) bool {
-	return e.Scope.Reads(ref.Namespace) && !slices.ContainsFunc(e.Gaps, func(l snapshot.Listing) bool { return l.Covers(ref) })
-}
-
 func (e *Estate) groupOf(ref evidence.Ref) verdict.Group {
 	if e.isRoot(ref) {
 		return flux.SyncGroup
 	}
 	return verdict.Group(ref)
-}
-
-// Listed requires that every list was read.
-var Listed = verdict.Rule[*Estate]{
-	ID: "estate-listed", Check: cause.Managed,
-	Reads: append(fluxapi.Lists(), access.GetNamespace),
-	Judge: func(e *Estate, r *verdict.Run) {
-		for _, gap := range e.Gaps {
-			r.Unreadable(r.About(evidence.Ref{Kind: gap.Of.Kind, Namespace: gap.Of.Namespace, Name: "*"}), gap.Err)
-		}
-		if e.APIs.OK && len(e.Estate.Listings) == 0 && !e.Estate.Partial {
-			r.Unreadable(r.About(r.Whole), reads.Gap(evidence.Read[snapshot.Estate]{}))
-		}
-		if e.Want.HasBaseline || e.Want.Saving != nil {
-			r.Unreadable(r.About(r.Whole), reads.Gap(e.Identity))
-		}
-		// A mistyped namespace would otherwise pass on nothing.
-		for _, namespace := range e.Scope.Only {
-			within := func(ref evidence.Ref) bool { return ref.Namespace == namespace }
-			if len(e.Gaps) == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(e.objects)), within) && !slices.ContainsFunc(slices.Collect(maps.Keys(e.found)), within) {
-				f := r.About(evidence.Ref{Kind: "Namespace", Name: namespace}).Has(cause.ExpectationUnverifiable, "Flux manages nothing in %s", namespace)
-				f.Title = "there is nothing to judge"
-				r.Add(f.WithAdvice("Check the namespaces in --only."))
-			}
-		}
-	},
 }

@@ -135,9 +135,9 @@ func (e exam) judgeStatus(f verdict.Finding, o *snapshot.FluxObject, r flux.Reco
 			return logged
 		}
 		if !heard && r.Leader != nil {
-			return pending("has not been reconciled since %s took the lead", r.Leader.Pod.Name)
+			return pending("has not been reconciled since %s took the lead", r.Leader.Pod.Name).DependingOn(e.dependenciesOf(o)...)
 		}
-		return pending("has not been reconciled since its spec changed")
+		return pending("has not been reconciled since its spec changed").DependingOn(e.dependenciesOf(o)...)
 	case inProgress && !routine:
 		return pending("is being reconciled")
 	case r.LacksArtifact(&o.SyncObject):
@@ -156,7 +156,14 @@ func (e exam) judgeStatus(f verdict.Finding, o *snapshot.FluxObject, r flux.Reco
 	return f.Holds("%s", strings.TrimSuffix("is Ready at "+o.Revision, " at "))
 }
 
-// heardFrom reports whether an object's status is the word of the process that leads now.
+func (e *Estate) dependenciesOf(o *snapshot.FluxObject) (groups []verdict.Group) {
+	for _, ref := range o.DependsOn {
+		groups = append(groups, e.groupOf(ref))
+	}
+	return groups
+}
+
+// heardFrom reports whether the process that leads now wrote an object's status.
 func (e exam) heardFrom(r flux.Reconciler, o *snapshot.FluxObject) bool {
 	if r.Leader == nil {
 		return true
@@ -199,16 +206,17 @@ func (e exam) blameChildren(found map[evidence.Ref]verdict.Finding) {
 			continue
 		}
 		slices.SortFunc(children, func(a, b verdict.Finding) int { return a.Subject.Compare(b.Subject) })
+		var culprits []verdict.Group
 		for _, child := range children {
 			switch {
 			case f.Code == cause.WorkloadUnhealthy && child.Status == verdict.Unknown:
-				f = f.Has(cause.ReconcilePending, "%s", f.Message).DependingOn(child.Group)
+				f, culprits = f.Has(cause.ReconcilePending, "%s", f.Message), append(culprits, child.Group)
 			case f.Code == cause.WorkloadUnhealthy, f.Code == cause.ReconcilePending && (o.CheckingHealth || o.Reconciling || o.Ready.Reason == fluxapi.ReasonHealthCheckFailed),
 				// A rollback's own rollout is no cause of the failure before it.
 				f.Code == cause.ReleaseFailed && helmActionFailed(o.Ready) && !child.Code.Passing:
-				f = f.DependingOn(child.Group)
+				culprits = append(culprits, child.Group)
 			}
 		}
-		found[ref] = f
+		found[ref] = f.DependingOn(culprits...)
 	}
 }

@@ -38,8 +38,14 @@ func (e exam) checkComponents() {
 		e.Unreadable(e.About(e.Whole), e.APIs.Err, e.Root.Err)
 	}
 	for name, reason := range e.missing {
-		e.Add(e.About(e.deployment(name)).
-			Has(cause.ControllerMissing, "%s does not exist, but %s", name, reason).Kubectl(e.Want.Namespace, "get", "deployments"))
+		f := e.About(e.deployment(name)).Has(cause.ControllerMissing, "%s does not exist, but %s", name, reason)
+		switch isShard := e.Registry.Named(name) == nil; {
+		case e.Method == install.Operator:
+			f.Advice = "Have the operator reconcile the FluxInstance. If it was removed on purpose, take it out of the instance."
+		case isShard:
+			f.Advice = "Apply the install's manifests again. If it was removed on purpose, take it out of them."
+		}
+		e.Add(f.Kubectl(e.Want.Namespace, "get", "deployments"))
 	}
 }
 

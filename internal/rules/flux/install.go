@@ -75,15 +75,20 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 	})
 	in.required, in.missing = in.requiredProfiles(), in.missingControllers()
 
-	in.Scene = &workload.Scene{
-		Diagnostics: &s.Diagnostics, Now: s.ServerTime, Leases: s.Flux.Leases.Value, APIServices: s.APIServices, StableFor: want.StableFor,
-		SkewUnknown: s.Flux.Leases.Err != nil && !want.Skips(cause.Lease),
-		Listed:      s.Flux.Owners.Err == nil && (s.Neighbours.OK || !in.mustFindNeighbours()),
-	}
-	for _, c := range in.Controllers {
-		in.Scene.Targets = append(in.Scene.Targets, in.target(c))
-	}
+	in.Scene = in.scene()
 	return in
+}
+
+func (in *Install) scene() *workload.Scene {
+	scene := workload.NewScene(&in.Diagnostics, in.ServerTime)
+	scene.Leases, scene.APIServices, scene.StableFor = in.Flux.Leases.Value, in.APIServices, in.Want.StableFor
+	scene.SkewUnknown = in.Flux.Leases.Err != nil && !in.Want.Skips(cause.Lease)
+	scene.Listed = in.Flux.Owners.Err == nil && (in.Neighbours.OK || !in.mustFindNeighbours())
+	for _, c := range in.Controllers {
+		scene.Targets = append(scene.Targets, in.target(c))
+	}
+	scene.Controllers = scene.Targets
+	return scene
 }
 
 // StandingCondition returns a Ready condition, or the failure before it while that is being retried.

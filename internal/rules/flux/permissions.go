@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,7 +36,9 @@ var deniedOwnKind = regexp.MustCompile(`cannot \w+ resource \\?"[^"]+" in API gr
 // that loses them after it has started goes on leading and answering its probes.
 var Permissions = verdict.Rule[*Install]{
 	ID: "permissions", Check: cause.Readiness,
-	Reads: append([]access.Rule{access.ListClusterRoles, access.ListClusterRoleBindings, access.CreateReview, access.GetLog}, workload.PodReads...),
+	Reads: append([]access.Rule{
+		access.ListServiceAccounts, access.ListClusterRoles, access.ListClusterRoleBindings, access.CreateReview, access.GetLog,
+	}, workload.PodReads...),
 	Judge: examine(func(e exam) {
 		// A brief reading leaves the roles out unless they were at fault.
 		atFault := verdict.Memory[bool](e.Run)
@@ -48,13 +49,31 @@ var Permissions = verdict.Rule[*Install]{
 			return
 		}
 		*atFault = false
+		e.Omit(e.Accounts.Err)
 		e.Omit(e.Grants.Err)
 		for _, c := range e.Core {
 			if leader := c.Leader(); leader != nil && leader.Current {
-				*atFault = e.checkPermissions(c, leader) || *atFault
+				*atFault = e.checkAccount(c, leader.Pod) || e.checkPermissions(c, leader) || *atFault
 			}
 		}
 	}),
+}
+
+// checkAccount finds a deleted ServiceAccount, whose token works until the API server's cache expires.
+func (e exam) checkAccount(c *install.Controller, pod *evidence.Pod) (atFault bool) {
+	f, account := e.about(c), pod.Account()
+	if e.Accounts.Err.Transient() {
+		return e.Unreadable(f, e.Accounts.Err)
+	}
+	// Where not even the default one exists, pods are not held to having one.
+	if !slices.Contains(e.Accounts.Value, evidence.DefaultAccount) || slices.Contains(e.Accounts.Value, account.Name) {
+		return false
+	}
+	f.Title = "its ServiceAccount has been deleted"
+	e.Add(f.Has(cause.ControllerForbidden, "%s runs as %s, which does not exist", pod.Name, account).
+		WithAdvice("Apply the install's manifests again, and then replace the pod so that it gets a new token.").
+		Kubectl(pod.Namespace, "get", "serviceaccounts"))
+	return true
 }
 
 // checkPermissions takes a gap in Flux's own roles only as a suspicion, since any
@@ -116,10 +135,9 @@ func (e exam) checkApplying(f verdict.Finding, c *install.Controller, pod *evide
 
 // review asks the API server which of the requests a pod would be denied. The error is of a question that may yet be answered.
 func (e exam) review(pod *evidence.Pod, requests []evidence.Request) (denied []string, mayAsk bool, err *evidence.Error) {
-	account := evidence.Ref{Kind: "ServiceAccount", Namespace: pod.Namespace, Name: cmp.Or(pod.ServiceAccount, "default")}
 	mayAsk = e.Grants.OK
 	for _, request := range requests {
-		need := evidence.Need{Topic: snapshot.Review, Object: account, Request: request}
+		need := evidence.Need{Topic: snapshot.Review, Object: pod.Account(), Request: request}
 		switch allowed := e.Reviews[snapshot.ReviewKey(need)]; {
 		case !allowed.Tried():
 			e.Need(need)

@@ -138,7 +138,7 @@ func (e exam) judgeAttention(object *snapshot.SyncObject, name string) (f verdic
 		f.DependsOn = []verdict.Group{r.Group}
 	}
 	if r.Leader == nil {
-		return f.Has(cause.SyncPending, "no %s leads, so the status of %s is a leftover", name, object.Ref), r, true
+		return f.Has(cause.SyncPending, "no %s leads, so the status of %s is out of date", name, object.Ref), r, true
 	}
 	return f, r, false
 }

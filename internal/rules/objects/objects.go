@@ -25,7 +25,7 @@ type Set struct {
 
 // Survey prepares what was read for the rules.
 func Survey(queries []evidence.Query, read *evidence.Objects, diagnostics *evidence.Diagnostics, now time.Time) *Set {
-	scene := &workload.Scene{Diagnostics: diagnostics, Now: now}
+	scene := workload.NewScene(diagnostics, now)
 	for i := range read.Workloads {
 		scene.Targets = append(scene.Targets, workload.AppTargets(&read.Workloads[i])...)
 	}

@@ -26,7 +26,7 @@ var lostPackets = regexp.MustCompile(`(?i)deadline exceeded|Client\.Timeout|i/o 
 // judgeBlocked covers a probe that answers us and not the kubelet.
 func (e probes) judgeBlocked(f verdict.Finding, p pods.Process, probe evidence.Probe, unwell bool) (verdict.Finding, bool) {
 	container := p.Container
-	key := fmt.Sprintf("%s/%s/%d/%s", p.Pod.UID, container.Name, container.Restarts, probe.Kind)
+	key := runID(p) + "/" + string(probe.Kind)
 	answeredAt, known := e.answeredAt[key]
 	if !known {
 		answeredAt = e.NodeNow(p.Pod)

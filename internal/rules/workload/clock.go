@@ -10,7 +10,7 @@ import (
 // Lease held from that node is dated by both clocks.
 func (s *Scene) NodeSkew(pod *evidence.Pod) time.Duration {
 	leases := []*evidence.Lease{s.Nodes[pod.Node].Value.Lease}
-	for _, t := range s.Targets {
+	for _, t := range s.Controllers {
 		if holder := t.Holder(t.Lease()); holder != nil && holder.Pod.Node == pod.Node {
 			leases = append(leases, t.Lease())
 		}
@@ -24,7 +24,7 @@ func (s *Scene) NodeSkew(pod *evidence.Pod) time.Duration {
 	return 0
 }
 
-// NodeNow is the time of this look by the clock of a pod's node.
+// NodeNow is the time of this reading by the clock of a pod's node.
 func (s *Scene) NodeNow(pod *evidence.Pod) time.Time { return s.Now.Add(s.NodeSkew(pod)) }
 
 func (s *Scene) uptime(pod *evidence.Pod, container *evidence.PodContainer) time.Duration {

@@ -57,7 +57,7 @@ func (e *readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evide
 	if log != nil && len(log.Lines) > 0 {
 		lines = LinesSince(log.Lines, log.Lines[len(log.Lines)-1].At.Add(-logWindow))
 	}
-	if diagnosis, ok := e.readLastWords(f, t, pod, lines); ok {
+	if diagnosis, ok := e.readLastLines(f, t, pod, lines); ok {
 		e.diagnoses[key] = diagnosis.TentativeIf(container.Ready && diagnosis.Code != cause.BadArgument)
 		return e.diagnoses[key]
 	}
@@ -78,7 +78,7 @@ func (e *readiness) diagnoseCrash(t *Target, pod *evidence.Pod, container *evide
 		f = f.WithEvidence(exit.Message)
 	}
 	if len(lines) > 0 {
-		f = f.WithEvidence("its last words: " + lines[len(lines)-1].Text)
+		f = f.WithEvidence("the end of its log: " + lines[len(lines)-1].Text)
 	}
 	switch {
 	case e.uptime(pod, container) > min(exit.Lived+renewalSlack, silentStart):

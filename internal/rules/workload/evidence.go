@@ -11,7 +11,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// The accessors here ask for their evidence if the look lacks it. Call them only
+// The accessors here ask for their evidence if the reading lacks it. Call them only
 // to explain a failure: healthy pods have warning events and error lines too.
 
 // LogsOf returns the tail of a container's log.
@@ -22,12 +22,23 @@ func (s *Scene) LogsOf(r *verdict.Run, pod *evidence.Pod, container string) evid
 
 // events returns a pod's warnings, oldest first.
 func (e exam) events(pod *evidence.Pod) []evidence.Event {
-	events := slices.DeleteFunc(slices.Clone(wanted(e.Run, e.Events[pod.Namespace], inNamespaceOf(pod, evidence.EventsIn))),
-		func(e evidence.Event) bool { return e.PodUID != pod.UID })
-	slices.SortFunc(events, func(a, b evidence.Event) int {
-		return cmp.Or(a.Last.Compare(b.Last), cmp.Compare(a.Message, b.Message))
-	})
-	return events
+	wanted(e.Run, e.Events[pod.Namespace], inNamespaceOf(pod, evidence.EventsIn))
+	return slices.Clone(e.eventsOf[pod.UID])
+}
+
+func eventsByPod(byNamespace map[string]evidence.Read[[]evidence.Event]) map[string][]evidence.Event {
+	byPod := map[string][]evidence.Event{}
+	for _, read := range byNamespace {
+		for _, event := range read.Value {
+			byPod[event.PodUID] = append(byPod[event.PodUID], event)
+		}
+	}
+	for _, events := range byPod {
+		slices.SortFunc(events, func(a, b evidence.Event) int {
+			return cmp.Or(a.Last.Compare(b.Last), cmp.Compare(a.Message, b.Message))
+		})
+	}
+	return byPod
 }
 
 // probeEvents returns the kubelet's reports of one container's failed probes, oldest first.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -22,7 +23,7 @@ var Idle = verdict.Rule[*Scene]{
 			// What the last run's log only suggests, this run's can confirm.
 			diagnosed[row] = diagnosed[row] || (slices.Contains(loggedCauses, f.Code) && f.Settles == f.Code.Settles)
 		}
-		e := exam{s, r}
+		e := idleness{exam{s, r}, verdict.MapMemory[string, verdict.Finding](r)}
 		for _, t := range s.Targets {
 			row := e.about(t).Row
 			for _, p := range t.Current() {
@@ -39,15 +40,35 @@ var loggedCauses = []*verdict.Code{
 	cause.BadArgument, cause.APINotServed, cause.KubernetesIncompatible, cause.AdmissionDenied, cause.ControllerForbidden, cause.APIServerUnreachable,
 }
 
-func (e exam) explainIdle(t *Target, p pods.Process) {
+type idleness struct {
+	exam
+	// diagnoses keeps each process's cause for the readings in which its log cannot be read.
+	diagnoses map[string]verdict.Finding
+}
+
+func (e idleness) explainIdle(t *Target, p pods.Process) {
+	key := runID(p)
 	log, uptime := e.LogsOf(e.Run, p.Pod, p.Container.Name).Current, e.uptime(p.Pod, p.Container)
 	if log == nil {
+		if known, ok := e.diagnoses[key]; ok {
+			e.Add(known.TentativeIf(true))
+		}
 		return
 	}
 	f := e.about(t).Run(LogsCommand(p.Pod, p.Container, false)...)
-	if diagnosis, ok := e.readComplaints(f, p.Pod, LinesSince(log.Lines, e.NodeNow(p.Pod).Add(-logWindow))); ok {
-		e.Add(diagnosis)
-	} else if log.Empty && !p.Container.Ready && uptime >= silentStart && e.refusesAllProbes(t, p) {
-		e.Add(e.hangsAtStart(f, p.Pod, uptime))
+	diagnosis, found := e.readComplaints(f, p.Pod, LinesSince(log.Lines, e.NodeNow(p.Pod).Add(-logWindow)))
+	if !found && log.Empty && !p.Container.Ready && uptime >= silentStart && e.refusesAllProbes(t, p) {
+		diagnosis, found = e.hangsAtStart(f, p.Pod, uptime), true
 	}
+	if !found {
+		delete(e.diagnoses, key)
+		return
+	}
+	e.diagnoses[key] = diagnosis
+	e.Add(diagnosis)
+}
+
+// runID identifies one run of a container.
+func runID(p pods.Process) string {
+	return fmt.Sprint(containerID(p.Pod, p.Container.Name), "/", p.Container.Restarts)
 }

@@ -26,8 +26,8 @@ var (
 		`Client\.Timeout|handshake timeout|proxyconnect|connection lost|no such host|operation not permitted`)
 )
 
-// readLastWords looks for a known end in the log of a run that exited.
-func (e exam) readLastWords(f verdict.Finding, t *Target, pod *evidence.Pod, lines []evidence.LogLine) (verdict.Finding, bool) {
+// readLastLines looks for a known end in the log of a run that exited.
+func (e exam) readLastLines(f verdict.Finding, t *Target, pod *evidence.Pod, lines []evidence.LogLine) (verdict.Finding, bool) {
 	for _, line := range slices.Backward(lines) {
 		if line.Object != "" {
 			continue

@@ -78,6 +78,9 @@ func (e probes) judgeProbe(f verdict.Finding, t *Target, p pods.Process, probe e
 	case answer.Code == http.StatusNotFound:
 		return pathMissing(f, t, p, probe)
 	case read.OK:
+		if answer.Code != 0 {
+			f.Advice = "The process itself says that it is not healthy. Read its log for the reason."
+		}
 		// A process that has only just started has not failed its probes yet.
 		starting := !p.Container.Ready && p.Container.Restarts == 0 && e.uptime(p.Pod, p.Container) < probe.Delay+silentStart
 		return f.Has(cause.ProbeFailing, "%s on port %d of %s: %s", probe.Path, probe.Port, p.Pod.Name,

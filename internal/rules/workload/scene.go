@@ -17,6 +17,8 @@ type Scene struct {
 	// Now is the API server's clock.
 	Now     time.Time
 	Targets []*Target
+	// Controllers are the workloads whose Leases can date the clock of a node. They need not be targets.
+	Controllers []*Target
 	// Leases were read beside the targets. They show whether the clocks agree.
 	Leases      []evidence.Lease
 	APIServices evidence.Read[[]evidence.APIService]
@@ -26,6 +28,14 @@ type Scene struct {
 	Listed bool
 	// StableFor is how long everything must hold.
 	StableFor time.Duration
+
+	// eventsOf is keyed by a pod's UID, and has the oldest first.
+	eventsOf map[string][]evidence.Event
+}
+
+// NewScene has no targets yet.
+func NewScene(diagnostics *evidence.Diagnostics, now time.Time) *Scene {
+	return &Scene{Diagnostics: diagnostics, Now: now, eventsOf: eventsByPod(diagnostics.Events)}
 }
 
 // Target is a workload to judge.

@@ -38,6 +38,15 @@ func (c CRDs) CreateForLoadBalancer(ctx context.Context) error {
 	return c.create(ctx, targetGroupBindings.crd(Future, nil), ingressClassParams.crd(Future, nil))
 }
 
+// CreateForCertManager is Create for cert-manager.
+func (c CRDs) CreateForCertManager(ctx context.Context) error {
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, kind := range []string{"Certificate", "CertificateRequest", "Issuer"} {
+		crds = append(crds, api{"cert-manager", certManagerGroup, kind, strings.ToLower(kind) + "s", []apiVersion{{"v1", "0.1", ""}}}.crd(Future, nil))
+	}
+	return c.create(ctx, crds...)
+}
+
 func (c CRDs) create(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
 	for _, crd := range crds {
 		if _, err := c.client.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{}); err != nil {
@@ -133,7 +142,8 @@ func defined(crds []apiextensionsv1.CustomResourceDefinition) sets.Set[string] {
 func discovered(lists []*metav1.APIResourceList) sets.Set[string] {
 	resources := sets.New[string]()
 	for _, list := range lists {
-		custom := strings.Contains(list.GroupVersion, "fluxcd.") || strings.HasPrefix(list.GroupVersion, loadBalancerGroup)
+		custom := strings.Contains(list.GroupVersion, "fluxcd.") || strings.HasPrefix(list.GroupVersion, loadBalancerGroup) ||
+			strings.HasPrefix(list.GroupVersion, certManagerGroup)
 		for _, resource := range list.APIResources {
 			if custom && !strings.Contains(resource.Name, "/") {
 				resources.Insert(list.GroupVersion + "/" + resource.Name)

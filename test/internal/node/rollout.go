@@ -35,6 +35,8 @@ func (w *Workload) updateReplicaSet(deployment *appsv1.Deployment) {
 	w.revision++
 	wanted.Annotations = map[string]string{revisionAnnotation: strconv.Itoa(w.revision)}
 	replicaSets := w.node.client.AppsV1().ReplicaSets(deployment.Namespace)
+	// A rollback comes back to a template that has a ReplicaSet already.
+	w.node.delete(replicaSets, wanted.Name)
 	var err error
 	w.replicaSet, err = replicaSets.Create(w.node.t.Context(), wanted, metav1.CreateOptions{})
 	w.node.check(err)

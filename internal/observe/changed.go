@@ -20,7 +20,7 @@ const routineRenewal = 7 * time.Second
 
 // Changed makes one request, for the evidence that an unmet check most depends
 // on, and reports whether it differs from the snapshot's. It only decides when
-// to look again: nothing that it reads is judged.
+// to read again: nothing that it reads is judged.
 func (o *Observer) Changed(ctx context.Context, last *snapshot.Snapshot, unmet verdict.Row) bool {
 	if unmet.Check == cause.Access || !o.Want.WantsFlux() {
 		return false
@@ -69,7 +69,7 @@ func (o *Observer) estateObjectChanged(ctx context.Context, last *snapshot.Snaps
 	if at < 0 {
 		return false
 	}
-	now := (&look{Observer: o, Snapshot: last}).listFluxObjects(ctx, subject)
+	now := (&draft{Observer: o, Snapshot: last}).listFluxObjects(ctx, subject)
 	return len(now.Value) == 1 && now.Value[0].Ready != last.Estate.Objects[at].Ready
 }
 

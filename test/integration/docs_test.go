@@ -1,0 +1,123 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/shlex"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
+)
+
+// The upgrade that the examples describe.
+const documentedFrom, documentedTo flux.Release = "v2.8.8", "v2.9.4"
+
+const documentedAccount = "system:serviceaccount:ci:deployer"
+
+var (
+	shellBlock    = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
+	inlineCommand = regexp.MustCompile("`(kubectl fluxverify[^`]*)`")
+	helpExamples  = regexp.MustCompile(`(?ms)^Examples:\n(.*?)^Usage:`)
+)
+
+// Each command that the manual and --help show must work as it stands, in the order shown.
+func TestDocumentedCommands(t *testing.T) {
+	t.Parallel()
+	c := documentedCluster(t)
+	pages, err := filepath.Glob("../../docs/*.md")
+	must(t, err)
+
+	for _, path := range append(pages, "../../README.md") {
+		content, err := os.ReadFile(path)
+		must(t, err)
+		page := string(content)
+		// The runbooks are whole scripts, which the end-to-end suite runs.
+		if filepath.Base(path) != "runbooks.md" {
+			c.follow(path, linesIn(shellBlock, page))
+		}
+		c.follow(path, linesIn(inlineCommand, strings.ReplaceAll(page, " CODE`", " NoLeader`")))
+	}
+	for _, command := range []string{"", "preflight", "baseline", "wait", "replay", "explain", "rbac"} {
+		examples := linesIn(helpExamples, c.run(strings.Fields(command+" --help")...).expectExit(exitPass).stdout)
+		if len(examples) == 0 {
+			t.Errorf("%s --help has no example", command)
+		}
+		c.follow(command+" --help", examples)
+	}
+}
+
+func linesIn(pattern *regexp.Regexp, text string) (lines []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		lines = slices.AppendSeq(lines, strings.Lines(match[1]))
+	}
+	return lines
+}
+
+// follow does what a reader of the lines would, and leaves the cluster on the older release.
+func (c *cluster) follow(source string, lines []string) {
+	c.t.Helper()
+	for _, line := range lines {
+		c.t.Log(source + ": " + strings.TrimSpace(line))
+		words, err := shlex.Split(line)
+		must(c.t, err)
+		switch command := strings.Join(words, " "); {
+		case command == "git push":
+			c.moveTo(documentedTo)
+		case strings.HasPrefix(command, "kubectl fluxverify rbac ") && strings.HasSuffix(command, " | kubectl apply -f -"):
+			c.applyRoles(documentedAccount, c.run(words[2:slices.Index(words, "|")]...).expectExit(exitPass).stdout)
+		case strings.HasPrefix(command, "kubectl fluxverify"):
+			c.run(words[2:]...).expectExit(exitPass)
+		// The commands for those who build the plugin are the suites and the generators themselves.
+		case command != "" && !slices.Contains([]string{"set", "make", "go"}, words[0]):
+			c.t.Errorf("no test runs %q", command)
+		}
+	}
+	c.moveTo(documentedFrom)
+}
+
+func (c *cluster) moveTo(release flux.Release) {
+	if c.flux.Release != release {
+		c.flux.RollOut(release)
+		c.push(flux.FirstCommit)
+	}
+}
+
+// documentedCluster has all that the examples name.
+func documentedCluster(t *testing.T) *cluster {
+	t.Helper()
+	c := ownCluster(t, flux.Options{Release: documentedFrom})
+	must(t, c.server.crds.CreateForCertManager(t.Context()))
+	for _, addon := range []flux.Addon{
+		{Namespace: "kube-system", Name: "cert-manager", Image: "jetstack/cert-manager-controller:v1.21.1", Lease: "cert-manager-controller"},
+		{Namespace: "kube-system", Name: "karpenter", Image: "karpenter/controller:1.8.0", Lease: "karpenter-leader-election"},
+		{Namespace: "kube-system", Name: "metrics-server", Image: "metrics-server:v0.8.0"},
+		{Namespace: "ops", Name: "widget-operator", Image: "example.com/widget-operator:v1"},
+	} {
+		addon.Install(c.node)
+	}
+
+	const shop = "shop"
+	c.node.CreateNamespace(shop)
+	labels := map[string]string{"app": shop, "app.kubernetes.io/part-of": shop}
+	c.runApp("Deployment", shop, "web", labels)
+	c.runApp("StatefulSet", shop, "db", labels)
+	c.runApp("Job", shop, "migrate", nil)
+	c.writeFile("app.yaml", []byte("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n"))
+
+	const folder = "clusters/production/flux-system"
+	must(t, os.MkdirAll(filepath.Join(c.home, folder), 0o700))
+	c.writeFile(folder+"/gotk-components.yaml", flux.Export(t, flux.Options{Release: documentedTo}))
+	c.writeFile(folder+"/kustomization.yaml", []byte("resources: [gotk-components.yaml]\n"))
+
+	kubeconfig := link.Kubeconfig(map[string]*rest.Config{"staging": c.link.Config(), "prod-eu": c.link.Config()})
+	kubeconfig.CurrentContext, kubeconfig.Contexts["staging"].Namespace = "staging", shop
+	must(t, clientcmd.WriteToFile(kubeconfig, filepath.Join(c.home, ".kube", "config")))
+	return c
+}
