@@ -18,7 +18,7 @@ SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_comple
 # Neither reads KUBECONFIG, which many shells point at a cluster that matters.
 on_node := $(CURDIR)/test/node/cluster.sh with
 
-.PHONY: help build test lint e2e demo bench generate release-check
+.PHONY: help build test test-oldest lint e2e demo bench generate release-check
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,11 @@ test: ## Test the judge on recordings, and the binary on a real API server.
 	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh control-plane); \
 	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
+
+test-oldest: ## Test the binary on the API server of the oldest Kubernetes that is supported.
+	hack/tools.sh old-apiserver
+	assets=$$(hack/tools.sh oldest); \
+	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
 
 lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint

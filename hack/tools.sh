@@ -3,6 +3,7 @@
 #
 # usage: hack/tools.sh GROUP...
 #   control-plane  kube-apiserver and etcd; prints their folder, for KUBEBUILDER_ASSETS
+#   oldest         the same for the oldest Kubernetes that is supported
 #   old-apiserver  kube-apiserver-v1.24, which still serves APIs that later releases removed
 #   clients        kubectl, flux, and the older flux that upgrades start from
 #   node           the rest of a cluster; installs Debian packages, so it needs root
@@ -12,7 +13,7 @@
 # Programs land in $FLUXVERIFY_TOOLS/bin, which the Makefile puts first on PATH.
 set -euo pipefail
 
-readonly KUBERNETES=1.34.3 OLD_KUBERNETES=1.24.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 KREW=v0.4.3
+readonly KUBERNETES=1.34.3 OLDEST_KUBERNETES=1.25.3 OLD_KUBERNETES=1.24.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 KREW=v0.4.3
 readonly tools=${FLUXVERIFY_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/fluxverify}
 readonly bin=$tools/bin
 
@@ -63,6 +64,17 @@ control_plane() {
     assets=$(envtest "$KUBERNETES") ||
       die "found no kube-apiserver and etcd: set KUBEBUILDER_ASSETS, put them on PATH, or install micromamba"
   fi
+  echo "$assets"
+}
+
+oldest() {
+  local assets=$tools/oldest-control-plane current folder
+  current=$(control_plane)
+  folder=$(conda_install "kubernetes-server=$OLDEST_KUBERNETES" || envtest "$OLDEST_KUBERNETES") ||
+    die "found no kube-apiserver $OLDEST_KUBERNETES: install micromamba"
+  mkdir -p "$assets"
+  link "$folder/kube-apiserver" "$assets/kube-apiserver"
+  link "$current/etcd" "$assets/etcd"
   echo "$assets"
 }
 
@@ -132,12 +144,12 @@ go_install() { # PROGRAM PACKAGE@VERSION
   [[ -x $bin/$1 ]] || GOBIN=$bin go install "$2" >&2
 }
 
-(($#)) || die "usage: hack/tools.sh control-plane|old-apiserver|clients|node|lint|release..."
+(($#)) || die "usage: hack/tools.sh control-plane|oldest|old-apiserver|clients|node|lint|release..."
 mkdir -p "$bin"
 PATH=$bin:$PATH
 for group; do
   case $group in
-    control-plane | old-apiserver | clients | node | lint | release) "${group/-/_}" ;;
+    control-plane | oldest | old-apiserver | clients | node | lint | release) "${group/-/_}" ;;
     *) die "no group named $group" ;;
   esac
 done

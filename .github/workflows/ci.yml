@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test]
+        target: [lint, test, test-oldest, demo]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5

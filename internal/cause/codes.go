@@ -327,9 +327,9 @@ var (
 		"Older controllers may not know fields or API versions that are in use.",
 		"Read the release notes of the versions in between.")
 
-	BehaviourChanged = define("BehaviourChanged", Version, warning, never, "the target treats it differently",
+	BehaviourChanged = define("BehaviourChanged", Version, warning, never, "the target may treat it differently",
 		"A release between the one that runs and the target changed a default or a rule for a field that the object sets.",
-		"Read upstream's release notes on it.")
+		"Check whether the object relies on the old behaviour. The report names the change, and links to its release notes.")
 
 	NotChecked = define("NotChecked", Version, warning, never, "a part of the change could not be checked",
 		"The plugin lacks a fact or a permission, so the verdict says nothing about this part.",

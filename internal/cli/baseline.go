@@ -27,7 +27,7 @@ func addScopeFlags(flags *pflag.FlagSet, o *verify.Options) {
 
 func (a *app) baselineCommand() *cobra.Command {
 	var options verify.Options
-	r := newRunner(a)
+	r := newRunner(a, &options.Timeout)
 	command := &cobra.Command{
 		Use:     "baseline FILE",
 		Short:   "Save what works now, to compare with after a change",

@@ -88,6 +88,7 @@ func TestBadInputSaysWhatToType(t *testing.T) {
 		"--contexts=east --all-contexts": "cannot be combined",
 		"--version v2.9.4":               `unknown command "v2.9.4"`,
 		"preflight --to=v2.9.4 -f .":     "run: flux verify preflight --to v2.9.4 -k .",
+		"-k absent":                      "stat absent: no such file",
 		"-f a.yaml -k .":                 "cannot be combined",
 		"-f a.yaml --filename=":          "--filename is empty",
 		"-f absent.yaml -f b.yaml":       "absent.yaml",

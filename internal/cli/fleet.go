@@ -22,7 +22,7 @@ func (r *runner) runAll(ctx context.Context, targets []target, do job) ([]*verif
 	if r.verbose {
 		width = 0 // Redrawing would erase the requests.
 	}
-	progress, began := render.NewProgress(r.ErrOut, width, r.clusters.isFleet()), time.Now()
+	progress, began := render.NewProgress(r.ErrOut, width, r.clusters.isFleet(), *r.timeout), time.Now()
 	defer progress.Clear()
 
 	type outcome struct {

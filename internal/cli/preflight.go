@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const preflightExamples = `  # What will this push break?
+const preflightExamples = `  # What will this version of Flux break, with my patches?
   %[1]s preflight --to v2.9.4 -k clusters/production/flux-system
 
   # What will the next Kubernetes break?
@@ -15,8 +15,10 @@ const preflightExamples = `  # What will this push break?
 func (a *app) preflightCommand() *cobra.Command {
 	v := newVerifyCommand(a)
 	command := &cobra.Command{
-		Use:     "preflight (--to VERSION | --kubernetes VERSION)",
-		Short:   "Say what an upgrade of Flux or Kubernetes will break",
+		Use:   "preflight (--to VERSION | --kubernetes VERSION)",
+		Short: "Say what an upgrade of Flux or Kubernetes will break",
+		Long: "Say what an upgrade of Flux or Kubernetes will break, from the objects in the cluster now.\n" +
+			"Of -k and -f it takes only Flux's own controllers and CRDs: other changes in the same push are not judged.",
 		Example: fmt.Sprintf(preflightExamples, a.program),
 		Args:    cobra.NoArgs,
 		RunE:    v.run,

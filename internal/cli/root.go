@@ -20,10 +20,13 @@ const rootExamples = `  # Is Flux working, and if not, why?
   %[1]s --managed
 
   # Around an upgrade: what will it break, and what did it break?
-  %[1]s preflight --to v2.9.4
+  %[1]s preflight --to v2.9.4 -k clusters/production/flux-system
   %[1]s baseline before.json
   git push
   %[1]s --baseline before.json --expect-version v2.9.4
+
+  # After any other push: wait for that commit, and for all that it changes
+  %[1]s --managed --expect-revision "$(git rev-parse HEAD)"
 
   # In a pipeline, keeping the evidence
   %[1]s -o junit --output-file flux.xml --record flux.jsonl

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,6 +28,8 @@ type runner struct {
 	output         outputFlags
 	recordingPath  string
 	clustersAtOnce int
+	// timeout is the value of the command's own flag.
+	timeout *time.Duration
 }
 
 // target is a cluster, with the places where its run's progress and evidence go.
@@ -49,7 +52,9 @@ func (t target) options(o verify.Options) verify.Options {
 // job reports on one cluster. It may return an error beside its report.
 type job func(context.Context, target) (*verify.Report, error)
 
-func newRunner(a *app) *runner { return &runner{app: a, clusters: newClusterFlags()} }
+func newRunner(a *app, timeout *time.Duration) *runner {
+	return &runner{app: a, clusters: newClusterFlags(), timeout: timeout}
+}
 
 func (r *runner) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&r.recordingPath, "record", "", "save the evidence to this file, for replay")

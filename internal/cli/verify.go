@@ -30,7 +30,9 @@ type verifyCommand struct {
 }
 
 func newVerifyCommand(a *app) *verifyCommand {
-	return &verifyCommand{runner: newRunner(a), failFast: true}
+	v := &verifyCommand{failFast: true}
+	v.runner = newRunner(a, &v.options.Timeout)
+	return v
 }
 
 func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) {

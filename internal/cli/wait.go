@@ -34,7 +34,8 @@ type waitCommand struct {
 }
 
 func (a *app) waitCommand() *cobra.Command {
-	w := &waitCommand{runner: newRunner(a)}
+	w := &waitCommand{}
+	w.runner = newRunner(a, &w.options.Timeout)
 	command := &cobra.Command{
 		Use:     "wait (-f FILE | -k DIR | KIND/NAME... | KIND NAME... | KIND -l SELECTOR)",
 		Short:   "Wait until objects of any kind work, and name the cause if they do not",

@@ -93,6 +93,17 @@ func TestReadyGoesByTheConditionsGeneration(t *testing.T) {
 	}
 }
 
+func TestAnErrorLosesTheLogOfWhatWasAppliedBeforeIt(t *testing.T) {
+	root := SyncObject(decode[FluxObject](t, `
+status:
+  conditions:
+  - {type: Ready, message: "Provider/a/b not found:\nno such resource\nNamespace/a configured\nService/a/b created\n"}
+`))
+	if want := "Provider/a/b not found:\nno such resource"; root.Ready.Message != want {
+		t.Errorf("got %q, want %q", root.Ready.Message, want)
+	}
+}
+
 func TestInstanceShards(t *testing.T) {
 	const withImages = "spec: {components: [source-controller, image-reflector-controller], sharding: {shards: [a]}}\n"
 	for _, test := range []struct {

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,6 +70,9 @@ type FluxStatus struct {
 	LastAppliedRevision string             `json:"lastAppliedRevision"`
 }
 
+// changeLog is the list of what was applied before an error, which kustomize-controller appends to it.
+var changeLog = regexp.MustCompile(`(?:\n\w+/\S+ (?:created|configured|unchanged|skipped))+\n*$`)
+
 // ready goes by the condition's own generation, since the status's stays behind
 // after a failure. Flux 0.x set only the latter.
 func (s FluxStatus) ready(generation int64) snapshot.Condition {
@@ -77,7 +81,7 @@ func (s FluxStatus) ready(generation int64) snapshot.Condition {
 		return snapshot.Condition{}
 	}
 	return snapshot.Condition{
-		Status: string(c.Status), Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.UTC(),
+		Status: string(c.Status), Reason: c.Reason, Message: changeLog.ReplaceAllString(c.Message, ""), Since: c.LastTransitionTime.UTC(),
 		Current: cmp.Or(c.ObservedGeneration, s.ObservedGeneration) == generation ||
 			(c.Status == metav1.ConditionTrue && s.ObservedGeneration == generation),
 	}

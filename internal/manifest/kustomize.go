@@ -41,6 +41,10 @@ func build(folder string) ([]byte, error) {
 	if remote.MatchString(folder) {
 		return nil, errors.New("only local folders are built; clone it first")
 	}
+	// kustomize's own words for this bury the reason.
+	if _, err := os.Stat(folder); err != nil {
+		return nil, err
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
 	files := &guardedFiles{FileSystem: filesys.MakeFsOnDisk()}

@@ -47,7 +47,10 @@ type Observer struct {
 	identified bool
 	applied    sets.Set[evidence.Ref]
 	mismatch   error
-	requests   snapshot.Requests
+	// stampsLag is set once the API server is known not to date each renewal of a Lease.
+	stampsLag bool
+
+	requests snapshot.Requests
 	// A request to reconcile that failed is not repeated before askAgainAt.
 	askAgainAt, askPause time.Duration
 }
@@ -86,6 +89,7 @@ func (o *Observer) Read(ctx context.Context, reading waiters.Reading, unmet []ev
 		unless(brief || !o.Plan.Has(access.ListValidatingWebhooks), func() { webhooks = d.readWebhooks(ctx) }),
 	)
 	d.keepWebhooks(webhooks)
+	d.restampLeases()
 	return d.Snapshot
 }
 
@@ -137,4 +141,5 @@ func (o *Observer) Explain(ctx context.Context, s *snapshot.Snapshot, needs []ev
 		unless(of[snapshot.Webhooks] == nil, func() { webhooks = d.readWebhooks(ctx) }),
 	)
 	d.keepWebhooks(webhooks)
+	d.restampLeases()
 }

@@ -98,7 +98,7 @@ func managedNotes(m *verify.Managed) []string {
 		left = append(left, fmt.Sprintf("%d ignored", sum.Ignored))
 	}
 	if sum.Suspended > 0 {
-		left = append(left, fmt.Sprintf("%d suspended", sum.Suspended))
+		left = append(left, few(subjectsIn(m, "suspended"))+" (suspended)")
 	}
 	if len(m.Remote) > 0 {
 		left = append(left, "the workloads that "+few(m.Remote)+" put on other clusters")
@@ -107,6 +107,15 @@ func managedNotes(m *verify.Managed) []string {
 		notes = append(notes, "Not judged: "+strings.Join(left, "; ")+".")
 	}
 	return notes
+}
+
+func subjectsIn(m *verify.Managed, state string) (subjects []string) {
+	for _, object := range m.Objects {
+		if object.State == state {
+			subjects = append(subjects, object.Subject)
+		}
+	}
+	return subjects
 }
 
 // heldUp names the objects that merely wait for a cause.

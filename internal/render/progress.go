@@ -33,20 +33,23 @@ type Progress struct {
 	// width is the terminal's, or zero.
 	width int
 	fleet bool
+	// timeout is each cluster's.
+	timeout time.Duration
 
 	mu sync.Mutex
 	// waits is keyed by context.
 	waits       map[string][]wait
 	lastWritten time.Duration
 	drawn       int
+	announced   bool
 }
 
 // wait is a line of progress. Its key leaves out details that change by the second.
 type wait struct{ key, line, evidence string }
 
 // NewProgress redraws if width, the terminal's, is above zero.
-func NewProgress(out io.Writer, width int, fleet bool) *Progress {
-	return &Progress{out: out, width: width, fleet: fleet, waits: map[string][]wait{}}
+func NewProgress(out io.Writer, width int, fleet bool, timeout time.Duration) *Progress {
+	return &Progress{out: out, width: width, fleet: fleet, timeout: timeout, waits: map[string][]wait{}}
 }
 
 // Update takes the report so far on one cluster. A report that has ended removes it.
@@ -68,7 +71,7 @@ func (p *Progress) Update(elapsed time.Duration, r *verify.Report) {
 			sum := total(r.Managed)
 			all := sum.Working + sum.Failing + sum.Waiting + sum.BrokenBefore
 			w.key = fmt.Sprint(c.Code, progressSteps*sum.Working/max(all, 1))
-			w.line = fmt.Sprintf("the controllers: %d of %d objects work, %d wait", sum.Working, all, sum.Waiting)
+			w.line = fmt.Sprintf("the controllers: %d of %d objects work, %d wait, %d fail", sum.Working, all, sum.Waiting, sum.Failing+sum.BrokenBefore)
 		}
 		if p.fleet {
 			w.line = text.Shorten(r.Cluster.Context, maxContextLength) + ": " + w.line
@@ -92,6 +95,7 @@ func (p *Progress) Tick(elapsed time.Duration) {
 		p.redraw(elapsed)
 	case elapsed-p.lastWritten >= heartbeat:
 		p.log(elapsed, "still waiting on ", p.all()[0])
+		p.announceTimeout()
 	}
 }
 
@@ -118,8 +122,16 @@ func (p *Progress) log(elapsed time.Duration, verb string, w wait) {
 	fmt.Fprint(p.out, w.fit(fmt.Sprintf("[%4.0fs] %s", elapsed.Seconds(), verb), logWidth))
 }
 
+// announceTimeout tells a log, once, how long a wait that drags on can last.
+func (p *Progress) announceTimeout() {
+	if !p.announced {
+		fmt.Fprintf(p.out, "%sThe wait ends at --timeout %s. Ctrl-C prints the report so far.\n", evidenceIndent, p.timeout)
+	}
+	p.announced = true
+}
+
 func (p *Progress) redraw(elapsed time.Duration) {
-	frame, waits := fmt.Sprintf("Waiting for %s on\n", elapsed.Round(time.Second)), p.all()
+	frame, waits := cut(fmt.Sprintf("Waiting, %s of %s, on", elapsed.Round(time.Second), p.timeout), p.width-1), p.all()
 	for _, w := range waits[:min(len(waits), maxRedrawnWaits)] {
 		// A line that wrapped would throw off the count of lines to erase.
 		frame += w.fit("  ", p.width-1)

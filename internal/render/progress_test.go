@@ -16,7 +16,7 @@ func waitingOn(code, evidence string) *verify.Report {
 
 func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
 	var out strings.Builder
-	p := NewProgress(&out, 0, false)
+	p := NewProgress(&out, 0, false, time.Minute)
 	p.Update(time.Second, waitingOn("LeaseStale", "for 9s"))
 	p.Update(3*time.Second, waitingOn("LeaseStale", "for 11s"))
 	p.Tick(15 * time.Second)
@@ -25,6 +25,7 @@ func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
 	p.Clear()
 	want := "[   1s] waiting on LeaseStale: summary\n        for 9s\n" +
 		"[  16s] still waiting on LeaseStale: summary\n        for 11s\n" +
+		"        The wait ends at --timeout 1m0s. Ctrl-C prints the report so far.\n" +
 		"[  17s] waiting on NoLeader: summary\n        empty\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
@@ -33,12 +34,12 @@ func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
 
 func TestProgressOnATerminalIsRedrawnInPlace(t *testing.T) {
 	var out strings.Builder
-	p := NewProgress(&out, 20, false)
+	p := NewProgress(&out, 30, false, time.Minute)
 	p.Update(time.Second, waitingOn("NoLeader", "empty"))
 	p.Tick(2 * time.Second)
 	p.Clear()
 	const erase = "\x1b[3A\x1b[J"
-	want := "Waiting for 1s on\n  NoLeader: summary\n        empty\n" + erase + "Waiting for 2s on\n  NoLeader: summary\n        empty\n" + erase
+	want := "Waiting, 1s of 1m0s, on\n  NoLeader: summary\n        empty\n" + erase + "Waiting, 2s of 1m0s, on\n  NoLeader: summary\n        empty\n" + erase
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
 	}
@@ -48,7 +49,7 @@ func TestProgressFitsEightyColumnsAndHoldsNoCommand(t *testing.T) {
 	var out strings.Builder
 	r := waitingOn("SyncFailed", "##vso[task.complete] "+strings.Repeat("very ", 50)+"wrong")
 	r.Cluster.Context, r.Causes[0].Summary = "arn:aws:eks:eu-west-1:123456789012:cluster/prod", "flux-system: the root cannot be applied"
-	NewProgress(&out, 0, true).Update(time.Second, r)
+	NewProgress(&out, 0, true, time.Minute).Update(time.Second, r)
 	want := "[   1s] waiting on arn:aws:e … ster/prod: SyncFailed: flux-system: the root can…\n" +
 		"        # #vso[task.complete] very very v … ry very very very very very wrong\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {

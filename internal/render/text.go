@@ -195,6 +195,9 @@ func outcome(r *verify.Report) string {
 		line += ": nothing that was checked stands in the way of Kubernetes " + want.Kubernetes
 	case want.UpgradeTo != "":
 		line += fmt.Sprintf(": Flux %s may be moved to %s", r.Flux.Version, want.UpgradeTo)
+		if len(r.Warnings) > 0 {
+			line += "\nThe warnings are risks to check first. With --strict they fail."
+		}
 	default:
 		line += ": Flux " + cmp.Or(r.Flux.Version, "of an unknown version")
 		if r.Sync.AppliedRevision != "" {

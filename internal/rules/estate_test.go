@@ -115,6 +115,7 @@ var estateSituations = []situation{
 	}),
 	managedSituation("that failure is an earlier process's", "fail BuildFailed ReconcilePending", func(c *cluster) {
 		c.fail("infra", "BuildFailed", `variable not set (strict mode): "REGION"`)
+		c.pass(time.Minute)
 		c.takeOver(kustomize, 0)
 	}),
 	managedSituation("a field is immutable", "fail ApplyFailed @2s", func(c *cluster) { c.fail("apps", "ReconciliationFailed", "Job/apps/migrate dry-run failed (Invalid)") }),
@@ -201,6 +202,12 @@ var estateSituations = []situation{
 		c.takeBaseline()
 		c.Estate.Before.Objects = slices.DeleteFunc(c.Estate.Before.Objects, func(o baseline.Object) bool { return o.Name == "apps" })
 		c.awaitDependency("apps")
+	}),
+	managedSituation("an old fault that leaves a dependency Ready excuses nothing from a reconcile", "unknown ReconcilePending ~ObjectMissing", func(c *cluster) {
+		c.object("infra").Source.Name = "deleted"
+		c.takeBaseline()
+		c.takeOver(kustomize, time.Minute)
+		c.object("infra").Written, c.object("team-a").Written = c.ServerTime, c.ServerTime
 	}),
 	managedSituation("what was in progress can only warn", "pass ~ReleaseFailed", func(c *cluster) {
 		c.object("cart").Reconciling = true

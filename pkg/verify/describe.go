@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
@@ -133,7 +134,7 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 		out.Origins = distinct(origins)
 		out.Advice += " Look in " + enumerate(out.Origins) + "."
 	}
-	out.Summary = names(out.Subjects) + ": " + title
+	out.Summary = names(out.Subjects, first.Check) + ": " + title
 	if c.Vital && s.last.Root.Value != nil {
 		out.Advice += " " + revertWillNotHelp
 	}
@@ -144,7 +145,17 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 	return out
 }
 
-func names(subjects []string) string { return enumerate(distinct(each(subjects, path.Base))) }
+// names shortens subjects. Among all that Flux manages a name alone is ambiguous, so there they keep more.
+func names(subjects []string, check verdict.Check) string {
+	switch {
+	case check != cause.Managed && check != cause.Workloads:
+		return enumerate(distinct(each(subjects, path.Base)))
+	case len(subjects) == 1:
+		return subjects[0]
+	default:
+		return enumerate(distinct(each(subjects, func(subject string) string { return subject[strings.IndexByte(subject, '/')+1:] })))
+	}
+}
 
 func enumerate(all []string) string {
 	if len(all) > namesInSummary {

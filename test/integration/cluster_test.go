@@ -75,6 +75,7 @@ func (c *cluster) install(options flux.Options) {
 // through returns the plugin on another link to the same cluster.
 func (c *cluster) through(t *testing.T, options link.Options) *plugin {
 	t.Helper()
+	options.Version = c.server.posesAs
 	l, err := link.Start(c.server.Config(), options)
 	must(t, err)
 	t.Cleanup(l.Close)

@@ -72,7 +72,8 @@ func TestAPIServerRestartsDuringTheWait(t *testing.T) {
 	helm.Resign()
 	c.useConfig(c.server.Config()) // the link would soften the blow
 	// On a busy machine a restart can outlast the 30 s after which ClusterUnreachable settles.
-	running := c.startVerify("--fail-fast=false")
+	// Without the link, an old server cannot pose as a newer one.
+	running := c.startVerify("--fail-fast=false", "--skip=version")
 	running.awaitProgress(leaderless.code)
 
 	c.server.KillAPIServer()

@@ -19,6 +19,8 @@ import (
 // The upgrade that the examples describe.
 const documentedFrom, documentedTo flux.Release = "v2.8.8", "v2.9.4"
 
+var commits = map[flux.Release]string{documentedFrom: flux.FirstCommit, documentedTo: secondCommit}
+
 const documentedAccount = "system:serviceaccount:ci:deployer"
 
 var (
@@ -65,7 +67,7 @@ func (c *cluster) follow(source string, lines []string) {
 	c.t.Helper()
 	for _, line := range lines {
 		c.t.Log(source + ": " + strings.TrimSpace(line))
-		words, err := shlex.Split(line)
+		words, err := shlex.Split(strings.ReplaceAll(line, "$(git rev-parse HEAD)", commits[c.flux.Release]))
 		must(c.t, err)
 		switch command := strings.Join(words, " "); {
 		case command == "git push":
@@ -85,7 +87,7 @@ func (c *cluster) follow(source string, lines []string) {
 func (c *cluster) moveTo(release flux.Release) {
 	if c.flux.Release != release {
 		c.flux.RollOut(release)
-		c.push(flux.FirstCommit)
+		c.push(commits[release])
 	}
 }
 

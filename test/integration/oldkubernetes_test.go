@@ -29,6 +29,20 @@ func TestPreflightBlocksOnAnAPIThatKubernetesRemoves(t *testing.T) {
 	c.preflight("--kubernetes=1.25").expectExit(exitPass)
 }
 
+// Before 1.25, the API server leaves the time of a Lease's managedFields as it was at the first write.
+func TestLeasesOnAKubernetesThatDoesNotDateRenewals(t *testing.T) {
+	t.Parallel()
+	c := oldCluster(t)
+	c.verify("--stable-for=15s").expectPass()
+
+	// Beside a new Lease, the others' stamps would pass for those of dead leaders.
+	flux.Addon{Namespace: c.flux.Namespace, Name: "newcomer", Image: "example.com/newcomer:v1", Lease: "newcomer"}.Install(c.node)
+	expectEqual(t, "calls a Lease stale", strings.Contains(c.verify().expectPass().stderr, "LeaseStale"), false)
+
+	c.flux.Workload(flux.Helm).StopRenewing()
+	c.failsWith("LeaseStale", "--stable-for=1h", "--timeout=2h").about(c.deployment(flux.Helm))
+}
+
 // oldCluster is Kubernetes 1.24, with the last release of Flux that supports it.
 func oldCluster(t *testing.T) *cluster {
 	t.Helper()

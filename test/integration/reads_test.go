@@ -19,7 +19,9 @@ var requiredResources = []string{
 var requiredReads = append([]string{"/apis"}, requiredResources...)
 
 // deniableReads may be denied, but a pass waits for them while they fail.
-var deniableReads = []string{"nodes in the cluster", "leases in kube-node-lease", "clusterroles in the cluster", "clusterrolebindings in the cluster"}
+var deniableReads = []string{
+	"nodes in the cluster", "leases in kube-node-lease", "serviceaccounts", "clusterroles in the cluster", "clusterrolebindings in the cluster",
+}
 
 // readFaults keep a read from ever succeeding.
 var readFaults = map[string]link.Fault{
@@ -31,6 +33,9 @@ var readFaults = map[string]link.Fault{
 // readOf names a kind of read, so that it is the same for every pod and every CRD.
 func (c *cluster) readOf(r link.Request) string {
 	switch {
+	// Before Kubernetes 1.27, discovery takes a request for each API.
+	case r.Resource == "" && strings.HasPrefix(r.Path, "/apis/"):
+		return "/apis"
 	case r.Resource == "":
 		return r.Path
 	case r.Namespace == c.flux.Namespace:

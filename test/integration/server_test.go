@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"errors"
+	"flag"
 	"sync"
 	"testing"
 
@@ -22,7 +23,13 @@ type server struct {
 	dynamic dynamic.Interface
 	crds    flux.CRDs
 	network *node.Network
+	// posesAs, if set, is the version that its links report.
+	posesAs string
 }
+
+// An older API server is tested for how it answers. Under its own version, every
+// run would rightly warn that the tests' Flux does not support it.
+var posesAs = flag.String("pose-as", "", "the Kubernetes version that the API server is said to have")
 
 var (
 	// starting lets one server start at a time, and guards started.
@@ -69,7 +76,7 @@ func startServer() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{ControlPlane: plane}
+	s := &server{ControlPlane: plane, posesAs: *posesAs}
 	if err := s.connect(); err != nil {
 		return nil, errors.Join(err, plane.Stop())
 	}

@@ -139,7 +139,9 @@ func TestWaitListsOnceHoweverManyObjects(t *testing.T) {
 	lists := c.link.Requests(func(r link.Request) bool {
 		return r.Resource == "deployments" && r.Name == "" && !r.Query.Has("fieldSelector")
 	})
-	if all := c.link.Requests(link.All); len(all) > requestsPerRound*len(lists) || len(all) >= deployments {
+	// Before Kubernetes 1.27, the one discovery of a run takes a request for each API.
+	counted := func(r link.Request) bool { return r.Resource != "" || c.server.posesAs == "" }
+	if all := c.link.Requests(counted); len(all) > requestsPerRound*len(lists) || len(all) >= deployments {
 		t.Errorf("%d requests in %d rounds: %v", len(all), len(lists), all)
 	}
 }

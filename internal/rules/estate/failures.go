@@ -3,7 +3,6 @@ package estate
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,11 +20,8 @@ import (
 // logDelay is how long a new leader is left to get through its queue before its log is read.
 const logDelay = 5 * time.Second
 
-var (
-	kindNotFound = regexp.MustCompile(`could not find the requested resource|no matches for kind|ensure CRDs are installed|resource mapping not found`)
-	// Each controller has its own word for a source that has nothing to offer yet.
-	sourceReasons = []string{"SourceNotReady", "NoSourceArtifact", "SourceUnavailable", "GitRepositoryNotAvailable", "HealthCheckCanceled"}
-)
+// Each controller has its own word for a source that has nothing to offer yet.
+var sourceReasons = []string{"SourceNotReady", "NoSourceArtifact", "SourceUnavailable", "GitRepositoryNotAvailable", "HealthCheckCanceled"}
 
 func waitsItsTurn(ready snapshot.Condition) bool {
 	return ready.Reason == fluxapi.ReasonDependencyNotReady || slices.Contains(sourceReasons, ready.Reason) || flux.AwaitsSource(ready.Message)
@@ -51,7 +47,7 @@ func (e exam) judgeFailure(f verdict.Finding, o *snapshot.FluxObject, r flux.Rec
 		return f
 	case o.Source.Name != "" && flux.DownloadFailed(ready.Message):
 		return has(cause.ArtifactUnreachable).DependingOn(e.ReconcilerOf(&o.SyncObject, profile.SourceController).Group)
-	case kindNotFound.MatchString(ready.Message):
+	case flux.KindNotServed(ready.Message):
 		return withGoneAPI(has(cause.APINotServed), o, ready.Message)
 	case o.Kind == fluxapi.HelmRelease && o.Unreleased != "" && o.Unreleased != ready.Message:
 		return has(cause.ReleaseFailed).WithEvidence(o.Unreleased)
@@ -115,7 +111,7 @@ func (e exam) behindWebhook(name string) []verdict.Group {
 // withGoneAPI names the version that an object was applied at. If there is none,
 // the kind is new, and its CRD may be on its way.
 func withGoneAPI(f verdict.Finding, o *snapshot.FluxObject, message string) verdict.Finding {
-	f.Title, f.Advice = "it applies an API version that is not served", "Move the object to a version that is served, or restore its CRD."
+	f = flux.AsUnservedKind(f)
 	for _, entry := range o.Entries() {
 		if strings.HasPrefix(message, entry.Kind+"/") || strings.Contains(message, `kind "`+entry.Kind+`"`) {
 			return f.WithEvidence(fmt.Sprintf("%s was last applied as %s", entry.Ref, entry.GroupVersionKind().GroupVersion())).Settling(verdict.Quickly)

@@ -135,9 +135,9 @@ func (e exam) judgeStatus(f verdict.Finding, o *snapshot.FluxObject, r flux.Reco
 			return logged
 		}
 		if !heard && r.Leader != nil {
-			return pending("has not been reconciled since %s took the lead", r.Leader.Pod.Name).DependingOn(e.dependenciesOf(o)...)
+			return pending("has not been reconciled since %s took the lead", r.Leader.Pod.Name).DependingOn(e.failedDependencies(o)...)
 		}
-		return pending("has not been reconciled since its spec changed").DependingOn(e.dependenciesOf(o)...)
+		return pending("has not been reconciled since its spec changed").DependingOn(e.failedDependencies(o)...)
 	case inProgress && !routine:
 		return pending("is being reconciled")
 	case r.LacksArtifact(&o.SyncObject):
@@ -156,9 +156,12 @@ func (e exam) judgeStatus(f verdict.Finding, o *snapshot.FluxObject, r flux.Reco
 	return f.Holds("%s", strings.TrimSuffix("is Ready at "+o.Revision, " at "))
 }
 
-func (e *Estate) dependenciesOf(o *snapshot.FluxObject) (groups []verdict.Group) {
+// failedDependencies are those that would stop the object's next reconcile. Any other cannot excuse it from one.
+func (e *Estate) failedDependencies(o *snapshot.FluxObject) (groups []verdict.Group) {
 	for _, ref := range o.DependsOn {
-		groups = append(groups, e.groupOf(ref))
+		if other := e.objects[ref]; other != nil && other.Ready.Status == snapshot.False {
+			groups = append(groups, e.groupOf(ref))
+		}
 	}
 	return groups
 }
@@ -175,7 +178,7 @@ func (e exam) heardFrom(r flux.Reconciler, o *snapshot.FluxObject) bool {
 	// These always write their status. A source or a policy that has nothing to
 	// change does not, so there silence has to count, once the queue has had time.
 	if o.Kind == fluxapi.Kustomization || o.Kind == fluxapi.HelmRelease {
-		return o.Written.IsZero() && !o.Ready.Since.Before(r.Since) // Kubernetes before 1.22 does not date a status.
+		return !o.Ready.Since.Before(r.Since) // Kubernetes before 1.25 does not date each write.
 	}
 	return e.Scene.NodeNow(pod).Sub(r.Since) >= quietStart
 }

@@ -27,6 +27,7 @@ var (
 	connectFailed = regexp.MustCompile(`(?i)dial tcp|i/o timeout|deadline exceeded|connection (?:refused|reset|timed out)|no route to host|` +
 		`network is unreachable|proxyconnect|x509:|tls:|handshake timeout|\bEOF\b|status(?: ?code)?:? 50[234]\b`)
 	awaitsSource        = regexp.MustCompile(`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)
+	kindNotFound        = regexp.MustCompile(`could not find the requested resource|no matches for kind|ensure CRDs are installed|resource mapping not found`)
 	downloadFailed      = regexp.MustCompile(`(?i)failed to download|giving up after`)
 	controllerForbidden = regexp.MustCompile(`User \\?"system:serviceaccount:[^:"]+:(?:source|kustomize|helm|image-\w+)-controller\\?" cannot`)
 	// Applying the same revision again cannot mend these.
@@ -91,6 +92,9 @@ func (in *Install) rootFailure(f verdict.Finding, r Reconciler, root, source *sn
 	if controllerForbidden.MatchString(message) {
 		code = cause.ControllerForbidden
 	}
+	if code == cause.SyncFailed && KindNotServed(message) {
+		f = AsUnservedKind(f)
+	}
 	return f.Has(code, "%s: %s", root.Ref, message).SettlingIf(r.Leader.Current && Hopeless(root, source), verdict.Quickly)
 }
 
@@ -148,3 +152,12 @@ func AwaitsSource(message string) bool { return awaitsSource.MatchString(message
 
 // DownloadFailed reports whether a message says that an artifact could not be downloaded.
 func DownloadFailed(message string) bool { return downloadFailed.MatchString(message) }
+
+// KindNotServed reports whether a message says that the API server lacks the kind of an object.
+func KindNotServed(message string) bool { return kindNotFound.MatchString(message) }
+
+// AsUnservedKind words a finding for such a message.
+func AsUnservedKind(f verdict.Finding) verdict.Finding {
+	f.Title = "it applies an API version that is not served"
+	return f.WithAdvice("Move the object to a version that is served, or restore its CRD.")
+}

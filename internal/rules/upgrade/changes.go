@@ -11,6 +11,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
+const onlyPossible = "its spec in the cluster uses this feature; whether that will break it was not checked"
+
 // Changes warns of the changes of behaviour that touch objects in this cluster.
 var Changes = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-changes", Check: cause.Version,
@@ -31,7 +33,7 @@ func (e exam) checkChanges() {
 		}
 		for _, o := range e.active() {
 			if change.Touches(o.Kind, o.Fields) {
-				f := e.About(o.Ref).Has(cause.BehaviourChanged, "%s", change.Summary).WithEvidence(change.Source).WithAdvice(change.Advice)
+				f := e.About(o.Ref).Has(cause.BehaviourChanged, "%s", change.Summary).WithEvidence(onlyPossible, change.Source).WithAdvice(change.Advice)
 				f.Origin = e.Origin(o.Ref)
 				e.Add(f)
 			}

@@ -23,6 +23,8 @@ type Options struct {
 	RoundTrip time.Duration
 	// PathPrefix, such as "/k8s/clusters/c-1", starts every URL, as behind a gateway.
 	PathPrefix string
+	// Version, if set, is the Kubernetes that the API server is said to be.
+	Version string
 	// Rules are the faults to begin with.
 	Rules []Rule
 }
@@ -51,6 +53,9 @@ func Start(upstream *rest.Config, options Options) (*Link, error) {
 	proxy, err := newProxy(upstream, token)
 	if err != nil {
 		return nil, err
+	}
+	if options.Version != "" {
+		proxy = withVersion(proxy, options.Version)
 	}
 	l := &Link{upstream: proxy, rules: options.Rules}
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 )
 
@@ -66,4 +67,14 @@ func newReverseProxy(config *rest.Config) (*httputil.ReverseProxy, error) {
 		Transport: transport,
 		ErrorLog:  log.New(io.Discard, "", 0),
 	}, nil
+}
+
+func withVersion(upstream http.Handler, gitVersion string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/version" {
+			writeJSON(w, http.StatusOK, version.Info{GitVersion: gitVersion})
+			return
+		}
+		upstream.ServeHTTP(w, r)
+	})
 }
