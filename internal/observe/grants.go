@@ -28,7 +28,9 @@ func (d *draft) readGrants(ctx context.Context) {
 	)
 	together(
 		func() {
-			d.Accounts, _ = list(ctx, d.client, d.inFlux(access.ListServiceAccounts), (*corev1.ServiceAccount).GetName)
+			d.Accounts, _ = list(ctx, d.client, d.inFlux(access.ListServiceAccounts), func(a *corev1.ServiceAccount) snapshot.Account {
+				return snapshot.Account{Name: a.Name, Created: a.CreationTimestamp.UTC()}
+			})
 		},
 		func() {
 			_, roleErr = kube.List(ctx, d.client, kube.Request{Rule: access.ListClusterRoles, Query: ours},

@@ -25,6 +25,15 @@ func (c *cluster) grantAllBut(group string) {
 	c.Grants = evidence.ReadOf([]snapshot.Grant{grant}, nil)
 }
 
+// keepAccounts leaves only these ServiceAccounts, and all of Flux's roles.
+func (c *cluster) keepAccounts(names ...string) {
+	c.grantAllBut("")
+	c.Accounts = evidence.ReadOf([]snapshot.Account{}, nil)
+	for _, name := range names {
+		c.Accounts.Value = append(c.Accounts.Value, snapshot.Account{Name: name})
+	}
+}
+
 // review gives one answer to every question about permissions that the rules ask.
 func (c *cluster) review(answer evidence.Read[bool]) {
 	c.Reviews = map[string]evidence.Read[bool]{}
@@ -61,8 +70,19 @@ var permissionSituations = []situation{
 		c.review(evidence.ReadOf(false, nil))
 	}},
 	{"a leader's ServiceAccount has just been deleted", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
-		c.grantAllBut("")
-		c.Accounts = evidence.ReadOf([]string{"default", source, helm, notification}, nil)
+		c.keepAccounts("default", source, helm, notification)
+	}},
+	{"Flux has just made it again, and the old token is still cached", "unknown LeaseUnconfirmed", func(_ *testing.T, c *cluster) {
+		c.keepAccounts(kustomize, "default", source, helm, notification)
+		c.Accounts.Value[0].Created = c.ServerTime.Add(-time.Second)
+	}},
+	{"the leader has gone on renewing since then", "pass", func(_ *testing.T, c *cluster) {
+		c.keepAccounts(kustomize, "default", source, helm, notification)
+		c.Accounts.Value[0].Created = c.ServerTime.Add(-time.Minute)
+	}},
+	{"the account and the pod are both new", "pass", func(_ *testing.T, c *cluster) {
+		c.keepAccounts(helm, "default", source, kustomize, notification)
+		c.Accounts.Value[0].Created, c.pod(helm).StartedAt = c.ServerTime.Add(-5*time.Second), c.ServerTime.Add(-5*time.Second)
 	}},
 	{"the ServiceAccounts may not be read", "pass", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("")

@@ -48,8 +48,8 @@ type Snapshot struct {
 
 	// Grants are what Flux's own ClusterRoleBindings give.
 	Grants evidence.Read[[]Grant] `json:"grants,omitzero"`
-	// Accounts names the ServiceAccounts of Flux's namespace. It is read with Grants.
-	Accounts evidence.Read[[]string] `json:"accounts,omitzero"`
+	// Accounts are those of Flux's namespace. They are read with Grants.
+	Accounts evidence.Read[[]Account] `json:"accounts,omitzero"`
 	// Reviews is keyed by ReviewKey, and says whether a request would be allowed.
 	Reviews map[string]evidence.Read[bool] `json:"reviews,omitempty"`
 
@@ -72,6 +72,13 @@ type APIs map[string][]string
 type Grant struct {
 	Users []string            `json:"users"`
 	Rules []rbacv1.PolicyRule `json:"rules,omitempty"`
+}
+
+// Account is a ServiceAccount.
+type Account struct {
+	Name string `json:"name"`
+	// Created is by the API server's clock.
+	Created time.Time `json:"created,omitzero"`
 }
 
 // ReviewKey identifies the answer to a need for a Review.

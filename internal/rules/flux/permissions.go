@@ -59,23 +59,6 @@ var Permissions = verdict.Rule[*Install]{
 	}),
 }
 
-// checkAccount finds a deleted ServiceAccount, whose token works until the API server's cache expires.
-func (e exam) checkAccount(c *install.Controller, pod *evidence.Pod) (atFault bool) {
-	f, account := e.about(c), pod.Account()
-	if e.Accounts.Err.Transient() {
-		return e.Unreadable(f, e.Accounts.Err)
-	}
-	// Where not even the default one exists, pods are not held to having one.
-	if !slices.Contains(e.Accounts.Value, evidence.DefaultAccount) || slices.Contains(e.Accounts.Value, account.Name) {
-		return false
-	}
-	f.Title = "its ServiceAccount has been deleted"
-	e.Add(f.Has(cause.ControllerForbidden, "%s runs as %s, which does not exist", pod.Name, account).
-		WithAdvice("Apply the install's manifests again, and then replace the pod so that it gets a new token.").
-		Kubectl(pod.Namespace, "get", "serviceaccounts"))
-	return true
-}
-
 // checkPermissions takes a gap in Flux's own roles only as a suspicion, since any
 // other role could fill it. The API server settles the matter, or else the log.
 func (e exam) checkPermissions(c *install.Controller, leader *pods.Process) (atFault bool) {
