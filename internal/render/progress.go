@@ -40,6 +40,7 @@ type Progress struct {
 	// waits is keyed by context.
 	waits       map[string][]wait
 	lastWritten time.Duration
+	lastEntry   string
 	drawn       int
 	announced   bool
 }
@@ -119,7 +120,12 @@ func (p *Progress) all() []wait {
 
 func (p *Progress) log(elapsed time.Duration, verb string, w wait) {
 	p.lastWritten = elapsed
-	fmt.Fprint(p.out, w.fit(fmt.Sprintf("[%4.0fs] %s", elapsed.Seconds(), verb), logWidth))
+	entry := w.fit(fmt.Sprintf("[%4.0fs] %s", elapsed.Seconds(), verb), logWidth)
+	// Two waits can differ only in what was cut off.
+	if entry != p.lastEntry {
+		fmt.Fprint(p.out, entry)
+	}
+	p.lastEntry = entry
 }
 
 // announceTimeout tells a log, once, how long a wait that drags on can last.

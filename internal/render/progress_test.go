@@ -32,6 +32,19 @@ func TestProgressInALogIsALineForEachChangeAndAHeartbeat(t *testing.T) {
 	}
 }
 
+func TestProgressInALogDoesNotRepeatItself(t *testing.T) {
+	var out strings.Builder
+	p := NewProgress(&out, 0, false, time.Minute)
+	for _, subject := range []string{"one", "another"} {
+		r := waitingOn("NoLeader", "empty")
+		r.Causes[0].Subjects = []string{subject}
+		p.Update(time.Second, r)
+	}
+	if diff := cmp.Diff("[   1s] waiting on NoLeader: summary\n        empty\n", out.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestProgressOnATerminalIsRedrawnInPlace(t *testing.T) {
 	var out strings.Builder
 	p := NewProgress(&out, 30, false, time.Minute)
