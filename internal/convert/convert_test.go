@@ -51,7 +51,7 @@ status:
 			Name: "manager", ScratchStorage: true, Flags: map[string]string{"key": "", "storage-adv-addr": "a.ns", "storage-path": "/data"},
 			Probes: []evidence.Probe{{Kind: evidence.Liveness, Path: "/healthz", Port: 9441, Headers: http.Header{"A": {"hunter2"}}}, {Kind: evidence.Readiness, Path: "/"}},
 		},
-		LastExit: &evidence.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second},
+		LastExit: &evidence.Exit{Code: 137, Reason: "OOMKilled", Lived: time.Second, At: time.Date(2026, 1, 1, 0, 0, 1, 0, time.UTC)},
 	}
 	if diff := cmp.Diff(want, pod.Containers[1]); diff != "" {
 		t.Error(diff)

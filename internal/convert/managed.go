@@ -62,6 +62,7 @@ func Managed(live *unstructured.Unstructured, watched []string) (snapshot.FluxOb
 	}
 	out := snapshot.FluxObject{
 		SyncObject: *common(&o), Generation: o.Metadata.Generation, Deleting: o.Metadata.DeletionTimestamp != nil,
+		NewSpec:     o.Status.ObservedGeneration != o.Metadata.Generation,
 		Static:      o.Kind == "HelmRepository" && o.Spec.Type == "oci",
 		Reconciling: meta.IsStatusConditionTrue(o.Status.Conditions, "Reconciling"),
 		Consumed:    cmp.Or(o.Status.ObservedSourceArtifactRevision, o.Status.LastAppliedRevision),

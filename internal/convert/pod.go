@@ -67,7 +67,7 @@ func addStatus(c *evidence.PodContainer, status *corev1.ContainerStatus) {
 	}
 	// Until the first restart, an exit shows only in the present state.
 	if exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); exit != nil {
-		c.LastExit = &evidence.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: exit.Message}
+		c.LastExit = &evidence.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: exit.Message, At: exit.FinishedAt.UTC()}
 		// A container that never started is dated 1970.
 		if exit.StartedAt.Unix() > 0 {
 			c.LastExit.Lived = max(exit.FinishedAt.Sub(exit.StartedAt.Time), 0)

@@ -66,6 +66,8 @@ type Exit struct {
 	Reason  string        `json:"reason,omitempty"`
 	Message string        `json:"message,omitempty"`
 	Lived   time.Duration `json:"lived"`
+	// At is by the node's clock.
+	At time.Time `json:"at,omitzero"`
 }
 
 // Container returns one of the pod's containers, or nil.

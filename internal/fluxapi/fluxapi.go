@@ -22,6 +22,7 @@ const (
 	ReasonSucceeded          = "ReconciliationSucceeded"
 	ReasonHealthCheckFailed  = "HealthCheckFailed"
 	ReasonDependencyNotReady = "DependencyNotReady"
+	ReasonAccessDenied       = "AccessDenied"
 )
 
 // Family groups kinds in a report.

@@ -52,7 +52,7 @@ func causesOf(check cause.Check) []*verdict.Code {
 
 func settling(c *verdict.Code) string {
 	if c.Settles == verdict.Never {
-		return "never"
+		return "only where waiting cannot help"
 	}
 	return fmt.Sprintf("after %s", c.Settles)
 }

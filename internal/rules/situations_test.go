@@ -22,7 +22,7 @@ type situation struct {
 func situations() []situation {
 	return slices.Concat(componentSituations, podSituations, leaseSituations, probeSituations,
 		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations, permissionSituations, revisionSituations,
-		estateSituations, upgradeSituations, addonSituations)
+		estateSituations, arrivalSituations, upgradeSituations, addonSituations)
 }
 
 // summarise gives the verdict, the root causes, and the warnings with a ~.

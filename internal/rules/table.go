@@ -49,6 +49,7 @@ var verifying = []row{
 	always(estate.Workloads, managed).only(manages),
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),
+	always(estate.Arrivals, managed).only(manages),
 
 	unlessSkipped(upgrade.Target, managed).only(upgradesFlux),
 	unlessSkipped(upgrade.Stored, managed).only(upgradesFlux),

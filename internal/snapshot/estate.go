@@ -60,6 +60,8 @@ type FluxObject struct {
 	SyncObject
 	Generation int64 `json:"generation,omitempty"`
 	Deleting   bool  `json:"deleting,omitempty"`
+	// NewSpec is set until a reconcile of the present spec has been completed.
+	NewSpec bool `json:"newSpec,omitempty"`
 	// Static is set for an object that no controller acts on.
 	Static      bool `json:"static,omitempty"`
 	Reconciling bool `json:"reconciling,omitempty"`

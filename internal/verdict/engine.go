@@ -80,7 +80,7 @@ type Outcome struct {
 // Step judges one reading. It changes neither the state nor the input, so a caller
 // can fetch what the outcome needs and judge the same reading again.
 func (e *Engine[In]) Step(last State, reading Reading, input In) (State, Outcome) {
-	next, n := State{memories: map[string]any{}}, &notes{vital: map[Group]bool{}}
+	next, n := State{memories: map[string]any{}}, &notes{changing: map[Group]bool{}, vital: map[Group]bool{}}
 	for _, check := range e.Skip {
 		n.findings = append(n.findings, Finding{Row: Row{Check: check, Subject: e.Whole}, Status: Skipped, Message: "left out on request"})
 	}

@@ -64,6 +64,7 @@ type notes struct {
 	needs    []evidence.Need
 	nudge    *evidence.Ref
 	awaiting bool
+	changing map[Group]bool
 	vital    map[Group]bool
 	holdsTo  time.Duration
 }
@@ -162,6 +163,9 @@ func (r *Run) Nudge(object evidence.Ref) { r.nudge = &object }
 // AwaitChange says that an expected change has yet to arrive. It may bring a fix,
 // so until then no fault settles.
 func (r *Run) AwaitChange() { r.awaiting = true }
+
+// AwaitChangeTo is AwaitChange for the faults of one group.
+func (r *Run) AwaitChangeTo(group Group) { r.changing[group] = true }
 
 // Vital says that no change can arrive while a group fails.
 func (r *Run) Vital(group Group) { r.vital[group] = true }

@@ -26,7 +26,7 @@ func (p Policy) settle(out *Outcome, before map[sighting]time.Duration, reading 
 
 			// Ending on an inconclusive would turn a passing state of a rollout into the verdict.
 			outranked := c.Code.Status == Unknown && out.Verdict == Fail
-			fixMayArrive := n.awaiting && root.Check != p.Access && (root.Status != Fail || !n.vital[root.Group])
+			fixMayArrive := (n.awaiting || n.changing[root.Group]) && root.Check != p.Access && (root.Status != Fail || !n.vital[root.Group])
 			switch due := since + root.Settles; {
 			case root.Settles == Never || outranked || fixMayArrive:
 			case reading.Elapsed >= due:

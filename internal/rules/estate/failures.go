@@ -39,7 +39,7 @@ func (e exam) judgeFailure(f verdict.Finding, o *snapshot.FluxObject, r flux.Rec
 	switch webhook := flux.FailedWebhook(ready.Message); {
 	case waitsItsTurn(ready):
 		return e.judgeWait(f, o, r, ready)
-	case ready.Reason == "AccessDenied":
+	case ready.Reason == fluxapi.ReasonAccessDenied:
 		return has(cause.ReferenceDenied)
 	case webhook != "":
 		f = has(cause.WebhookUnavailable).As(verdict.Fail).DependingOn(e.behindWebhook(webhook)...)
