@@ -4,7 +4,7 @@ SHELL := bash
 export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
 export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
 # Each set of build flags compiles all of client-go anew, so there are just two: the
-# release's, and the race detector's, which test needs and demo shares.
+# release's, and the race detector's, which test needs, and lint and demo share.
 export CGO_ENABLED := 0
 # The compiler spends a quarter of its time collecting garbage.
 roomy := GOGC=400
@@ -38,8 +38,8 @@ test-oldest: ## Test the binary on the API server of the oldest Kubernetes that 
 
 lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint
-	go vet -tags e2e ./...
-	golangci-lint run ./...
+	$(with_race) go vet -tags e2e ./...
+	$(with_race) golangci-lint run ./...
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
 
