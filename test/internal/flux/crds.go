@@ -78,6 +78,9 @@ func (c CRDs) DeleteAll(ctx context.Context) error {
 	}
 	// DeleteCollection would leave the objects in etcd, to come back with the next CRD of that name.
 	for _, crd := range list.Items {
+		if crd.DeletionTimestamp != nil {
+			continue // It can be gone at any moment.
+		}
 		if err := crds.Delete(ctx, crd.Name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}
