@@ -3,11 +3,12 @@
 package access
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Grant is a set of rules that a user grants or withholds as one.
@@ -25,6 +26,9 @@ const (
 	Reconcile
 	// Managed covers Flux's objects and the workloads of all namespaces.
 	Managed
+
+	// Discovered is for the kinds that only the cluster or the user can name.
+	Discovered
 
 	clusterWide = ClusterReads | Managed
 )
@@ -47,7 +51,6 @@ var (
 	ListReplicaSets     = rule("list", "apps", "replicasets", Basic|ClusterReads|Managed)
 	ListStatefulSets    = rule("list", "apps", "statefulsets", ClusterReads|Managed)
 	ListDaemonSets      = rule("list", "apps", "daemonsets", ClusterReads|Managed)
-	ListJobs            = rule("list", "batch", "jobs", Managed)
 	ListPods            = rule("list", "", "pods", Basic|ClusterReads|Managed)
 	ListServices        = rule("list", "", "services", Basic|ClusterReads)
 	ListServiceAccounts = rule("list", "", "serviceaccounts", Basic)
@@ -87,9 +90,19 @@ func (r Rule) GroupResource() schema.GroupResource {
 }
 
 // In is the rule's use in a namespace, or cluster-wide if that is empty.
-func (r Rule) In(namespace string) evidence.Request {
-	return evidence.Request{Verb: r.Verb, Resource: r.GroupResource(), Namespace: namespace}
+func (r Rule) In(namespace string) model.Request {
+	return model.Request{Verb: r.Verb, Resource: r.GroupResource(), Namespace: namespace}
 }
 
 // Plan is the requests that a run may make.
 type Plan = sets.Set[Rule]
+
+// Allows reports whether a plan has a rule, or the wildcard that it is an instance of. None allows a Secret.
+func Allows(plan Plan, r Rule) bool {
+	for declared := range plan {
+		if declared.Verb == r.Verb && (declared.GroupResource() == r.GroupResource() || (declared.Resource == "*" && r.Grants == Discovered)) {
+			return r.GroupResource() != corev1.Resource("secrets")
+		}
+	}
+	return false
+}

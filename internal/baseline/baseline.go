@@ -8,13 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const (
@@ -26,72 +25,11 @@ const (
 	maxBytes = 64 << 20
 )
 
-// State is how an object stood.
-type State string
-
-// The states.
-const (
-	Working    State = "working"
-	Broken     State = "broken"
-	InProgress State = "inProgress"
-	Suspended  State = "suspended"
-)
-
 // File is the baseline of one cluster or of a fleet.
 type File struct {
-	Kind          string    `json:"kind"`
-	FormatVersion int       `json:"formatVersion"`
-	Clusters      []Cluster `json:"clusters"`
-}
-
-// Identity tells one cluster from another.
-type Identity struct {
-	// UID is that of kube-system. It is empty for a caller who may not read it.
-	UID string `json:"uid,omitempty"`
-	// Server is a digest of the API server's address.
-	Server string `json:"server"`
-}
-
-// Cluster is the baseline of one cluster.
-type Cluster struct {
-	Identity
-	Context     string    `json:"context,omitempty"`
-	SavedAt     time.Time `json:"savedAt"`
-	FluxVersion string    `json:"fluxVersion,omitempty"`
-	Objects     []Object  `json:"objects"`
-}
-
-// Object is one of Flux's objects, or a workload.
-type Object struct {
-	evidence.Ref
-	State State `json:"state"`
-	// Parent is the object that applied or generated this one.
-	Parent   evidence.Ref `json:"parent,omitzero"`
-	Revision string       `json:"revision,omitempty"`
-}
-
-// UnmarshalJSON refuses an object that would pass for a new or a harmless one.
-func (o *Object) UnmarshalJSON(content []byte) error {
-	type plain Object
-	if err := json.Unmarshal(content, (*plain)(o)); err != nil {
-		return err
-	}
-	if o.Kind == "" || o.Name == "" || !slices.Contains([]State{Working, Broken, InProgress, Suspended}, o.State) {
-		return fmt.Errorf("the object %q lacks a kind, a name or a known state", o.Ref)
-	}
-	return nil
-}
-
-// UnmarshalJSON refuses a cluster that has lost its identity or its objects.
-func (c *Cluster) UnmarshalJSON(content []byte) error {
-	type plain Cluster
-	if err := json.Unmarshal(content, (*plain)(c)); err != nil {
-		return err
-	}
-	if c.Server == "" || c.Objects == nil {
-		return errors.New("a cluster lacks its server or its objects")
-	}
-	return nil
+	Kind          string           `json:"kind"`
+	FormatVersion int              `json:"formatVersion"`
+	Clusters      []model.Baseline `json:"clusters"`
 }
 
 // Read parses a baseline, in UTF-8 or UTF-16.
@@ -126,11 +64,16 @@ func Read(r io.Reader) (*File, error) {
 	if len(file.Clusters) == 0 {
 		return nil, errors.New("it holds no cluster")
 	}
+	for i := range file.Clusters {
+		if file.FormatVersion == 1 {
+			file.Clusters[i].AddGroups()
+		}
+	}
 	return &file, nil
 }
 
 // Encode returns the file's content, or an error if Read would refuse it.
-func Encode(clusters []Cluster) ([]byte, error) {
+func Encode(clusters []model.Baseline) ([]byte, error) {
 	content, err := json.Marshal(File{Kind: kind, FormatVersion: FormatVersion, Clusters: clusters})
 	if len(content) >= maxBytes {
 		return nil, fmt.Errorf("the baseline would be larger than %d MiB; save one for each part of the fleet", maxBytes>>20)
@@ -139,7 +82,7 @@ func Encode(clusters []Cluster) ([]byte, error) {
 }
 
 // Find returns the baseline of a cluster.
-func (f *File) Find(id Identity) (*Cluster, error) {
+func (f *File) Find(id model.ClusterID) (*model.Baseline, error) {
 	for i, c := range f.Clusters {
 		// A cluster that is built again keeps its address, and one behind a tunnel changes it.
 		if bothKnown := c.UID != "" && id.UID != ""; (bothKnown && c.UID == id.UID) || (!bothKnown && c.Server == id.Server) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // A file of format version 1, which every later release must open.
@@ -55,8 +57,8 @@ func TestReadSaysWhyItRefuses(t *testing.T) {
 }
 
 func TestAClusterIsKnownByItsUIDAndElseByItsAddress(t *testing.T) {
-	file := File{Clusters: []Cluster{{Identity: Identity{UID: "u", Server: "s"}}}}
-	for id, want := range map[Identity]bool{{"u", "tunnel"}: true, {"rebuilt", "s"}: false, {"", "s"}: true, {"", "other"}: false} {
+	file := File{Clusters: []model.Baseline{{ClusterID: model.ClusterID{UID: "u", Server: "s"}}}}
+	for id, want := range map[model.ClusterID]bool{{"u", "tunnel"}: true, {"rebuilt", "s"}: false, {"", "s"}: true, {"", "other"}: false} {
 		if _, err := file.Find(id); (err == nil) != want {
 			t.Errorf("%+v: %v", id, err)
 		}

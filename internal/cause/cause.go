@@ -50,8 +50,8 @@ func Severity(code *verdict.Code) string {
 	return map[verdict.Status]string{fail: "fail", inconclusive: "inconclusive", warning: "warning"}[code.Status]
 }
 
-// passing marks a state that every healthy change goes through.
-func passing(code *verdict.Code) *verdict.Code {
-	code.Passing = true
+// transient marks a state that every healthy change goes through.
+func transient(code *verdict.Code) *verdict.Code {
+	code.Transient = true
 	return code
 }

@@ -111,15 +111,15 @@ var (
 		"The process is frozen, starved of CPU or cut off from the API server. Its pod can still be Ready.",
 		"Read the leader's log, and delete its pod if it is stuck.")
 
-	LeaseHolderOutdated = passing(define("LeaseHolderOutdated", Lease, fail, never, "an old pod still leads",
+	LeaseHolderOutdated = transient(define("LeaseHolderOutdated", Lease, fail, never, "an old pod still leads",
 		"The new pod cannot act until the old one lets go. source-controller deadlocks like this under RollingUpdate, because it is not Ready until it leads. helm-controller may take ten minutes to finish its work.",
 		"Wait for a pod that is terminating. Otherwise set the strategy to Recreate."))
 
-	NoLeader = passing(define("NoLeader", Lease, fail, never, "nobody leads",
+	NoLeader = transient(define("NoLeader", Lease, fail, never, "nobody leads",
 		"The Lease is empty, or names a process that is gone. After a crash or a restart this lasts up to about 46 s.",
 		"If it lasts, read the log for why the election fails."))
 
-	RolloutIncomplete = passing(define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
+	RolloutIncomplete = transient(define("RolloutIncomplete", Readiness, fail, never, "the rollout is not finished",
 		"The Deployment does not yet have all its pods new and Ready, and no more exact cause fits.",
 		"If it lasts, describe the pods."))
 
@@ -127,7 +127,7 @@ var (
 		"The object says Stalled, or has failed by the rules of its kind.",
 		"Correct what the message names.")
 
-	ObjectNotReady = passing(define("ObjectNotReady", Objects, fail, never, "not Ready",
+	ObjectNotReady = transient(define("ObjectNotReady", Objects, fail, never, "not Ready",
 		"Its status is not Ready, or does not yet describe the present spec.",
 		"If it lasts, describe the object and read its controller's log."))
 
@@ -135,7 +135,7 @@ var (
 		"Only the leader serves artifacts. A standby in the Service makes a share of all downloads fail.",
 		"Restore the readiness probe on the artifact port, and the Service's selector.")
 
-	ServiceWithoutEndpoints = passing(define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
+	ServiceWithoutEndpoints = transient(define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
 		"The Service is missing, selects no Ready pod, or targets the wrong port. Every status stays Ready until the next download.",
 		"Correct the Service's selector and port."))
 
@@ -143,7 +143,7 @@ var (
 		"The API server refuses whatever the webhook's rules cover. This is a warning until the sync fails on it or it belongs to a required add-on.",
 		"Repair the webhook's pods, or delete its configuration if they are gone for good.")
 
-	APIServiceUnavailable = passing(define("APIServiceUnavailable", Services, fail, never, "the API that it serves is not available",
+	APIServiceUnavailable = transient(define("APIServiceUnavailable", Services, fail, never, "the API that it serves is not available",
 		"The API server cannot reach or does not trust the Service behind an APIService, so requests for that API fail, and so does discovery.",
 		"Check the Service's port, the serving certificate, and the route from the control plane to the pods."))
 
@@ -259,23 +259,23 @@ var (
 		"Neither pods/proxy nor port-forward reached the pod, and not because both were denied.",
 		"Allow port-forward, or pass --skip probes.")
 
-	LeaseUnconfirmed = passing(define("LeaseUnconfirmed", Lease, inconclusive, never, "a Lease has not yet been seen to advance",
+	LeaseUnconfirmed = transient(define("LeaseUnconfirmed", Lease, inconclusive, never, "a Lease has not yet been seen to advance",
 		"The last renewal is late, or the clocks disagree, so the next one must be seen.",
 		"Allow a --timeout of 15s or more."))
 
-	SyncPending = passing(define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
+	SyncPending = transient(define("SyncPending", Sync, inconclusive, never, "the running controller has not finished a reconcile",
 		"The status is in progress, or was written by an earlier process. Busy workers can delay the root for minutes.",
 		"Wait longer, or pass --reconcile."))
 
-	ReconcilePending = passing(define("ReconcilePending", Managed, inconclusive, never, "not yet reconciled by the controller that runs now",
+	ReconcilePending = transient(define("ReconcilePending", Managed, inconclusive, never, "not yet reconciled by the controller that runs now",
 		"The object is being reconciled, waits for its turn or for a dependency, or has a status that an earlier process wrote.",
 		"Allow a longer --timeout. After a restart, each step of dependsOn takes up to 30s."))
 
-	JobRunning = passing(define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
+	JobRunning = transient(define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
 		"It has neither succeeded nor failed.",
 		"Allow a longer --timeout."))
 
-	StatusPending = passing(define("StatusPending", Objects, inconclusive, never, "no controller has reported on it yet",
+	StatusPending = transient(define("StatusPending", Objects, inconclusive, never, "no controller has reported on it yet",
 		"The object is new, and has no status.",
 		"Allow a --timeout of 15s or more."))
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
@@ -88,9 +88,9 @@ func (o *rbacOptions) print(a *app) error {
 func (o *rbacOptions) names() map[access.Rule][]string {
 	names := map[access.Rule][]string{access.GetConfigMapLock: profile.Embedded().ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
-	for _, kind := range fluxapi.SyncKinds {
-		if names[kind.Patch()] = []string{root}; kind.Name != fluxapi.Kustomization {
-			names[kind.Patch()] = []string{cmp.Or(o.source, root)}
+	for _, kind := range model.SyncKinds {
+		if names[access.Patch(kind)] = []string{root}; kind != model.KindKustomization {
+			names[access.Patch(kind)] = []string{cmp.Or(o.source, root)}
 		}
 	}
 	return names

@@ -13,17 +13,15 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const defaultArtifactPort = 9090
 
 // Controller is one container of a workload that runs a known controller.
 type Controller struct {
-	pods.Owner
+	model.Owner
 	Profile *profile.Profile
 	// Version is the template's, or nil if its tag states none.
 	Version *semver.Version
@@ -33,9 +31,9 @@ type Controller struct {
 func (c *Controller) SharesPod() bool { return len(c.Siblings) > 0 }
 
 // election follows from the profile and the container's arguments.
-func (c *Controller) election() pods.Election {
+func (c *Controller) election() model.Election {
 	traits, flags := c.Traits(), c.Spec.Flags
-	election := pods.Election{On: isOn(flags, traits.ElectionFlag, traits.ElectsByDefault) && !isOn(flags, traits.NoElectionFlag, false), Lock: c.lock()}
+	election := model.Election{On: isOn(flags, traits.ElectionFlag, traits.ElectsByDefault) && !isOn(flags, traits.NoElectionFlag, false), Lock: c.lock()}
 	if election.Parallel = c.Profile.ActsInParallel; traits.ElectionFlag == "" && traits.LockName == "" {
 		election.On = election.On || asksForElection(flags)
 	}
@@ -48,9 +46,9 @@ func (c *Controller) election() pods.Election {
 // Traits is how the template's version behaves.
 func (c *Controller) Traits() profile.Traits { return c.Profile.At(c.Version) }
 
-func (c *Controller) lock() pods.Lock {
+func (c *Controller) lock() model.Lock {
 	traits, flags := c.Traits(), c.Spec.Flags
-	lock := pods.Lock{
+	lock := model.Lock{
 		Namespace:   cmp.Or(flags[traits.LockNamespaceFlag], lockNamespaceIn(flags), traits.LockNamespace, c.Workload.Namespace),
 		Name:        cmp.Or(flags[traits.LockNameFlag], traits.ShardLockName(flags[flagSelector])),
 		IsConfigMap: traits.LockIsConfigMap,
@@ -73,7 +71,7 @@ func (c *Controller) lock() pods.Lock {
 }
 
 // Watches reports whether the controller's arguments let it see an object.
-func (c *Controller) Watches(object *snapshot.SyncObject) bool {
+func (c *Controller) Watches(object *model.FluxObject) bool {
 	if namespace := c.WatchedNamespace(); namespace != "" && object.Namespace != namespace {
 		return false
 	}
@@ -91,7 +89,7 @@ func (c *Controller) WatchedNamespace() string {
 }
 
 // Refuses reports whether the controller's arguments deny an object its source.
-func (c *Controller) Refuses(object *snapshot.SyncObject) bool {
+func (c *Controller) Refuses(object *model.FluxObject) bool {
 	return isOn(c.Spec.Flags, flagNoCrossNamespace, false) && object.Source.Name != "" && object.Source.Namespace != object.Namespace
 }
 
@@ -109,7 +107,7 @@ func (c *Controller) Gates() []string {
 // IsShard reports whether the controller serves only the objects labelled for it.
 func (c *Controller) IsShard() bool {
 	return c.Name != c.Profile.Name && strings.Contains(c.Spec.Flags[flagSelector], "shard") &&
-		!c.Watches(&snapshot.SyncObject{Ref: evidence.Ref{Namespace: c.Workload.Namespace}})
+		!c.Watches(&model.FluxObject{Ref: model.Ref{Namespace: c.Workload.Namespace}})
 }
 
 // WatchScope describes the arguments that Watches goes by.
@@ -137,7 +135,7 @@ func (c *Controller) ArtifactPort() int32 {
 // from, or empty if it names none in its own namespace.
 func (c *Controller) ArtifactService() string {
 	if c.SharesPod() {
-		return "" // Its neighbours use localhost.
+		return "" // The others in its pod use localhost.
 	}
 	return c.serviceAt(c.Spec.Flags[flagAdvertised])
 }
@@ -163,7 +161,7 @@ func (c *Controller) serviceAt(address string) string {
 func unexpanded(value string) bool { return strings.Contains(value, "$(") }
 
 // Planned returns a controller that does not run yet, of which only the arguments can be judged. version may be nil.
-func Planned(p *profile.Profile, deployment evidence.Ref, version *semver.Version, flags map[string]string) *Controller {
-	workload := &evidence.Workload{Namespace: deployment.Namespace, Name: deployment.Name}
-	return &Controller{Owner: pods.Owner{Name: deployment.Name, Workload: workload, Spec: &evidence.Container{Flags: flags}}, Profile: p, Version: version}
+func Planned(p *profile.Profile, deployment model.Ref, version *semver.Version, flags map[string]string) *Controller {
+	workload := &model.Workload{Namespace: deployment.Namespace, Name: deployment.Name}
+	return &Controller{Owner: model.Owner{Name: deployment.Name, Workload: workload, Spec: &model.Container{Flags: flags}}, Profile: p, Version: version}
 }

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // Find returns the controllers among a namespace's workloads, sorted by name.
-func Find(registry *profile.Registry, w *evidence.Workloads) []*Controller {
+func Find(registry *profile.Registry, w *model.Workloads) []*Controller {
 	var all []*Controller
-	index := pods.NewIndex(w)
+	index := model.NewPodIndex(w)
 	for i := range w.Owners.Value {
 		if workload := &w.Owners.Value[i]; w.AskedAs == "" {
 			all = append(all, findIn(registry, index, workload)...)
@@ -25,7 +23,7 @@ func Find(registry *profile.Registry, w *evidence.Workloads) []*Controller {
 	return all
 }
 
-func findIn(registry *profile.Registry, index pods.Index, workload *evidence.Workload) []*Controller {
+func findIn(registry *profile.Registry, index model.PodIndex, workload *model.Workload) []*Controller {
 	var found []*Controller
 	for i := range workload.Containers {
 		spec := &workload.Containers[i]
@@ -44,7 +42,7 @@ func findIn(registry *profile.Registry, index pods.Index, workload *evidence.Wor
 }
 
 // asAsked takes any workload for a controller, and uses an add-on's profile if one fits.
-func asAsked(registry *profile.Registry, index pods.Index, workload *evidence.Workload, name string) *Controller {
+func asAsked(registry *profile.Registry, index model.PodIndex, workload *model.Workload, name string) *Controller {
 	main, p := &workload.Containers[0], profile.Generic(name)
 	for i := range slices.Backward(workload.Containers) {
 		if spec := &workload.Containers[i]; !spec.Init && asksForElection(spec.Flags) {
@@ -62,22 +60,22 @@ func asAsked(registry *profile.Registry, index pods.Index, workload *evidence.Wo
 	return c
 }
 
-func newController(owner pods.Owner, p *profile.Profile) *Controller {
+func newController(owner model.Owner, p *profile.Profile) *Controller {
 	c := &Controller{Owner: owner, Profile: p, Version: profile.ParseImage(owner.Spec.Image).Version()}
 	c.Election = c.election()
 	return c
 }
 
-// FindAll returns the controllers of Flux's namespace and of its neighbours.
-func FindAll(registry *profile.Registry, s *snapshot.Snapshot) []*Controller {
+// FindAll returns the controllers of Flux's namespace and of its addons.
+func FindAll(registry *profile.Registry, s *model.Snapshot) []*Controller {
 	// An add-on counts only as a neighbour, because only there is its lock read.
 	all := slices.DeleteFunc(Find(registry, &s.Flux), func(c *Controller) bool { return c.Profile.Role == profile.RoleAddon })
-	var neighbours []*Controller
-	for i := range s.Neighbours.Value {
-		neighbours = append(neighbours, Find(registry, &s.Neighbours.Value[i])...)
+	var addons []*Controller
+	for i := range s.Addons.Value {
+		addons = append(addons, Find(registry, &s.Addons.Value[i])...)
 	}
-	slices.SortStableFunc(neighbours, func(a, b *Controller) int { return a.Ref().Compare(b.Ref()) })
-	return append(all, neighbours...)
+	slices.SortStableFunc(addons, func(a, b *Controller) int { return a.Ref().Compare(b.Ref()) })
+	return append(all, addons...)
 }
 
 // WithRole filters controllers by their role.
@@ -93,7 +91,7 @@ func Named(controllers []*Controller, name string) []*Controller {
 // recognise goes by the image and the container's name. Labels and the
 // Deployment's name only speak for a container called manager, since a mirror can
 // rename the image.
-func recognise(registry *profile.Registry, d *evidence.Workload, container *evidence.Container) *profile.Profile {
+func recognise(registry *profile.Registry, d *model.Workload, container *model.Container) *profile.Profile {
 	if container.Init || isOn(container.Flags, flagWebServerOnly, false) {
 		return nil
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
@@ -62,7 +62,7 @@ func MethodOf(flux []*Controller) Method {
 
 func besideAzureAgent(c *Controller) bool {
 	return strings.HasPrefix(c.Spec.Image, "mcr.microsoft.com/") ||
-		slices.ContainsFunc(c.Workloads.Owners.Value, func(d evidence.Workload) bool { return d.Name == "fluxconfig-agent" })
+		slices.ContainsFunc(c.Workloads.Owners.Value, func(d model.Workload) bool { return d.Name == "fluxconfig-agent" })
 }
 
 // VersionLabel says what was applied, which need not be what runs.

@@ -7,15 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Root names the root Kustomization. It is implied when a flag, the instance or
 // the controllers' labels say that there is one, and only a guess otherwise.
-func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.Instance) (root evidence.Ref, implied bool) {
-	root = evidence.Ref{Kind: "Kustomization", Namespace: want.Namespace, Name: want.Namespace}
+func Root(want *expect.Expectations, flux []*Controller, instance *model.Instance) (root model.Ref, implied bool) {
+	root = model.KindKustomization.Ref(want.Namespace, want.Namespace)
 	switch {
 	case want.Sync != "":
 		root.Name = want.Sync
@@ -37,35 +36,35 @@ func Root(want *snapshot.Expectations, flux []*Controller, instance *snapshot.In
 }
 
 // SeeksRoot reports whether another Kustomization may be the root, if the one that Root names is not there.
-func SeeksRoot(want *snapshot.Expectations, flux []*Controller, instance *snapshot.Instance) bool {
-	_, named := Root(&snapshot.Expectations{Namespace: want.Namespace, Sync: want.Sync}, flux, instance)
+func SeeksRoot(want *expect.Expectations, flux []*Controller, instance *model.Instance) bool {
+	_, named := Root(&expect.Expectations{Namespace: want.Namespace, Sync: want.Sync}, flux, instance)
 	return !named
 }
 
 // RootCandidates returns, the likeliest first, the Kustomizations that no other of them has applied.
-func RootCandidates(all []snapshot.SyncObject) []snapshot.SyncObject {
-	present := sets.New[evidence.Ref]()
+func RootCandidates(all []model.FluxObject) []model.FluxObject {
+	present := sets.New[model.Ref]()
 	for _, k := range all {
 		present.Insert(k.Ref)
 	}
-	candidates := slices.DeleteFunc(all, func(k snapshot.SyncObject) bool {
+	candidates := slices.DeleteFunc(all, func(k model.FluxObject) bool {
 		return AppliedBy(k.Labels) != k.Ref && present.Has(AppliedBy(k.Labels))
 	})
-	rank := func(k snapshot.SyncObject) int {
-		signs := []bool{AppliedBy(k.Labels) == k.Ref, strings.HasPrefix(k.Labels[labelChart], "flux2-sync-"), k.Ready.Status != snapshot.False && !k.Suspended, true}
+	rank := func(k model.FluxObject) int {
+		signs := []bool{AppliedBy(k.Labels) == k.Ref, strings.HasPrefix(k.Labels[labelChart], "flux2-sync-"), k.Ready.Status != model.False && !k.Suspended, true}
 		return slices.Index(signs, true)
 	}
-	slices.SortFunc(candidates, func(a, b snapshot.SyncObject) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.Ref)) })
+	slices.SortFunc(candidates, func(a, b model.FluxObject) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.Ref)) })
 	return candidates
 }
 
 // AppliedBy names the Kustomization or HelmRelease that an object's labels say applied it, or nothing.
-func AppliedBy(labels map[string]string) evidence.Ref {
+func AppliedBy(labels map[string]string) model.Ref {
 	if name := labels["helm.toolkit.fluxcd.io/name"]; name != "" {
-		return evidence.Ref{Kind: fluxapi.HelmRelease, Namespace: labels["helm.toolkit.fluxcd.io/namespace"], Name: name}
+		return model.KindHelmRelease.Ref(labels["helm.toolkit.fluxcd.io/namespace"], name)
 	}
 	if labels[labelSyncName] == "" {
-		return evidence.Ref{}
+		return model.Ref{}
 	}
-	return evidence.Ref{Kind: fluxapi.Kustomization, Namespace: labels[labelSyncNamespace], Name: labels[labelSyncName]}
+	return model.KindKustomization.Ref(labels[labelSyncNamespace], labels[labelSyncName])
 }

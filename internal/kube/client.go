@@ -12,7 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
@@ -22,6 +23,7 @@ const defaultCallTimeout = 3 * time.Second
 type Client struct {
 	config  *rest.Config
 	rest    *rest.RESTClient
+	plan    access.Plan
 	link    *link
 	login   *login
 	retrier waiters.Retrier
@@ -29,9 +31,9 @@ type Client struct {
 	proxyIsLossy atomic.Bool
 }
 
-// NewClient makes no request. config.Timeout, if set, is the deadline of each try.
-func NewClient(config *rest.Config) (*Client, error) {
-	c := &Client{config: rest.CopyConfig(config), link: newLink(), retrier: waiters.Retrier{Timeout: cmp.Or(config.Timeout, defaultCallTimeout)}}
+// NewClient makes no request, and will make none that the plan lacks. config.Timeout, if set, is the deadline of each try.
+func NewClient(config *rest.Config, plan access.Plan) (*Client, error) {
+	c := &Client{config: rest.CopyConfig(config), plan: plan, link: newLink(), retrier: waiters.Retrier{Timeout: cmp.Or(config.Timeout, defaultCallTimeout)}}
 	c.config.Timeout, c.config.QPS, c.config.RateLimiter = 0, -1, nil
 	c.config.UserAgent = cmp.Or(config.UserAgent, "fluxverify")
 	c.config.NegotiatedSerializer, c.config.WarningHandler = scheme.Codecs.WithoutConversion(), rest.NoWarnings{}
@@ -55,8 +57,8 @@ func (c *Client) Host() string { return c.config.Host }
 // Sent counts the requests so far.
 func (c *Client) Sent() int64 { return c.link.sent.Load() }
 
-// Briefly bounds reads that a verdict can do without, retries included.
-func (c *Client) Briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+// WithRequestTimeout bounds reads that a verdict can do without, retries included.
+func (c *Client) WithRequestTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.retrier.Timeout)
 }
 
@@ -68,17 +70,28 @@ type Stamp struct {
 	Took time.Duration
 }
 
+// admit holds the run to what its rules declare, and so to what the rbac command prints. Anyone may read a path.
+func (c *Client) admit(r Request) *model.Error {
+	if r.Rule.Resource != "" && !access.Allows(c.plan, r.Rule) {
+		return r.fail(model.Undeclared, "no rule of this run declares the request")
+	}
+	return nil
+}
+
 // call makes a request until decode takes a successful reply, or there is no point in trying again.
-func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) error) (Stamp, *evidence.Error) {
+func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) error) (Stamp, *model.Error) {
+	if err := c.admit(r); err != nil {
+		return Stamp{}, err
+	}
 	request := r.build(c.rest)
 	if err := request.Error(); err != nil {
-		return Stamp{}, r.fail(evidence.NotFound, err.Error())
+		return Stamp{}, r.fail(model.NotFound, err.Error())
 	}
 	if err := c.login.failure(); err != nil {
-		return Stamp{}, r.fail(evidence.Unauthorized, err.Error())
+		return Stamp{}, r.fail(model.Unauthorized, err.Error())
 	}
 	var stamp Stamp
-	began, failure, rejections := time.Now(), r.fail(evidence.Unreachable, "no answer in time"), 0
+	began, failure, rejections := time.Now(), r.fail(model.Unreachable, "no answer in time"), 0
 	c.retrier.Do(ctx, r.String(), func(timeout time.Duration) waiters.Attempt {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -90,13 +103,13 @@ func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) e
 		if err != nil {
 			failure = r.classify(answer, err)
 		} else if err := decode(answer.result); err != nil {
-			failure = r.fail(evidence.Failed, "unreadable reply: "+err.Error())
+			failure = r.fail(model.Failed, "unreadable reply: "+err.Error())
 		} else {
 			stamp.Date, _ = http.ParseTime(answer.header.Get("Date"))
 			failure = nil
 		}
 		// After a 401 a login plugin fetches new credentials, so one more try is due.
-		if failure.Has(evidence.Unauthorized) {
+		if failure.Has(model.Unauthorized) {
 			rejections++
 		}
 		return waiters.Attempt{Failed: failure.Transient() && rejections < 2, RetryAfter: answer.retryAfter()}

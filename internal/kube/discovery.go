@@ -5,69 +5,106 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
-// Kinds is one reading of which kinds the API server has.
-type Kinds struct {
-	mapper     meta.RESTMapper
-	withStatus sets.Set[schema.GroupResource]
+const maxGroupsAtOnce = 16
+
+// Discovery is one reading of which APIs are served. It is client-go's, but for the requests:
+// that client asks in turn, and for every group, so one that is down would cost each reading its timeout.
+type Discovery struct {
+	client *Client
+	groups []metav1.APIGroup
+	// resources is empty before Kubernetes 1.27, and never has the core group.
+	resources map[schema.GroupVersion]*metav1.APIResourceList
 }
 
-// Kinds reads the API server's discovery documents. A group that is down is left out.
-func (c *Client) Kinds(ctx context.Context) (kinds *Kinds, failure *evidence.Error) {
-	r := Request{Path: "/apis"}
-	if err := c.login.failure(); err != nil {
-		return nil, r.fail(evidence.Unauthorized, err.Error())
+// Discover makes one request.
+func (c *Client) Discover(ctx context.Context) (*Discovery, *model.Error) {
+	r := Request{Path: "/apis", Accept: discovery.AcceptV2 + "," + discovery.AcceptV1}
+	document, _, err := Get[struct {
+		apidiscoveryv2.APIGroupDiscoveryList
+		Groups []metav1.APIGroup `json:"groups"`
+	}](ctx, c, r)
+	if err == nil && !strings.HasPrefix(document.Kind, "APIGroup") {
+		err = r.fail(model.Failed, "the reply is not a discovery document")
 	}
-	failure = r.fail(evidence.Unreachable, "no answer in time")
-	c.retrier.Do(ctx, r.String(), func(timeout time.Duration) waiters.Attempt {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		var err error
-		switch kinds, err = waiters.Await(ctx, c.discover); {
-		case err == nil:
-			failure = nil
-		case apierrors.IsUnauthorized(err):
-			failure = r.fail(evidence.Unauthorized, err.Error())
-		case apierrors.IsForbidden(err):
-			failure = r.fail(evidence.Forbidden, err.Error())
-		default:
-			failure = r.classifyTransport(err)
-		}
-		return waiters.Attempt{Failed: failure.Has(evidence.Unreachable)}
-	})
-	return kinds, failure
-}
-
-func (c *Client) discover() (*Kinds, error) {
-	// This holds the one reading for the mappers, which would each make it again.
-	once := memory.NewMemCacheClient(discovery.NewDiscoveryClient(c.rest))
-	groups, err := restmapper.GetAPIGroupResources(once)
 	if err != nil {
 		return nil, err
 	}
-	kinds := &Kinds{restmapper.NewShortcutExpander(restmapper.NewDiscoveryRESTMapper(groups), once, nil), sets.New[schema.GroupResource]()}
-	for _, group := range groups {
-		for _, resource := range slices.Concat(slices.Collect(maps.Values(group.VersionedResources))...) {
-			if name, isStatus := strings.CutSuffix(resource.Name, "/status"); isStatus {
-				kinds.withStatus.Insert(schema.GroupResource{Group: group.Group.Name, Resource: name})
-			}
+	groups, resources, _ := discovery.SplitGroupsAndResources(document.APIGroupDiscoveryList)
+	v1 := metav1.GroupVersionForDiscovery{GroupVersion: "v1", Version: "v1"}
+	core := []metav1.APIGroup{{Versions: []metav1.GroupVersionForDiscovery{v1}, PreferredVersion: v1}}
+	return &Discovery{client: c, groups: slices.Concat(core, groups.Groups, document.Groups), resources: resources}, nil
+}
+
+// Kinds is the kinds of some API groups.
+type Kinds struct {
+	Groups []*restmapper.APIGroupResources
+	// Failed has the groups that could not be read.
+	Failed map[string]*model.Error
+
+	mapper func() meta.RESTMapper
+}
+
+// Kinds reads, of the wanted groups, those that Discover's reply left out.
+func (d *Discovery) Kinds(ctx context.Context, wanted func(group string) bool) *Kinds {
+	k := &Kinds{Failed: map[string]*model.Error{}}
+	groups := slices.DeleteFunc(slices.Clone(d.groups), func(group metav1.APIGroup) bool { return !wanted(group.Name) })
+	for i, read := range waiters.Each(maxGroupsAtOnce, groups, func(group metav1.APIGroup) model.Read[*restmapper.APIGroupResources] { return d.read(ctx, group) }) {
+		if read.OK {
+			k.Groups = append(k.Groups, read.Value)
+		} else {
+			k.Failed[groups[i].Name] = read.Err
 		}
 	}
-	return kinds, nil
+	k.mapper = sync.OnceValue(func() meta.RESTMapper {
+		return restmapper.NewShortcutExpander(restmapper.NewDiscoveryRESTMapper(k.Groups), shortNames{groups: k.Groups}, nil)
+	})
+	return k
+}
+
+func (d *Discovery) read(ctx context.Context, group metav1.APIGroup) model.Read[*restmapper.APIGroupResources] {
+	found := &restmapper.APIGroupResources{Group: group, VersionedResources: map[string][]metav1.APIResource{}}
+	for _, v := range group.Versions {
+		list := d.resources[schema.GroupVersion{Group: group.Name, Version: v.Version}]
+		if list == nil {
+			var err *model.Error
+			if list, _, err = Get[metav1.APIResourceList](ctx, d.client, Request{Path: apiPath(group.Name, v.Version)}); err.Has(model.NotFound) {
+				continue
+			} else if err != nil {
+				return model.ReadOf(found, err)
+			}
+		}
+		found.VersionedResources[v.Version] = list.APIResources
+	}
+	return model.ReadOf(found, nil)
+}
+
+// shortNames gives client-go's expander what has been read already, by the one method that it calls.
+type shortNames struct {
+	discovery.DiscoveryInterface
+	groups []*restmapper.APIGroupResources
+}
+
+func (s shortNames) ServerGroupsAndResources() (_ []*metav1.APIGroup, lists []*metav1.APIResourceList, _ error) {
+	for _, group := range s.groups {
+		for _, v := range group.Group.Versions {
+			lists = append(lists, &metav1.APIResourceList{GroupVersion: v.GroupVersion, APIResources: group.VersionedResources[v.Version]})
+		}
+	}
+	return nil, lists, nil
 }
 
 // Find resolves a resource or a kind as kubectl does, to its preferred version. It returns nil if there is none.
@@ -78,17 +115,38 @@ func (k *Kinds) Find(typed string) *meta.RESTMapping {
 		if guess == nil {
 			continue
 		}
-		if kind, err := k.mapper.KindFor(*guess); err == nil {
+		if kind, err := k.mapper().KindFor(*guess); err == nil {
 			candidates = append(candidates, kind.GroupKind())
 		}
 	}
 	for _, kind := range append(candidates, schema.ParseGroupKind(typed)) {
-		if mapping, err := k.mapper.RESTMapping(kind); err == nil {
+		if mapping := k.Mapping(kind); mapping != nil {
 			return mapping
 		}
 	}
 	return nil
 }
 
+// Mapping returns a kind's preferred version, or nil.
+func (k *Kinds) Mapping(kind schema.GroupKind) *meta.RESTMapping {
+	mapping, _ := k.mapper().RESTMapping(kind)
+	return mapping
+}
+
 // HasStatus reports whether a resource has a status that is written apart from its spec.
-func (k *Kinds) HasStatus(resource schema.GroupResource) bool { return k.withStatus.Has(resource) }
+func (k *Kinds) HasStatus(resource schema.GroupVersionResource) bool {
+	return slices.ContainsFunc(k.Groups, func(group *restmapper.APIGroupResources) bool {
+		return group.Group.Name == resource.Group &&
+			slices.ContainsFunc(group.VersionedResources[resource.Version], func(r metav1.APIResource) bool { return r.Name == resource.Resource+"/status" })
+	})
+}
+
+// WhyUnknown returns the error of a group that could not be read, and that may hold what Find did not find.
+func (k *Kinds) WhyUnknown(typed string) *model.Error {
+	for _, group := range slices.Sorted(maps.Keys(k.Failed)) {
+		if !strings.Contains(typed, ".") || strings.HasSuffix(typed, "."+group) {
+			return k.Failed[group]
+		}
+	}
+	return nil
+}

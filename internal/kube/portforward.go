@@ -24,7 +24,7 @@ import (
 	spdystream "k8s.io/streaming/pkg/httpstream/spdy"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
@@ -35,33 +35,33 @@ const answerTimeout = 2500 * time.Millisecond
 var denied = regexp.MustCompile(`(?i)forbidden`)
 
 // probeByPortForward speaks HTTP over the tunnel's stream, so it opens no local port.
-func (c *Client) probeByPortForward(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult {
+func (c *Client) probeByPortForward(ctx context.Context, pod *model.Pod, probe model.Probe) probeResult {
 	r := Request{Rule: access.CreatePortForward, Namespace: pod.Namespace, Name: pod.Name}
 	ctx, closeTunnel := context.WithCancel(ctx)
 	defer closeTunnel()
 
-	opening, cancel := c.Briefly(ctx)
+	opening, cancel := c.WithRequestTimeout(ctx)
 	defer cancel()
 	t, err := waiters.Await(opening, func() (*tunnel, error) { return c.openTunnel(ctx, r.build(c.rest).URL().String(), probe.Port) })
 	switch {
 	case err != nil && (apierrors.IsForbidden(err) || denied.MatchString(err.Error())):
-		return probeResult{Err: r.fail(evidence.Forbidden, err.Error())}
+		return probeResult{Err: r.fail(model.Forbidden, err.Error())}
 	case err != nil:
 		return probeResult{Err: r.classifyTransport(err)}
 	}
 
 	answering, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	answer, err := waiters.Await(answering, func() (evidence.Answer, error) { return t.get(probe) })
+	answer, err := waiters.Await(answering, func() (model.Answer, error) { return t.get(probe) })
 	if err != nil && answering.Err() != nil && ctx.Err() == nil {
 		// The node acknowledged the stream a moment ago, so the silence is the pod's.
-		answer, err = evidence.Answer{Problem: "no answer"}, nil
+		answer, err = model.Answer{Problem: "no answer"}, nil
 	}
 	if err != nil {
-		return probeResult{Err: r.fail(evidence.Failed, err.Error())}
+		return probeResult{Err: r.fail(model.Failed, err.Error())}
 	}
 	answer.Via = viaPortForward
-	return evidence.ReadOf(answer, nil)
+	return model.ReadOf(answer, nil)
 }
 
 type tunnel struct{ data, errors httpstream.Stream }
@@ -126,12 +126,12 @@ func (c *Client) dialSPDY(ctx context.Context, url string) (httpstream.Connectio
 	return connection, err
 }
 
-func (t *tunnel) get(probe evidence.Probe) (evidence.Answer, error) {
+func (t *tunnel) get(probe model.Probe) (model.Answer, error) {
 	var stream io.ReadWriter = t.data
 	if probe.HTTPS {
 		conn, ok := t.data.(net.Conn)
 		if !ok {
-			return evidence.Answer{}, errors.New("the tunnel cannot carry TLS")
+			return model.Answer{}, errors.New("the tunnel cannot carry TLS")
 		}
 		// Like the kubelet, which has no authority to check a pod's certificate against.
 		stream = tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
@@ -142,12 +142,12 @@ func (t *tunnel) get(probe evidence.Probe) (evidence.Answer, error) {
 		var response *http.Response
 		if response, err = http.ReadResponse(bufio.NewReader(io.LimitReader(stream, maxProbeBytes)), request); err == nil {
 			defer response.Body.Close()
-			return evidence.Answer{Code: response.StatusCode}, nil
+			return model.Answer{Code: response.StatusCode}, nil
 		}
 	}
 	reason, _ := io.ReadAll(io.LimitReader(t.errors, maxProbeBytes))
 	if strings.Contains(strings.ToLower(string(reason)), "connection refused") {
-		return evidence.Answer{Problem: "connection refused"}, nil
+		return model.Answer{Problem: "connection refused"}, nil
 	}
-	return evidence.Answer{}, fmt.Errorf("the tunnel closed: %w %s", err, reason)
+	return model.Answer{}, fmt.Errorf("the tunnel closed: %w %s", err, reason)
 }

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
@@ -34,14 +34,19 @@ const (
 	probeRetryWait = 50 * time.Millisecond
 )
 
-type probeResult = evidence.Read[evidence.Answer]
+type probeResult = model.Read[model.Answer]
 
-type probePath func(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult
+type probePath func(ctx context.Context, pod *model.Pod, probe model.Probe) probeResult
 
 // Probe calls a pod's probe through pods/proxy, and races a port-forward if that
 // is slow or fails, as it does wherever Flux's NetworkPolicies are enforced
 // against a remote control plane.
-func (c *Client) Probe(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) evidence.Read[evidence.Answer] {
+func (c *Client) Probe(ctx context.Context, pod *model.Pod, probe model.Probe) model.Read[model.Answer] {
+	for _, rule := range []access.Rule{access.GetProxy, access.GetPortForward, access.CreatePortForward} {
+		if err := c.admit(Request{Rule: rule, Namespace: pod.Namespace}); err != nil {
+			return probeResult{Err: err}
+		}
+	}
 	// The API server would take a probe's headers as its own, and act on some.
 	if len(probe.Headers) > 0 {
 		return withRetries(ctx, c.probeByPortForward, pod, probe)
@@ -81,11 +86,11 @@ func (c *Client) Probe(ctx context.Context, pod *evidence.Pod, probe evidence.Pr
 // worth ranks a denial over a path that did not get through. A caller who is
 // denied both paths goes by the pod's status, and one path more must not do worse.
 func worth(result probeResult) int {
-	ranks := []bool{result.Value.Healthy(), result.Value.Code != 0, result.OK, result.Err.Has(evidence.Forbidden), result.Err != nil, true}
+	ranks := []bool{result.Value.Healthy(), result.Value.Code != 0, result.OK, result.Err.Has(model.Forbidden), result.Err != nil, true}
 	return -slices.Index(ranks, true)
 }
 
-func withRetries(ctx context.Context, path probePath, pod *evidence.Pod, probe evidence.Probe) probeResult {
+func withRetries(ctx context.Context, path probePath, pod *model.Pod, probe model.Probe) probeResult {
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		result := path(ctx, pod, probe)
@@ -96,13 +101,13 @@ func withRetries(ctx context.Context, path probePath, pod *evidence.Pod, probe e
 	}
 }
 
-func (c *Client) probeByProxy(ctx context.Context, pod *evidence.Pod, probe evidence.Probe) probeResult {
+func (c *Client) probeByProxy(ctx context.Context, pod *model.Pod, probe model.Probe) probeResult {
 	// The port must be a number: a name makes the API server's handler panic.
 	r := Request{Rule: access.GetProxy, Namespace: pod.Namespace, Name: fmt.Sprintf("%s:%d", pod.Name, probe.Port)}
 	if probe.HTTPS {
 		r.Name = "https:" + r.Name
 	}
-	ctx, cancel := c.Briefly(ctx)
+	ctx, cancel := c.WithRequestTimeout(ctx)
 	defer cancel()
 	result, err := waiters.Await(ctx, func() (probeResult, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, proxyURL(r.build(c.rest).URL(), probe), nil)
@@ -123,7 +128,7 @@ func (c *Client) probeByProxy(ctx context.Context, pod *evidence.Pod, probe evid
 }
 
 // proxyURL keeps a probe's path below the pod, and keeps a slash at its end.
-func proxyURL(pod *url.URL, probe evidence.Probe) string {
+func proxyURL(pod *url.URL, probe model.Probe) string {
 	inside := new(url.URL).ResolveReference(probeURL(probe))
 	pod.Path, pod.RawQuery = pod.Path+inside.Path, inside.RawQuery
 	return pod.String()
@@ -138,15 +143,15 @@ func (r Request) relayed(response *http.Response) probeResult {
 	marked := code == http.StatusOK || response.Header.Get("Audit-Id") != ""
 	switch message := cmp.Or(status.Message, response.Status); {
 	case !fromAPIServer && marked && code != http.StatusTooManyRequests:
-		return evidence.ReadOf(evidence.Answer{Code: code, Via: viaProxy}, nil)
+		return model.ReadOf(model.Answer{Code: code, Via: viaProxy}, nil)
 	case code == http.StatusForbidden:
-		return probeResult{Err: r.fail(evidence.Forbidden, message)}
+		return probeResult{Err: r.fail(model.Forbidden, message)}
 	default:
-		return probeResult{Err: r.fail(evidence.Failed, message)}
+		return probeResult{Err: r.fail(model.Failed, message)}
 	}
 }
 
-func probeURL(probe evidence.Probe) *url.URL {
+func probeURL(probe model.Probe) *url.URL {
 	target, err := url.Parse(probe.Path)
 	if err != nil {
 		target = &url.URL{Path: probe.Path}

@@ -19,12 +19,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // Get reads one object, or a path's document, into the fields that T has.
-func Get[T any](ctx context.Context, c *Client, r Request) (*T, Stamp, *evidence.Error) {
+func Get[T any](ctx context.Context, c *Client, r Request) (*T, Stamp, *model.Error) {
 	var object *T
 	stamp, err := c.call(ctx, r, func(result rest.Result) error {
 		body, _ := result.Raw()
@@ -41,7 +41,27 @@ func Get[T any](ctx context.Context, c *Client, r Request) (*T, Stamp, *evidence
 
 // List calls each on every item of a list. With a Version, T may be any struct,
 // or unstructured; without, it is the kind's own type.
-func List[T any](ctx context.Context, c *Client, r Request, each func(*T)) (Stamp, *evidence.Error) {
+func List[T any](ctx context.Context, c *Client, r Request, each func(*T)) (Stamp, *model.Error) {
+	return c.ListObjects(ctx, r, func(object runtime.Object) error {
+		item, err := As[T](object)
+		if err == nil {
+			each(item)
+		}
+		return err
+	})
+}
+
+// GetObject reads an object as ListObjects would.
+func (c *Client) GetObject(ctx context.Context, r Request) (object runtime.Object, stamp Stamp, failure *model.Error) {
+	stamp, failure = c.call(ctx, r, func(result rest.Result) (err error) {
+		object, err = r.decode(result)
+		return err
+	})
+	return object, stamp, failure
+}
+
+// ListObjects is List for any kind. The items are unstructured if the request has a Version.
+func (c *Client) ListObjects(ctx context.Context, r Request, each func(runtime.Object) error) (Stamp, *model.Error) {
 	if r.Version == "" {
 		r.Accept = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
 	}
@@ -54,45 +74,38 @@ func List[T any](ctx context.Context, c *Client, r Request, each func(*T)) (Stam
 			page.Query.Set("continue", options.Continue)
 		}
 		stamp, failure := c.call(ctx, page, func(result rest.Result) (err error) {
-			list, err = r.decodeList(result)
+			if list, err = r.decode(result); err == nil && !meta.IsListType(list) {
+				err = errors.New("it is not a list")
+			}
 			return err
 		})
 		if lastStamp.Store(&stamp); failure != nil {
 			return nil, failure
 		}
 		return list, nil
-	}, func(object runtime.Object) error {
-		item, err := as[T](object)
-		if err == nil {
-			each(item)
-		}
-		return err
-	})
+	}, each)
 
 	stamp := ptr.Deref(lastStamp.Load(), Stamp{})
-	switch failure, isOurs := errors.AsType[*evidence.Error](err); {
+	switch failure, isOurs := errors.AsType[*model.Error](err); {
 	case err == nil || isOurs:
 		return stamp, failure
 	case ctx.Err() != nil:
 		return stamp, r.classifyTransport(err)
 	default:
-		return stamp, r.fail(evidence.Failed, err.Error())
+		return stamp, r.fail(model.Failed, err.Error())
 	}
 }
 
-func (r Request) decodeList(result rest.Result) (list runtime.Object, err error) {
-	if body, _ := result.Raw(); r.Version != "" {
-		list, _, err = unstructured.UnstructuredJSONScheme.Decode(body, nil, nil)
-	} else {
-		list, err = result.Get()
+func (r Request) decode(result rest.Result) (runtime.Object, error) {
+	if r.Version == "" {
+		return result.Get()
 	}
-	if err == nil && !meta.IsListType(list) {
-		err = errors.New("it is not a list")
-	}
-	return list, err
+	body, _ := result.Raw()
+	return runtime.Decode(unstructured.UnstructuredJSONScheme, body)
 }
 
-func as[T any](object runtime.Object) (*T, error) {
+// As returns an item of a list as a T.
+func As[T any](object runtime.Object) (*T, error) {
 	if item, ok := any(object).(*T); ok {
 		return item, nil
 	}
@@ -105,7 +118,7 @@ func as[T any](object runtime.Object) (*T, error) {
 }
 
 // Text reads at most limit bytes of a plain reply.
-func (c *Client) Text(ctx context.Context, r Request, limit int64) (string, *evidence.Error) {
+func (c *Client) Text(ctx context.Context, r Request, limit int64) (string, *model.Error) {
 	r.keepBytes = limit
 	var content []byte
 	_, failure := c.call(ctx, r, func(result rest.Result) (err error) {
@@ -116,22 +129,22 @@ func (c *Client) Text(ctx context.Context, r Request, limit int64) (string, *evi
 }
 
 // Annotate sets one annotation. It is this package's only write.
-func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *evidence.Error {
+func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *model.Error {
 	var err error
 	r.Query = url.Values{"fieldManager": {"fluxverify"}}
 	if r.body, err = json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}}); err != nil {
-		return r.fail(evidence.Failed, err.Error())
+		return r.fail(model.Failed, err.Error())
 	}
 	_, failure := c.call(ctx, r, func(rest.Result) error { return nil })
 	return failure
 }
 
 // Review asks the API server whether it would allow someone else's request.
-func (c *Client) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, *evidence.Error) {
+func (c *Client) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, *model.Error) {
 	var err error
 	r, review := Request{Rule: access.CreateReview}, authorizationv1.SubjectAccessReview{Spec: spec}
 	if r.body, err = json.Marshal(review); err != nil {
-		return false, r.fail(evidence.Failed, err.Error())
+		return false, r.fail(model.Failed, err.Error())
 	}
 	_, failure := c.call(ctx, r, func(result rest.Result) error { return result.Into(&review) })
 	return review.Status.Allowed, failure

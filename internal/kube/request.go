@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Request is one use of an access rule.
@@ -53,64 +53,67 @@ func (r Request) build(client *rest.RESTClient) *rest.Request {
 		return request.AbsPath(r.Path)
 	}
 
-	root := "/apis"
-	if r.Rule.Group == "" {
-		root = "/api"
-	}
 	resource, subresource, _ := strings.Cut(r.Rule.Resource, "/")
-	request.AbsPath(root, r.Rule.Group, cmp.Or(r.Version, "v1")).NamespaceIfScoped(r.Namespace, r.Namespace != "").Resource(resource)
+	request.AbsPath(apiPath(r.Rule.Group, cmp.Or(r.Version, "v1"))).NamespaceIfScoped(r.Namespace, r.Namespace != "").Resource(resource)
 	if r.Name != "" || r.Rule.Verb == "get" || r.Rule.Verb == "patch" {
 		request.Name(r.Name)
 	}
 	return request.SubResource(subresource)
 }
 
+func apiPath(group, version string) string {
+	if group == "" {
+		return "/api/" + version
+	}
+	return "/apis/" + group + "/" + version
+}
+
 // String returns the request in RBAC's words.
 func (r Request) String() string { return r.describe().String() }
 
-func (r Request) describe() evidence.Request {
+func (r Request) describe() model.Request {
 	if r.Rule.Resource == "" {
-		return evidence.Request{Verb: "get", Path: r.Path}
+		return model.Request{Verb: "get", Path: r.Path}
 	}
 	return r.Rule.In(r.Namespace)
 }
 
-func (r Request) fail(reason evidence.Reason, message string) *evidence.Error {
-	return &evidence.Error{Reason: reason, Request: r.describe(), Message: message}
+func (r Request) fail(reason model.Reason, message string) *model.Error {
+	return &model.Error{Reason: reason, Request: r.describe(), Message: message}
 }
 
 // classify says why a request failed. answer is nil if it was abandoned.
-func (r Request) classify(answer *reply, err error) *evidence.Error {
+func (r Request) classify(answer *reply, err error) *model.Error {
 	if answer == nil || answer.code == 0 || answer.code == http.StatusOK {
 		return r.classifyTransport(err)
 	}
 	ownWords := !apierrors.IsUnexpectedServerError(err)
 	switch code := answer.code; {
 	case code == http.StatusUnauthorized:
-		return r.fail(evidence.Unauthorized, err.Error())
-	case r.body != nil && ownWords && evidence.DeniedByAdmission(err.Error()):
-		return r.fail(evidence.Refused, err.Error())
+		return r.fail(model.Unauthorized, err.Error())
+	case r.body != nil && ownWords && model.DeniedByAdmission(err.Error()):
+		return r.fail(model.Refused, err.Error())
 	case code == http.StatusForbidden:
-		return r.fail(evidence.Forbidden, err.Error())
+		return r.fail(model.Forbidden, err.Error())
 	// Only the API server can say that an object does not exist.
 	case code == http.StatusNotFound && (ownWords || r.Name == ""):
-		return r.fail(evidence.NotFound, err.Error())
+		return r.fail(model.NotFound, err.Error())
 	default:
-		return r.fail(evidence.Failed, err.Error())
+		return r.fail(model.Failed, err.Error())
 	}
 }
 
-func (r Request) classifyTransport(err error) *evidence.Error {
+func (r Request) classifyTransport(err error) *model.Error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	switch message := err.Error(); {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return r.fail(evidence.Unreachable, "no answer in time")
+		return r.fail(model.Unreachable, "no answer in time")
 	// client-go and crypto/tls give these no type.
 	case strings.HasPrefix(message, "getting credentials"), strings.Contains(message, "remote error: tls:") && strings.Contains(message, "certificate"):
-		return r.fail(evidence.Unauthorized, message)
+		return r.fail(model.Unauthorized, message)
 	default:
-		return r.fail(evidence.Unreachable, message)
+		return r.fail(model.Unreachable, message)
 	}
 }

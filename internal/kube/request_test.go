@@ -7,19 +7,25 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+var plan = sets.New(
+	access.GetNode, access.ListPods, access.GetProxy, access.GetPortForward, access.CreatePortForward, access.GetLog,
+	access.Patch(model.KindKustomization), access.ListAny,
 )
 
 func TestURL(t *testing.T) {
-	client, err := NewClient(&rest.Config{Host: "https://gateway/k8s/c-1/"})
+	client, err := NewClient(&rest.Config{Host: "https://gateway/k8s/c-1/"}, plan)
 	if err != nil {
 		t.Fatal(err)
 	}
 	proxied := func(path string) string {
-		return proxyURL(Request{Rule: access.GetProxy, Namespace: "a", Name: "b:1"}.build(client.rest).URL(), evidence.Probe{Path: path})
+		return proxyURL(Request{Rule: access.GetProxy, Namespace: "a", Name: "b:1"}.build(client.rest).URL(), model.Probe{Path: path})
 	}
 	plain := func(r Request) string { return r.build(client.rest).URL().String() }
 	for want, got := range map[string]string{
@@ -41,7 +47,7 @@ func gateway(t *testing.T, handler http.HandlerFunc) *Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	client, err := NewClient(&rest.Config{Host: server.URL})
+	client, err := NewClient(&rest.Config{Host: server.URL}, plan)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +75,7 @@ func TestOnlyAListIsAList(t *testing.T) {
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		},
 	} {
-		if _, err := List(t.Context(), gateway(t, handler), Request{Rule: access.ListPods}, func(*corev1.Pod) {}); !err.Has(evidence.Failed) {
+		if _, err := List(t.Context(), gateway(t, handler), Request{Rule: access.ListPods}, func(*corev1.Pod) {}); !err.Has(model.Failed) {
 			t.Errorf("%s: got %+v", name, err)
 		}
 	}
@@ -83,11 +89,11 @@ func TestEndlessBodiesAreCutShort(t *testing.T) {
 			}
 		}
 	})
-	pod := &evidence.Pod{Namespace: "a", Name: "b"}
+	pod := &model.Pod{Namespace: "a", Name: "b"}
 	if log, err := client.Text(t.Context(), Request{Rule: access.GetLog, Namespace: "a", Name: "b"}, 5000); err != nil || len(log) != 5000 {
 		t.Errorf("read %d bytes of a log, with the error %+v", len(log), err)
 	}
-	if answer := client.probeByProxy(t.Context(), pod, evidence.Probe{Port: 1}); !answer.Value.Healthy() {
+	if answer := client.probeByProxy(t.Context(), pod, model.Probe{Port: 1}); !answer.Value.Healthy() {
 		t.Errorf("got %+v", answer)
 	}
 }
@@ -102,7 +108,7 @@ func TestAGatewaysErrorIsNotThePods(t *testing.T) {
 	client := gateway(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "bad gateway", http.StatusInternalServerError)
 	})
-	if answer := client.Probe(t.Context(), &evidence.Pod{Namespace: "a", Name: "b"}, evidence.Probe{Port: 1}); !answer.Err.Transient() {
+	if answer := client.Probe(t.Context(), &model.Pod{Namespace: "a", Name: "b"}, model.Probe{Port: 1}); !answer.Err.Transient() {
 		t.Errorf("got %+v", answer)
 	}
 }
@@ -113,8 +119,8 @@ func TestAWriteThatAdmissionRefusesIsSentOnce(t *testing.T) {
 		w.WriteHeader(http.StatusBadRequest)
 		_, _ = w.Write([]byte(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":400,"message":"admission webhook \"a\" denied the request: no"}`))
 	})
-	err := client.Annotate(t.Context(), Request{Rule: access.Rule{Verb: "patch", Resource: "pods"}, Name: "a"}, "k", "v")
-	if !err.Has(evidence.Refused) || client.Sent() != 1 {
+	err := client.Annotate(t.Context(), Request{Rule: access.Patch(model.KindKustomization), Name: "a"}, "k", "v")
+	if !err.Has(model.Refused) || client.Sent() != 1 {
 		t.Errorf("got %+v after %d requests", err, client.Sent())
 	}
 }
@@ -127,7 +133,18 @@ func TestADeniedPathOutranksOneThatFails(t *testing.T) {
 			http.Error(w, "no route", http.StatusServiceUnavailable)
 		}
 	})
-	if answer := client.Probe(t.Context(), &evidence.Pod{Namespace: "a", Name: "b"}, evidence.Probe{Port: 1}); !answer.Err.Has(evidence.Forbidden) {
+	if answer := client.Probe(t.Context(), &model.Pod{Namespace: "a", Name: "b"}, model.Probe{Port: 1}); !answer.Err.Has(model.Forbidden) {
 		t.Errorf("got %+v", answer)
+	}
+}
+
+func TestARequestThatNoRuleDeclaresIsNotSent(t *testing.T) {
+	client := gateway(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("sent %s", r.URL) })
+	for _, rule := range []access.Rule{
+		access.ListLeases, access.OfAnyKind("get", corev1.Resource("configmaps")), access.OfAnyKind("list", corev1.Resource("secrets")),
+	} {
+		if _, _, err := Get[corev1.Node](t.Context(), client, Request{Rule: rule, Name: "a"}); !err.Has(model.Undeclared) {
+			t.Errorf("%s: got %+v", rule.In(""), err)
+		}
 	}
 }

@@ -10,8 +10,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -58,10 +59,10 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		return must(string(converted), err)
 	}
 	crlf := strings.ReplaceAll(plain, "\n", "\r\n")
-	want := snapshot.Manifests{
+	want := expect.Manifests{
 		Version:     "v2.8.8",
-		Controllers: []snapshot.ManifestController{{Profile: "helm-controller", Deployment: "helm-controller", Image: "ghcr.io/fluxcd/helm-controller:v1.5.5", Flags: map[string]string{"log-level": ""}}},
-		APIs:        snapshot.APIs{"helmreleases.helm.toolkit.fluxcd.io": {"v2"}},
+		Controllers: []expect.ManifestController{{Profile: "helm-controller", Deployment: "helm-controller", Image: "ghcr.io/fluxcd/helm-controller:v1.5.5", Flags: map[string]string{"log-level": ""}}},
+		APIs:        model.APIs{"helmreleases.helm.toolkit.fluxcd.io": {"v2"}},
 	}
 	for name, content := range map[string]string{
 		"plain":             plain,
@@ -140,7 +141,7 @@ spec:
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []snapshot.ManifestController{
+	want := []expect.ManifestController{
 		{Profile: "source-controller", Deployment: "source-controller", Flags: map[string]string{"concurrent": "", "old": "true"}},
 		{Profile: "helm-controller", Deployment: "helm-controller", Flags: map[string]string{"concurrent": "", "feature-gates": "A=true", "no-cross-namespace-refs": "true"}},
 	}

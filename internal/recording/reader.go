@@ -20,10 +20,11 @@ type Reader struct {
 	// until the cluster's first entry has been read.
 	Headers []Header
 
-	input  *bufio.Reader
-	line   bytes.Buffer
-	number int
-	budget budget
+	input   *bufio.Reader
+	line    bytes.Buffer
+	number  int
+	version int
+	budget  budget
 }
 
 // NewReader reads the first line.
@@ -43,7 +44,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if f.FormatVersion > FormatVersion {
 		return nil, fmt.Errorf("its format is version %d and this program reads up to %d; update the plugin", f.FormatVersion, FormatVersion)
 	}
-	reader.Fleet = f.Kind == fleetKind
+	reader.Fleet, reader.version = f.Kind == fleetKind, f.FormatVersion
 	if err := reader.decodeHeaders(line); err != nil {
 		return nil, fmt.Errorf("line %d: %w", reader.number, err)
 	}
@@ -75,15 +76,15 @@ func (r *Reader) Read() (cluster int, entry Entry, err error) {
 			Cluster int `json:"cluster"`
 			Line    struct {
 				Header
-				Entry
+				storedEntry
 			} `json:"line"`
 		}
 		if r.Fleet {
 			err = r.decodeNext(&wrapped)
 		} else {
-			err = r.decodeNext(&wrapped.Line.Entry)
+			err = r.decodeNext(&wrapped.Line.storedEntry)
 		}
-		switch cluster, entry = wrapped.Cluster, wrapped.Line.Entry; {
+		switch cluster, entry = wrapped.Cluster, wrapped.Line.migrate(r.version); {
 		case err != nil:
 			return 0, Entry{}, err
 		case cluster < 0 || cluster >= len(r.Headers):

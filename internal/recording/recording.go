@@ -9,13 +9,14 @@ package recording
 import (
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const (
 	// FormatVersion rises when a reader of the last version could misjudge a file.
 	// Every earlier version must still open.
-	FormatVersion = 1
+	FormatVersion = 2
 
 	kind      = "Recording"
 	fleetKind = "FleetRecording"
@@ -23,11 +24,11 @@ const (
 
 // Header is the first line of a cluster's recording.
 type Header struct {
-	Kind          string                `json:"kind"`
-	FormatVersion int                   `json:"formatVersion"`
-	StartedAt     time.Time             `json:"startedAt"`
-	Context       string                `json:"context,omitempty"`
-	Expectations  snapshot.Expectations `json:"expectations"`
+	Kind          string              `json:"kind"`
+	FormatVersion int                 `json:"formatVersion"`
+	StartedAt     time.Time           `json:"startedAt"`
+	Context       string              `json:"context,omitempty"`
+	Expectations  expect.Expectations `json:"expectations"`
 }
 
 // End is the last line of a cluster's recording.
@@ -38,8 +39,8 @@ type End struct {
 
 // Entry is a line after the header. One of its fields is set.
 type Entry struct {
-	Reading *snapshot.Snapshot `json:"look,omitempty"`
-	End     *End               `json:"end,omitempty"`
+	Reading *model.Snapshot `json:"look,omitempty"`
+	End     *End            `json:"end,omitempty"`
 }
 
 // format is the part of a first line that no later version may change.

@@ -7,22 +7,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-func withPods(count int, message string) *snapshot.Snapshot {
-	pods := make([]evidence.Pod, count)
+func withPods(count int, message string) *model.Snapshot {
+	pods := make([]model.Pod, count)
 	for i := range pods {
-		pods[i] = evidence.Pod{
+		pods[i] = model.Pod{
 			Namespace: "apps", Name: fmt.Sprint("web-", i), UID: "0371ab9f-bb41-40d0-b9d1-ce7425ea78f3",
 			Labels: map[string]string{"app": "web", "note": message},
-			Containers: []evidence.PodContainer{{
-				Container: evidence.Container{Name: "web", Image: "registry.example/web:v1"}, LastExit: &evidence.Exit{Message: message},
+			Containers: []model.PodContainer{{
+				Container: model.Container{Name: "web", Image: "registry.example/web:v1"}, LastExit: &model.Exit{Message: message},
 			}},
 		}
 	}
-	return &snapshot.Snapshot{Flux: evidence.Workloads{Pods: evidence.ReadOf(pods, nil)}}
+	return &model.Snapshot{Flux: model.Workloads{Pods: model.ReadOf(pods, nil)}}
 }
 
 func TestWriterMasksACopyAndDefusesCommands(t *testing.T) {
@@ -51,7 +50,7 @@ func TestALargeClusterIsWithinTheLimits(t *testing.T) {
 	}
 }
 
-func readFirst(t *testing.T, file io.Reader) *snapshot.Snapshot {
+func readFirst(t *testing.T, file io.Reader) *model.Snapshot {
 	t.Helper()
 	reader, err := NewReader(file)
 	if err != nil {

@@ -4,21 +4,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const widgets = "widget-operator"
 
 // addWidgets adds a controller that no profile knows, behind a Service and an APIService.
-func (c *cluster) addWidgets(t *testing.T, flags ...string) *evidence.Workloads {
+func (c *cluster) addWidgets(t *testing.T, flags ...string) *model.Workloads {
 	w := c.copyOf(t, widgets, "ops", "example.com/widgets:v3", "0a1b2c.example.com")
-	w.AskedAs, w.Endpoints = "ops/"+widgets, evidence.ReadOf([]evidence.Endpoint{{Service: "hooks", Ready: true, Ports: []int32{443}}}, nil)
-	c.want.Addons, c.Neighbours.Value = []string{w.AskedAs}, append(c.Neighbours.Value, w)
-	c.APIServices = evidence.ReadOf([]evidence.APIService{{Name: "v1.example.com", Service: evidence.Ref{Namespace: "ops", Name: "hooks"}}}, nil)
+	w.AskedAs, w.Endpoints = "ops/"+widgets, model.ReadOf([]model.Endpoint{{Service: "hooks", Ready: true, Ports: []int32{443}}}, nil)
+	c.want.Addons, c.Addons.Value = []string{w.AskedAs}, append(c.Addons.Value, w)
+	c.APIServices = model.ReadOf([]model.APIService{{Name: "v1.example.com", Service: model.Ref{Namespace: "ops", Name: "hooks"}}}, nil)
 	for _, flag := range flags {
 		c.flag(widgets, flag, "true")
 	}
-	return &c.Neighbours.Value[len(c.Neighbours.Value)-1]
+	return &c.Addons.Value[len(c.Addons.Value)-1]
 }
 
 var addonSituations = []situation{
@@ -36,7 +36,7 @@ var addonSituations = []situation{
 	{"any controller: a StatefulSet", "pass", func(t *testing.T, c *cluster) {
 		w := c.addWidgets(t, "leader-elect")
 		owner := &w.Owners.Value[0]
-		owner.Kind, owner.Revision, w.Pods.Value[0].OwnerUID = evidence.KindStatefulSet, "", owner.UID
+		owner.Kind, owner.Revision, w.Pods.Value[0].OwnerUID = model.KindStatefulSet.Name, "", owner.UID
 	}},
 	{"any controller: a sidecar's probe fails", "fail ProbePathMissing @2s", func(t *testing.T, c *cluster) {
 		pod := &c.addWidgets(t).Pods.Value[0]
@@ -44,7 +44,7 @@ var addonSituations = []situation{
 		sidecar.Name = "sidecar"
 		pod.Containers = append(pod.Containers, sidecar)
 		for _, probe := range sidecar.Probes {
-			c.Answers[evidence.ProbeKey(pod, sidecar.Name, probe.Kind)] = answered(404, "")
+			c.Answers[model.ProbeKey(pod, sidecar.Name, probe.Kind)] = answered(404, "")
 		}
 	}},
 	{"any controller: its Service has no endpoint", "fail ServiceWithoutEndpoints", func(t *testing.T, c *cluster) { c.addWidgets(t).Endpoints.Value = nil }},

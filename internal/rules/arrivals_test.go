@@ -3,27 +3,26 @@ package rules
 import (
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const olderRevision = "main@sha1:0000"
 
 // crashApp gives a workload a pod that has just crashed for the fifth time.
-func (c *cluster) crashApp(name string) *evidence.Exit {
+func (c *cluster) crashApp(name string) *model.Exit {
 	c.breakApp(name)
-	pods, exit := c.Estate.Workloads[0].Pods.Value, &evidence.Exit{Code: 1, At: c.ServerTime}
-	pods[len(pods)-1].Containers[0] = evidence.PodContainer{WaitingReason: "CrashLoopBackOff", Restarts: 4, LastExit: exit}
+	pods, exit := c.Objects.Workloads[0].Pods.Value, &model.Exit{Code: 1, At: c.ServerTime}
+	pods[len(pods)-1].Containers[0] = model.PodContainer{WaitingReason: "CrashLoopBackOff", Restarts: 4, LastExit: exit}
 	return exit
 }
 
 // fallBehind leaves a Kustomization at the commit before its source's.
-func (c *cluster) fallBehind(o *snapshot.FluxObject) {
-	o.Revision, o.Attempted, o.Consumed = olderRevision, olderRevision, olderRevision
+func (c *cluster) fallBehind(o *model.FluxObject) {
+	o.Revision, o.Attempted = olderRevision, olderRevision
 	o.Ready.Since = c.Source.Value.ArtifactBuilt.Add(-time.Second)
 }
 
-func (c *cluster) startApplying(name string) *snapshot.FluxObject {
+func (c *cluster) startApplying(name string) *model.FluxObject {
 	o := c.object(name)
 	o.Ready.Status, o.Reconciling, o.Revision = "Unknown", true, olderRevision
 	return o
@@ -92,7 +91,7 @@ var arrivalSituations = []situation{
 	managedSituation("a pruned release may be on its way back", "fail ObjectVanished ReconcilePending", func(c *cluster) {
 		c.takeBaseline()
 		c.removeObject("cart")
-		c.object("apps").Inventory = &[]snapshot.Entry{}
+		c.object("apps").Inventory = &[]model.Entry{}
 		c.awaitDependency("apps")
 	}),
 }

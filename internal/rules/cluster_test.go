@@ -2,7 +2,9 @@ package rules
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
+	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -10,9 +12,9 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 const (
@@ -25,8 +27,8 @@ const (
 
 // cluster is a reading of a real, healthy Flux v2.8.8, for a test to bend.
 type cluster struct {
-	*snapshot.Snapshot
-	want snapshot.Expectations
+	*model.Snapshot
+	want expect.Expectations
 	// silent holds the names of the Leases that are not renewed as time passes.
 	silent []string
 }
@@ -36,16 +38,21 @@ func healthy(t *testing.T) *cluster { return recorded(t, "healthy") }
 
 // recorded starts from the last reading of a recording.
 func recorded(t testing.TB, name string) *cluster {
-	var entry recording.Entry
 	content, err := os.ReadFile("../../testdata/recordings/" + name + ".jsonl")
-	if lines := bytes.Split(bytes.TrimSpace(content), []byte("\n")); err == nil {
-		err = json.Unmarshal(lines[len(lines)-2], &entry)
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{Snapshot: entry.Reading, want: snapshot.Expectations{Namespace: "flux-system"}}
-	c.Logs, c.Events = map[string]evidence.Read[evidence.Logs]{}, map[string]evidence.Read[[]evidence.Event]{}
+	c := &cluster{want: expect.Expectations{Namespace: "flux-system"}}
+	reader, err := recording.NewReader(bytes.NewReader(content))
+	for err == nil {
+		var entry recording.Entry
+		_, entry, err = reader.Read()
+		c.Snapshot = cmp.Or(entry.Reading, c.Snapshot)
+	}
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	c.Logs, c.Events = map[string]model.Read[model.Logs]{}, map[string]model.Read[[]model.Event]{}
 	c.pass(time.Hour)
 	c.Elapsed = 0
 	return c
@@ -61,15 +68,15 @@ func (c *cluster) pass(d time.Duration) {
 	}
 }
 
-func (c *cluster) workloads() []*evidence.Workloads {
-	all := []*evidence.Workloads{&c.Flux}
-	for i := range c.Neighbours.Value {
-		all = append(all, &c.Neighbours.Value[i])
+func (c *cluster) workloads() []*model.Workloads {
+	all := []*model.Workloads{&c.Flux}
+	for i := range c.Addons.Value {
+		all = append(all, &c.Addons.Value[i])
 	}
 	return all
 }
 
-func collect[T any](c *cluster, list func(*evidence.Workloads) []T) (all []*T) {
+func collect[T any](c *cluster, list func(*model.Workloads) []T) (all []*T) {
 	for _, w := range c.workloads() {
 		for i := range list(w) {
 			all = append(all, &list(w)[i])
@@ -78,8 +85,8 @@ func collect[T any](c *cluster, list func(*evidence.Workloads) []T) (all []*T) {
 	return all
 }
 
-func (c *cluster) leases() []*evidence.Lease {
-	all := collect(c, func(w *evidence.Workloads) []evidence.Lease { return w.Leases.Value })
+func (c *cluster) leases() []*model.Lease {
+	all := collect(c, func(w *model.Workloads) []model.Lease { return w.Leases.Value })
 	for _, node := range c.Nodes {
 		if node.Value.Lease != nil {
 			all = append(all, node.Value.Lease)
@@ -88,44 +95,44 @@ func (c *cluster) leases() []*evidence.Lease {
 	return all
 }
 
-func (c *cluster) pods() []*evidence.Pod {
-	return collect(c, func(w *evidence.Workloads) []evidence.Pod { return w.Pods.Value })
+func (c *cluster) pods() []*model.Pod {
+	return collect(c, func(w *model.Workloads) []model.Pod { return w.Pods.Value })
 }
 
-func (c *cluster) deployments() []*evidence.Workload {
-	return collect(c, func(w *evidence.Workloads) []evidence.Workload { return w.Owners.Value })
+func (c *cluster) deployments() []*model.Workload {
+	return collect(c, func(w *model.Workloads) []model.Workload { return w.Owners.Value })
 }
 
 func named[T any](items []*T, prefix string, name func(*T) string) *T {
 	return items[slices.IndexFunc(items, func(item *T) bool { return strings.HasPrefix(name(item), prefix) })]
 }
 
-func (c *cluster) deployment(name string) *evidence.Workload {
-	return named(c.deployments(), name, func(d *evidence.Workload) string { return d.Name })
+func (c *cluster) deployment(name string) *model.Workload {
+	return named(c.deployments(), name, func(d *model.Workload) string { return d.Name })
 }
 
-func (c *cluster) pod(name string) *evidence.Pod {
-	return named(c.pods(), name, func(p *evidence.Pod) string { return p.Name })
+func (c *cluster) pod(name string) *model.Pod {
+	return named(c.pods(), name, func(p *model.Pod) string { return p.Name })
 }
 
-func (c *cluster) lease(name string) *evidence.Lease {
-	return named(c.leases(), name, func(l *evidence.Lease) string { return l.Name })
+func (c *cluster) lease(name string) *model.Lease {
+	return named(c.leases(), name, func(l *model.Lease) string { return l.Name })
 }
 
-func (c *cluster) manager(name string) *evidence.PodContainer { return &c.pod(name).Containers[0] }
+func (c *cluster) manager(name string) *model.PodContainer { return &c.pod(name).Containers[0] }
 
 // spec changes a controller's container in both its template and its pod.
-func (c *cluster) spec(name string, change func(*evidence.Container)) {
+func (c *cluster) spec(name string, change func(*model.Container)) {
 	change(&c.deployment(name).Containers[0])
 	change(&c.manager(name).Container)
 }
 
 func (c *cluster) flag(name, flag, value string) {
-	c.spec(name, func(s *evidence.Container) { s.Flags[flag] = value })
+	c.spec(name, func(s *model.Container) { s.Flags[flag] = value })
 }
 
 func (c *cluster) tag(name, tag string) {
-	c.spec(name, func(s *evidence.Container) { s.Image = "ghcr.io/fluxcd/" + name + tag })
+	c.spec(name, func(s *model.Container) { s.Image = "ghcr.io/fluxcd/" + name + tag })
 }
 
 func (c *cluster) label(key, value string) {
@@ -144,17 +151,17 @@ func (c *cluster) release(label string, tags ...string) {
 
 func (c *cluster) remove(name string) {
 	w := &c.Flux
-	w.Owners.Value = slices.DeleteFunc(w.Owners.Value, func(d evidence.Workload) bool { return strings.HasPrefix(d.Name, name) })
+	w.Owners.Value = slices.DeleteFunc(w.Owners.Value, func(d model.Workload) bool { return strings.HasPrefix(d.Name, name) })
 	c.removePod(name)
 }
 
 func (c *cluster) removePod(name string) {
-	c.Flux.Pods.Value = slices.DeleteFunc(c.Flux.Pods.Value, func(p evidence.Pod) bool { return strings.HasPrefix(p.Name, name) })
+	c.Flux.Pods.Value = slices.DeleteFunc(c.Flux.Pods.Value, func(p model.Pod) bool { return strings.HasPrefix(p.Name, name) })
 	c.removeEndpoints(name)
 }
 
 func (c *cluster) removeEndpoints(name string) {
-	c.Flux.Endpoints.Value = slices.DeleteFunc(c.Flux.Endpoints.Value, func(e evidence.Endpoint) bool { return strings.HasPrefix(e.Pod, name) })
+	c.Flux.Endpoints.Value = slices.DeleteFunc(c.Flux.Endpoints.Value, func(e model.Endpoint) bool { return strings.HasPrefix(e.Pod, name) })
 }
 
 func (c *cluster) unready(name string) {
@@ -173,43 +180,43 @@ func (c *cluster) stop(name, waitingReason string) {
 // crash leaves a controller in back-off after a run that logged these lines.
 func (c *cluster) crash(name string, code int32, lived time.Duration, lines ...string) {
 	c.stop(name, "CrashLoopBackOff")
-	c.manager(name).Restarts, c.manager(name).LastExit = 3, &evidence.Exit{Code: code, Reason: "Error", Lived: lived}
+	c.manager(name).Restarts, c.manager(name).LastExit = 3, &model.Exit{Code: code, Reason: "Error", Lived: lived}
 	c.log(name, lines...)
 }
 
 // restart gives a controller a new process, which leads and has reconciled.
 func (c *cluster) restart(name string, ago, lived time.Duration) {
 	m := c.manager(name)
-	m.Restarts, m.RunningSince, m.LastExit = m.Restarts+1, c.ServerTime.Add(-ago), &evidence.Exit{Code: 1, Lived: lived}
+	m.Restarts, m.RunningSince, m.LastExit = m.Restarts+1, c.ServerTime.Add(-ago), &model.Exit{Code: 1, Lived: lived}
 	c.lease(name).Acquired, c.Root.Value.Ready.Since = m.RunningSince, c.ServerTime
 }
 
 func (c *cluster) log(name string, lines ...string) {
-	log := &evidence.Log{Empty: len(lines) == 0}
+	log := &model.Log{Empty: len(lines) == 0}
 	for _, line := range lines {
-		log.Lines = append(log.Lines, evidence.LogLine{At: c.ServerTime, Text: line})
+		log.Lines = append(log.Lines, model.LogLine{At: c.ServerTime, Text: line})
 	}
-	c.Logs[evidence.ContainerKey(c.pod(name), c.manager(name).Name)] = evidence.ReadOf(evidence.Logs{Current: log}, nil)
+	c.Logs[model.ContainerKey(c.pod(name), c.manager(name).Name)] = model.ReadOf(model.Logs{Current: log}, nil)
 }
 
 func (c *cluster) probeEvent(name, message string, count int32) {
 	pod := c.pod(name)
-	event := evidence.Event{PodUID: pod.UID, Reason: "Unhealthy", Message: message, Count: count, Last: c.ServerTime}
-	c.Events[pod.Namespace] = evidence.ReadOf(append(c.Events[pod.Namespace].Value, event), nil)
+	event := model.Event{PodUID: pod.UID, Reason: "Unhealthy", Message: message, Count: count, Last: c.ServerTime}
+	c.Events[pod.Namespace] = model.ReadOf(append(c.Events[pod.Namespace].Value, event), nil)
 }
 
-func (c *cluster) probeKey(name string, kind evidence.ProbeKind) string {
-	return evidence.ProbeKey(c.pod(name), c.manager(name).Name, kind)
+func (c *cluster) probeKey(name string, kind model.ProbeKind) string {
+	return model.ProbeKey(c.pod(name), c.manager(name).Name, kind)
 }
 
-func (c *cluster) answer(name string, read evidence.Read[evidence.Answer]) {
+func (c *cluster) answer(name string, read model.Read[model.Answer]) {
 	for _, probe := range c.manager(name).Probes {
 		c.Answers[c.probeKey(name, probe.Kind)] = read
 	}
 }
 
-func answered(code int, problem string) evidence.Read[evidence.Answer] {
-	return evidence.ReadOf(evidence.Answer{Code: code, Problem: problem}, nil)
+func answered(code int, problem string) model.Read[model.Answer] {
+	return model.ReadOf(model.Answer{Code: code, Problem: problem}, nil)
 }
 
 // addPod adds a replica that does not lead, and returns its name.
@@ -224,59 +231,59 @@ func (c *cluster) addPod(name string) string {
 // outdate moves a controller's pod to an earlier ReplicaSet, beside a new pod whose name it returns.
 func (c *cluster) outdate(name string) string {
 	added := c.addPod(name)
-	c.Flux.ReplicaSets.Value = append(c.Flux.ReplicaSets.Value, evidence.ReplicaSet{UID: "old", OwnerUID: c.deployment(name).UID, Revision: "0"})
+	c.Flux.ReplicaSets.Value = append(c.Flux.ReplicaSets.Value, model.ReplicaSet{UID: "old", OwnerUID: c.deployment(name).UID, Revision: "0"})
 	c.pod(name).OwnerUID = "old"
 	return added
 }
 
-func (c *cluster) failSync(object *snapshot.SyncObject, reason, message string) {
-	object.Ready = snapshot.Condition{Status: "False", Reason: reason, Message: message, Since: c.ServerTime, Current: true}
+func (c *cluster) failSync(object *model.FluxObject, reason, message string) {
+	object.Ready = model.Condition{Status: "False", Reason: reason, Message: message, Since: c.ServerTime, Current: true}
 }
 
 // copyOf returns the workloads of a healthy controller, made from helm-controller's.
-func (c *cluster) copyOf(t *testing.T, name, namespace, image, lock string) evidence.Workloads {
-	model := healthy(t)
-	model.spec(helm, func(s *evidence.Container) { s.Image, s.Flags = image, map[string]string{} })
-	d, pod, lease := *model.deployment(helm), *model.pod(helm), *model.lease(helm)
+func (c *cluster) copyOf(t *testing.T, name, namespace, image, lock string) model.Workloads {
+	sample := healthy(t)
+	sample.spec(helm, func(s *model.Container) { s.Image, s.Flags = image, map[string]string{} })
+	d, pod, lease := *sample.deployment(helm), *sample.pod(helm), *sample.lease(helm)
 	d.Namespace, d.Name, d.UID, d.Labels = namespace, name, name, nil
 	pod.Namespace, pod.Name, pod.UID, pod.OwnerUID = namespace, name+"-5d8f7c9b6-abcde", name, name+"-rs"
 	lease.Namespace, lease.Name, lease.Holder, lease.Stamped = namespace, lock, pod.Name+"_1", lease.ReadAt
 	for _, probe := range pod.Containers[0].Probes {
-		c.Answers[evidence.ProbeKey(&pod, "manager", probe.Kind)] = answered(200, "")
+		c.Answers[model.ProbeKey(&pod, "manager", probe.Kind)] = answered(200, "")
 	}
-	return evidence.Workloads{
+	return model.Workloads{
 		Namespace:   namespace,
-		Owners:      evidence.ReadOf([]evidence.Workload{d}, nil),
-		ReplicaSets: evidence.ReadOf([]evidence.ReplicaSet{{UID: pod.OwnerUID, OwnerUID: d.UID, Revision: d.Revision}}, nil),
-		Pods:        evidence.ReadOf([]evidence.Pod{pod}, nil),
-		Leases:      evidence.ReadOf([]evidence.Lease{lease}, nil),
-		Services:    evidence.ReadOf([]evidence.Service{{Name: "hooks", Selector: d.PodLabels}}, nil),
+		Owners:      model.ReadOf([]model.Workload{d}, nil),
+		ReplicaSets: model.ReadOf([]model.ReplicaSet{{UID: pod.OwnerUID, OwnerUID: d.UID, Revision: d.Revision}}, nil),
+		Pods:        model.ReadOf([]model.Pod{pod}, nil),
+		Leases:      model.ReadOf([]model.Lease{lease}, nil),
+		Services:    model.ReadOf([]model.Service{{Name: "hooks", Selector: d.PodLabels}}, nil),
 	}
 }
 
 func (c *cluster) addBalancer(t *testing.T, tag string, reachable bool) {
-	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, balancer, "kube-system", "eks/"+balancer+":"+tag, balancer+"-leader"))
+	c.Addons.Value = append(c.Addons.Value, c.copyOf(t, balancer, "kube-system", "eks/"+balancer+":"+tag, balancer+"-leader"))
 	c.APIs.Value["targetgroupbindings.elbv2.k8s.aws"] = []string{"v1beta1"}
-	c.Webhooks.Value = append(c.Webhooks.Value, evidence.Webhook{
-		Name: "mservice.elbv2.k8s.aws", Configuration: evidence.ClusterRef{Kind: "MutatingWebhookConfiguration", Name: "aws"}, CoversFlux: true,
-		Service: evidence.Ref{Kind: "Service", Namespace: "kube-system", Name: "hooks"}, Reachable: evidence.ReadOf(reachable, nil),
+	c.Webhooks.Value = append(c.Webhooks.Value, model.Webhook{
+		Name: "mservice.elbv2.k8s.aws", Configuration: model.ClusterRef{Kind: "MutatingWebhookConfiguration", Name: "aws"}, CoversFlux: true,
+		Service: model.Ref{Kind: "Service", Namespace: "kube-system", Name: "hooks"}, Reachable: model.ReadOf(reachable, nil),
 	})
 }
 
-func (c *cluster) addOperator(t *testing.T) *snapshot.Instance {
-	c.Neighbours.Value = append(c.Neighbours.Value, c.copyOf(t, "flux-operator", "operators", "flux-operator:v0.58.1", "flux-operator"))
+func (c *cluster) addOperator(t *testing.T) *model.Instance {
+	c.Addons.Value = append(c.Addons.Value, c.copyOf(t, "flux-operator", "operators", "flux-operator:v0.58.1", "flux-operator"))
 	c.APIs.Value["fluxinstances.fluxcd.controlplane.io"] = []string{"v1"}
-	c.Instance.Value = &snapshot.Instance{
-		Ref:   evidence.Ref{Kind: "FluxInstance", Namespace: "flux-system", Name: "flux"},
-		Ready: snapshot.Condition{Status: "True", Current: true}, Applied: "v2.8.8", Components: []string{source, kustomize, helm, notification},
+	c.Instance.Value = &model.Instance{
+		Ref:   model.Ref{Kind: "FluxInstance", Namespace: "flux-system", Name: "flux"},
+		Ready: model.Condition{Status: "True", Current: true}, Applied: "v2.8.8", Components: []string{source, kustomize, helm, notification},
 	}
 	return c.Instance.Value
 }
 
-func failure(reason evidence.Reason) *evidence.Error {
-	return &evidence.Error{Reason: reason, Request: access.ListPods.In("flux-system"), Message: "no"}
+func failure(reason model.Reason) *model.Error {
+	return &model.Error{Reason: reason, Request: access.ListPods.In("flux-system"), Message: "no"}
 }
 
-func spoil[T any](read *evidence.Read[T], reason evidence.Reason) {
-	*read = evidence.Read[T]{Err: failure(reason)}
+func spoil[T any](read *model.Read[T], reason model.Reason) {
+	*read = model.Read[T]{Err: failure(reason)}
 }

@@ -4,8 +4,7 @@ import (
 	"testing"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -18,7 +17,7 @@ var componentSituations = []situation{
 	}},
 	{"Flux is elsewhere", "fail NamespaceNotFound @2s", func(_ *testing.T, c *cluster) {
 		c.remove("")
-		c.Elsewhere = evidence.ReadOf([]string{"gitops"}, nil)
+		c.Elsewhere = model.ReadOf([]string{"gitops"}, nil)
 	}},
 	{"a controller is gone and its API is served", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.remove(helm) }},
 	{"a controller and its API are gone, but the inventory lists it", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) {
@@ -41,7 +40,7 @@ var componentSituations = []situation{
 		c.flag(helm, "watch-label-selector", "sharding.fluxcd.io/key=shard2")
 		c.lease(helm).Name += "-b5f72efd"
 		c.deployment(helm).Name += "-shard2"
-		c.Root.Value.Deployments = nil
+		c.Root.Value.Inventory = nil
 	}},
 	{"an extra component is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.ExtraComponents = []string{"source-watcher"} }},
 	{"scaled to zero", "fail ScaledToZero @2s", func(_ *testing.T, c *cluster) {
@@ -53,7 +52,7 @@ var componentSituations = []situation{
 		c.deployment(helm).Replicas, c.want.Components = 0, []string{source, kustomize}
 	}},
 	{"a mirror renamed the image", "pass", func(_ *testing.T, c *cluster) {
-		c.spec(helm, func(s *evidence.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
+		c.spec(helm, func(s *model.Container) { s.Image = "mirror:5000/hc:v1.5.5" })
 	}},
 	{"a CRD is gone", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { delete(c.APIs.Value, "buckets.source.toolkit.fluxcd.io") }},
 	{"the root went with its CRD", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
@@ -64,35 +63,35 @@ var componentSituations = []situation{
 		c.APIs.Value["helmreleases.helm.toolkit.fluxcd.io"] = []string{"v2beta2"}
 	}},
 	{"an old version is stored", "pass ~MigrationDue", func(_ *testing.T, c *cluster) {
-		c.StoredVersions.Value["alerts.notification.toolkit.fluxcd.io"] = snapshot.Storage{Current: "v1beta3", Stored: []string{"v1beta2", "v1beta3"}}
+		c.StoredVersions.Value["alerts.notification.toolkit.fluxcd.io"] = model.Storage{Current: "v1beta3", Stored: []string{"v1beta2", "v1beta3"}}
 	}},
-	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Owners, evidence.Forbidden) }},
-	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, evidence.Unauthorized) }},
-	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, evidence.Failed) }},
+	{"Deployments are denied", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Owners, model.Forbidden) }},
+	{"credentials are rejected", "unknown AccessDenied @2s", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Pods, model.Unauthorized) }},
+	{"one list keeps failing", "unknown ReadFailed", func(_ *testing.T, c *cluster) { spoil(&c.Flux.Leases, model.Failed) }},
 	{"nothing answers", "unknown ClusterUnreachable @30s", func(_ *testing.T, c *cluster) {
-		spoil(&c.Kubernetes, evidence.Unreachable)
-		spoil(&c.APIs, evidence.Unreachable)
-		spoil(&c.Flux.Owners, evidence.Unreachable)
+		spoil(&c.Kubernetes, model.Unreachable)
+		spoil(&c.APIs, model.Unreachable)
+		spoil(&c.Flux.Owners, model.Unreachable)
 	}},
 	{"a fault outranks a denial", "fail ScaledToZero AccessDenied @2s", func(_ *testing.T, c *cluster) {
 		c.deployment(helm).Replicas = 0
-		spoil(&c.Flux.Leases, evidence.Forbidden)
+		spoil(&c.Flux.Leases, model.Forbidden)
 	}},
 	{"a denial does not end the run in the middle of a rollout", "fail RolloutIncomplete AccessDenied", func(_ *testing.T, c *cluster) {
 		c.unready(helm)
-		spoil(&c.Flux.Services, evidence.Forbidden)
+		spoil(&c.Flux.Services, model.Forbidden)
 	}},
 	{"a namespaced Role is enough, even with --strict", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Strict = true
-		spoil(&c.StoredVersions, evidence.Forbidden)
-		spoil(&c.Webhooks, evidence.Forbidden)
-		spoil(&c.Neighbours, evidence.Forbidden)
-		c.Nodes["node-1"] = evidence.Read[evidence.Node]{Err: failure(evidence.Forbidden)}
-		c.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Forbidden)})
+		spoil(&c.StoredVersions, model.Forbidden)
+		spoil(&c.Webhooks, model.Forbidden)
+		spoil(&c.Addons, model.Forbidden)
+		c.Nodes["node-1"] = model.Read[model.Node]{Err: failure(model.Forbidden)}
+		c.answer(helm, model.Read[model.Answer]{Err: failure(model.Forbidden)})
 	}},
 	{"a skipped check needs no rights", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Skip = []verdict.Check{"lease"}
-		spoil(&c.Flux.Leases, evidence.Forbidden)
+		spoil(&c.Flux.Leases, model.Forbidden)
 	}},
 	{"a CRD is being deleted", "fail APINotServed @30s", func(_ *testing.T, c *cluster) { c.Terminating = []string{"helmreleases.helm.toolkit.fluxcd.io"} }},
 	{"--skip components leaves out what is inferred", "pass", func(_ *testing.T, c *cluster) {

@@ -9,10 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // The estate is that of a real cluster. Kustomization apps depends on infra, and
@@ -26,52 +24,62 @@ func managedSituation(name, want string, bend func(*cluster)) situation {
 
 func managedCluster(t testing.TB) *cluster {
 	c := recorded(t, "healthy-estate")
-	c.want.Managed = &snapshot.Scope{}
+	c.want.Managed = &expect.Scope{}
 	return c
 }
 
-func (c *cluster) object(name string) *snapshot.FluxObject {
-	return &c.Estate.Objects[slices.IndexFunc(c.Estate.Objects, func(o snapshot.FluxObject) bool { return o.Name == name })]
+func (c *cluster) object(name string) *model.FluxObject {
+	return &c.Objects.Flux[slices.IndexFunc(c.Objects.Flux, func(o model.FluxObject) bool { return o.Name == name })]
 }
 
-func (c *cluster) fail(name, reason, message string) *snapshot.FluxObject {
+func (c *cluster) fail(name, reason, message string) *model.FluxObject {
 	o := c.object(name)
-	c.failSync(&o.SyncObject, reason, message)
+	c.failSync(o, reason, message)
 	return o
 }
 
-func (c *cluster) awaitDependency(name string) *snapshot.FluxObject {
-	return c.fail(name, fluxapi.ReasonDependencyNotReady, "dependency is not ready")
+// failRoot changes the root in both the places where a reading holds it.
+func (c *cluster) failRoot(reason, message string) {
+	c.failSync(c.Root.Value, reason, message)
+	c.fail("flux-system", reason, message)
+}
+
+func (c *cluster) delete(name string, ago time.Duration) {
+	c.object(name).Deleting, c.object(name).DeletedAt = true, c.ServerTime.Add(-ago)
+}
+
+func (c *cluster) awaitDependency(name string) *model.FluxObject {
+	return c.fail(name, model.ReasonDependencyNotReady, "dependency is not ready")
 }
 
 func (c *cluster) removeObject(name string) {
-	c.Estate.Objects = slices.DeleteFunc(c.Estate.Objects, func(o snapshot.FluxObject) bool { return o.Name == name })
+	c.Objects.Flux = slices.DeleteFunc(c.Objects.Flux, func(o model.FluxObject) bool { return o.Name == name })
 }
 
-func (c *cluster) app(name string) *evidence.Workload {
-	owners := c.Estate.Workloads[0].Owners.Value
-	return &owners[slices.IndexFunc(owners, func(w evidence.Workload) bool { return w.Name == name })]
+func (c *cluster) app(name string) *model.Workload {
+	owners := c.Objects.Workloads[0].Owners.Value
+	return &owners[slices.IndexFunc(owners, func(w model.Workload) bool { return w.Name == name })]
 }
 
 func (c *cluster) removeApp(name string) {
-	owners := &c.Estate.Workloads[0].Owners.Value
-	*owners = slices.DeleteFunc(*owners, func(w evidence.Workload) bool { return w.Name == name })
+	owners := &c.Objects.Workloads[0].Owners.Value
+	*owners = slices.DeleteFunc(*owners, func(w model.Workload) bool { return w.Name == name })
 }
 
 // breakApp gives a workload a pod that cannot pull its image.
 func (c *cluster) breakApp(name string) {
-	w, lists := c.app(name), &c.Estate.Workloads[0]
+	w, lists := c.app(name), &c.Objects.Workloads[0]
 	w.Current, w.Revision = false, ""
-	lists.Pods.Value = append(lists.Pods.Value, evidence.Pod{
-		Namespace: w.Namespace, Name: name + "-1", OwnerUID: w.UID, Containers: []evidence.PodContainer{{WaitingReason: "ErrImagePull"}},
+	lists.Pods.Value = append(lists.Pods.Value, model.Pod{
+		Namespace: w.Namespace, Name: name + "-1", OwnerUID: w.UID, Containers: []model.PodContainer{{WaitingReason: "ErrImagePull"}},
 	})
 }
 
 // takeBaseline judges the present state as the baseline command does, and has later readings compared with it.
 func (c *cluster) takeBaseline() {
-	c.Estate.Identity, c.want.Saving = evidence.ReadOf(baseline.Identity{Server: "a"}, nil), new(time.Duration)
+	c.Objects.Identity, c.want.Saving = model.ReadOf(model.ClusterID{Server: "a"}, nil), new(time.Duration)
 	taken := c.judge()
-	c.Estate.Before, c.want.Saving, c.want.HasBaseline = new(taken.Estate.Baseline(&taken.Outcome)), nil, true
+	c.Objects.Before, c.want.Saving, c.want.HasBaseline = new(taken.Estate.Baseline(&taken.Outcome)), nil, true
 }
 
 // takeOver has a controller's process take its Lease some time ago, after every status was written.
@@ -79,11 +87,11 @@ func (c *cluster) takeOver(name string, ago time.Duration) {
 	c.lease(name).Acquired, c.Root.Value.Ready.Since = c.ServerTime.Add(-ago), c.ServerTime
 }
 
-func (c *cluster) denyListing(kind string, reason evidence.Reason) {
-	c.Estate.Objects = slices.DeleteFunc(c.Estate.Objects, func(o snapshot.FluxObject) bool { return o.Kind == kind })
-	for i, listing := range c.Estate.Listings {
-		if listing.Of.Kind == kind {
-			c.Estate.Listings[i].Err = failure(reason)
+func (c *cluster) denyListing(kind *model.Kind, reason model.Reason) {
+	c.Objects.Flux = slices.DeleteFunc(c.Objects.Flux, func(o model.FluxObject) bool { return o.Is(kind) })
+	for i, listing := range c.Objects.Listings {
+		if listing.Of.Is(kind) {
+			c.Objects.Listings[i].Err = failure(reason)
 		}
 	}
 }
@@ -99,7 +107,7 @@ var estateSituations = []situation{
 	managedSituation("the reason is only in the log", "fail ReleaseFailed", func(c *cluster) {
 		c.takeOver(helm, time.Minute)
 		c.log(helm, "Reconciler error: no such thing")
-		c.Logs[evidence.ContainerKey(c.pod(helm), "manager")].Value.Current.Lines[0].Object = "apps/shop"
+		c.Logs[model.ContainerKey(c.pod(helm), "manager")].Value.Current.Lines[0].Object = "apps/shop"
 		c.object("cart").Written = c.ServerTime
 	}),
 	managedSituation("no controller watches the releases", "fail NotWatched @2s", func(c *cluster) { c.flag(helm, "watch-all-namespaces", "false") }),
@@ -127,7 +135,7 @@ var estateSituations = []situation{
 	}),
 	managedSituation("dependents are in their turn", "unknown ReconcilePending", func(c *cluster) { c.awaitDependency("apps") }),
 	managedSituation("they wait for each other", "fail DependencyCycle @2s", func(c *cluster) {
-		c.awaitDependency("infra").DependsOn = []evidence.Ref{c.awaitDependency("apps").Ref}
+		c.awaitDependency("infra").DependsOn = []model.Ref{c.awaitDependency("apps").Ref}
 	}),
 	managedSituation("a dependency does not exist", "fail ObjectMissing", func(c *cluster) {
 		c.awaitDependency("cart")
@@ -136,10 +144,10 @@ var estateSituations = []situation{
 	managedSituation("green over a broken pod", "fail ImagePullFailed", func(c *cluster) { c.breakApp("web") }),
 	managedSituation("a health check fails on that pod", "fail ImagePullFailed", func(c *cluster) {
 		c.breakApp("gateway")
-		c.fail("infra", fluxapi.ReasonHealthCheckFailed, "timeout")
+		c.fail("infra", model.ReasonHealthCheckFailed, "timeout")
 		c.awaitDependency("apps")
 	}),
-	managedSituation("a health check fails on something else", "fail WorkloadUnhealthy", func(c *cluster) { c.fail("infra", fluxapi.ReasonHealthCheckFailed, "timeout") }),
+	managedSituation("a health check fails on something else", "fail WorkloadUnhealthy", func(c *cluster) { c.fail("infra", model.ReasonHealthCheckFailed, "timeout") }),
 	managedSituation("an upgrade fails on its pod", "fail ImagePullFailed", func(c *cluster) {
 		c.breakApp("shop")
 		c.fail("shop", "UpgradeFailed", "timeout")
@@ -151,11 +159,11 @@ var estateSituations = []situation{
 		c.breakApp("shop")
 	}),
 	managedSituation("labels alone do not tie a workload to a Kustomization", "pass", func(c *cluster) {
-		c.object("team-a").Inventory = &[]snapshot.Entry{}
+		c.object("team-a").Inventory = &[]model.Entry{}
 		c.breakApp("api")
 	}),
 	managedSituation("green on a failing chart", "fail SyncFailed", func(c *cluster) { c.fail("apps-shop", "InvalidChartReference", "no such chart") }),
-	managedSituation("behind its source", "unknown ReconcilePending", func(c *cluster) { c.object("team-a").Consumed = "main@sha1:0000" }),
+	managedSituation("behind its source", "unknown ReconcilePending", func(c *cluster) { c.object("team-a").Revision = olderRevision }),
 	managedSituation("a workload was deleted", "fail ObjectMissing", func(c *cluster) { c.removeApp("web") }),
 	managedSituation("a Job was cleaned up", "pass", func(c *cluster) { c.removeApp("migrate") }),
 	managedSituation("the workloads are on another cluster", "pass", func(c *cluster) {
@@ -168,19 +176,45 @@ var estateSituations = []situation{
 		c.breakApp("api")
 	}),
 	managedSituation("--only names a namespace with nothing in it", "unknown ExpectationUnverifiable @30s", func(c *cluster) { c.want.Managed.Only = []string{"aps"} }),
-	managedSituation("a kind may not be read", "unknown AccessDenied @2s", func(c *cluster) { c.denyListing(fluxapi.HelmRelease, evidence.Forbidden) }),
+	managedSituation("a kind may not be read", "unknown AccessDenied @2s", func(c *cluster) { c.denyListing(model.KindHelmRelease, model.Forbidden) }),
 
+	managedSituation("the root newly fails its health check", "fail WorkloadUnhealthy", func(c *cluster) {
+		c.takeBaseline()
+		c.failRoot(model.ReasonHealthCheckFailed, "health check failed after 5.009s: timeout waiting for: [PersistentVolumeClaim/apps/ledger status: 'InProgress']")
+	}),
+	managedSituation("it failed that check before", "pass ~WorkloadUnhealthy", func(c *cluster) {
+		c.failRoot(model.ReasonHealthCheckFailed, "health check failed after 5.009s: timeout waiting for: [PersistentVolumeClaim/apps/ledger status: 'InProgress']")
+		c.takeBaseline()
+	}),
+	managedSituation("a release is being uninstalled", "unknown ReconcilePending", func(c *cluster) { c.delete("cart", time.Second) }),
+	managedSituation("its deletion is stuck", "fail ObjectNotReady", func(c *cluster) { c.delete("cart", time.Minute) }),
+	managedSituation("its uninstall fails", "fail ReleaseFailed", func(c *cluster) {
+		c.delete("cart", time.Second)
+		c.fail("cart", "UninstallFailed", "Helm uninstall failed for release apps/cart.v1 with chart app@1.0.0: context deadline exceeded").Written = c.ServerTime
+	}),
+	managedSituation("one DNS outage is one cause", "fail DNSFailed", func(c *cluster) {
+		const message = "failed to download archive: GET http://source-controller.flux-system.svc.cluster.local./a.tar.gz giving up after 10 attempt(s): " +
+			"dial tcp: lookup source-controller.flux-system.svc.cluster.local.: i/o timeout"
+		c.failRoot("ArtifactFailed", message)
+		c.fail("team-a", "ArtifactFailed", message)
+		c.fail("cart", "ArtifactFailed", message)
+	}),
+	managedSituation("one lost role is one cause", "fail ControllerForbidden @30s", func(c *cluster) {
+		const message = `Namespace/apps dry-run failed (Forbidden): namespaces "apps" is forbidden: User "system:serviceaccount:flux-system:kustomize-controller" cannot patch resource "namespaces"`
+		c.failRoot("ReconciliationFailed", message)
+		c.fail("team-a", "ReconciliationFailed", message)
+	}),
 	managedSituation("a baseline is taken over a fault", "pass ~ImagePullFailed", func(c *cluster) {
 		c.breakApp("web")
-		c.Estate.Identity, c.want.Saving = evidence.ReadOf(baseline.Identity{}, nil), new(time.Minute)
+		c.Objects.Identity, c.want.Saving = model.ReadOf(model.ClusterID{}, nil), new(time.Minute)
 	}),
 	managedSituation("but not over a failed read", "unknown ReadFailed", func(c *cluster) {
-		c.denyListing(fluxapi.HelmRelease, evidence.Failed)
-		c.Estate.Identity, c.want.Saving = evidence.ReadOf(baseline.Identity{}, nil), new(time.Duration)
+		c.denyListing(model.KindHelmRelease, model.Failed)
+		c.Objects.Identity, c.want.Saving = model.ReadOf(model.ClusterID{}, nil), new(time.Duration)
 	}),
 	managedSituation("nor where there is no Flux", "fail FluxNotFound @30s", func(c *cluster) {
 		c.remove("")
-		c.Estate.Identity, c.want.Saving = evidence.ReadOf(baseline.Identity{}, nil), new(time.Duration)
+		c.Objects.Identity, c.want.Saving = model.ReadOf(model.ClusterID{}, nil), new(time.Duration)
 	}),
 	managedSituation("old breakage warns", "pass ~ImagePullFailed", func(c *cluster) {
 		c.breakApp("web")
@@ -194,13 +228,13 @@ var estateSituations = []situation{
 	managedSituation("old breakage comes to light after a restart", "pass ~ImagePullFailed", func(c *cluster) {
 		c.breakApp("gateway")
 		c.takeBaseline()
-		c.fail("infra", fluxapi.ReasonHealthCheckFailed, "timeout")
+		c.fail("infra", model.ReasonHealthCheckFailed, "timeout")
 		c.awaitDependency("apps")
 	}),
 	managedSituation("a new object waits for old breakage", "unknown ReconcilePending ~BuildFailed", func(c *cluster) {
 		c.fail("infra", "BuildFailed", "no")
 		c.takeBaseline()
-		c.Estate.Before.Objects = slices.DeleteFunc(c.Estate.Before.Objects, func(o baseline.Object) bool { return o.Name == "apps" })
+		c.Objects.Before.Objects = slices.DeleteFunc(c.Objects.Before.Objects, func(o model.BaselineObject) bool { return o.Name == "apps" })
 		c.awaitDependency("apps")
 	}),
 	managedSituation("an old fault that leaves a dependency Ready excuses nothing from a reconcile", "unknown ReconcilePending ~ObjectMissing", func(c *cluster) {
@@ -235,7 +269,7 @@ var estateSituations = []situation{
 	}),
 	managedSituation("a list that failed makes nothing vanish", "unknown ReadFailed", func(c *cluster) {
 		c.takeBaseline()
-		c.denyListing(fluxapi.HelmRelease, evidence.Failed)
+		c.denyListing(model.KindHelmRelease, model.Failed)
 	}),
 }
 
@@ -261,7 +295,7 @@ func TestABriefReadingTakesOnlyWhatIsUnmetAndNeverPasses(t *testing.T) {
 	}
 
 	s.Snapshot = new(*s.Snapshot)
-	s.Brief, s.Estate = true, snapshot.Estate{Partial: true, Listings: []snapshot.Listing{{Of: tenant.Ref}}, Objects: []snapshot.FluxObject{tenant}}
+	s.Brief, s.Objects = true, model.Objects{Partial: true, Listings: []model.Listing{{Of: tenant.Ref}}, Flux: []model.FluxObject{tenant}}
 	if mended := s.after(time.Second, "unknown"); mended.Due == 0 || len(mended.Findings) != len(out.Findings) {
 		t.Errorf("due at %s, with %d findings of %d", mended.Due, len(mended.Findings), len(out.Findings))
 	}
@@ -280,7 +314,7 @@ func TestACauseSaysWhatChangedAndWhereToLook(t *testing.T) {
 	c := managedCluster(t)
 	c.breakApp("web")
 	c.takeBaseline()
-	c.app("web").Current, c.Estate.Workloads[0].Pods.Value = true, nil
+	c.app("web").Current, c.Objects.Workloads[0].Pods.Value = true, nil
 	c.release("v2.9.4", "v1.9.4", "v1.9.4", "v1.6.3", "v1.9.3")
 	c.fail("infra", "BuildFailed", "variable not set")
 	c.awaitDependency("apps")
@@ -294,7 +328,7 @@ func TestACauseSaysWhatChangedAndWhereToLook(t *testing.T) {
 		t.Errorf("the origin is %q", root.Origin)
 	}
 	states := map[string]string{}
-	for _, s := range out.Estate.Standings(&out.Outcome) {
+	for _, s := range out.Estate.Statuses(&out.Outcome) {
 		states[s.Name] = fmt.Sprint(s.Before, " to ", s.State)
 	}
 	for name, want := range map[string]string{"infra": "working to failing", "apps": "working to waiting", "web": "broken to working", "retired": "suspended to suspended"} {

@@ -6,8 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -37,7 +36,7 @@ func TestAFailureStandsUntilItsCheckCanBeReadAgain(t *testing.T) {
 	s.after(0, "fail ScaledToZero")
 
 	deployments := s.Flux.Owners
-	spoil(&s.Flux.Owners, evidence.Failed)
+	spoil(&s.Flux.Owners, model.Failed)
 	if s.after(time.Minute, "fail ScaledToZero ReadFailed").Done {
 		t.Error("a cause settled without being seen again")
 	}
@@ -45,7 +44,7 @@ func TestAFailureStandsUntilItsCheckCanBeReadAgain(t *testing.T) {
 	s.deployment(helm).Replicas = 1
 	s.after(time.Second, "pass")
 
-	spoil(&s.Flux.Pods, evidence.Failed)
+	spoil(&s.Flux.Pods, model.Failed)
 	s.after(time.Second, "unknown ReadFailed")
 }
 
@@ -54,20 +53,20 @@ func TestACuredFailureDoesNotStandBehindAnotherError(t *testing.T) {
 	s.remove(helm)
 	s.after(0, "fail ControllerMissing")
 	s.cluster = healthy(t)
-	spoil(&s.Root, evidence.Failed)
+	spoil(&s.Root, model.Failed)
 	s.stop(helm, "ContainerCreating")
 	s.after(time.Second, "fail RolloutIncomplete ReadFailed")
 	s.cluster = healthy(t)
-	s.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Unreachable)})
+	s.answer(helm, model.Read[model.Answer]{Err: failure(model.Unreachable)})
 	s.after(2*time.Second, "unknown ProbeUnreachable")
 }
 
-func TestAMissingNeighbourIsSoughtByImageOnce(t *testing.T) {
+func TestAMissingAddonIsSoughtByImageOnce(t *testing.T) {
 	s := newStory(t)
 	s.want.Addons = []string{balancer}
 	for _, searched := range []bool{false, true} {
-		s.NeighboursByImage = searched
-		if slices.Contains(s.after(0, "fail ControllerMissing").Needs, evidence.Need{Topic: snapshot.Neighbours}) == searched {
+		s.AddonsByImage = searched
+		if slices.Contains(s.after(0, "fail ControllerMissing").Needs, model.Need{Topic: model.AddonWorkloads}) == searched {
 			t.Errorf("searched: %v", searched)
 		}
 	}
@@ -98,7 +97,7 @@ func TestABriefLookAsksAgainForAProbeThatFailed(t *testing.T) {
 	s.answer(helm, answered(500, ""))
 	s.after(0, "fail ProbeFailing")
 	s.Brief, s.Answers = true, nil
-	if needs := s.after(time.Second, "fail ProbeFailing").Needs; !slices.Contains(needs, evidence.Need{Topic: evidence.LivenessOf, Object: s.deployment(helm).Ref()}) {
+	if needs := s.after(time.Second, "fail ProbeFailing").Needs; !slices.Contains(needs, model.Need{Topic: model.LivenessOf, Object: s.deployment(helm).Ref()}) {
 		t.Errorf("needs %+v", needs)
 	}
 }
@@ -152,7 +151,7 @@ func TestGitRevertsTheExpectedVersion(t *testing.T) {
 	s.after(0, "fail NoLeader")
 	s.lease(helm).Holder = s.pod(helm).Name + "_1"
 	s.tag(helm, ":v1.5.3")
-	s.deployment(helm).ImageWriters = []evidence.Writer{{Manager: kustomize}}
+	s.deployment(helm).ImageWriters = []model.Writer{{Manager: kustomize}}
 	s.after(time.Second, "fail GitBehindCluster")
 }
 
@@ -160,18 +159,18 @@ func TestReconcileAsksTheSourceAndThenTheRoot(t *testing.T) {
 	s := newStory(t)
 	s.want.Reconcile = true
 	root, source := s.Root.Value, s.Source.Value
-	asks := func(want string, object *snapshot.SyncObject) {
+	asks := func(want string, object *model.FluxObject) {
 		t.Helper()
-		if got := s.after(time.Second, want).Nudge; (got == nil) != (object == nil) || (got != nil && *got != object.Ref) {
+		if got := s.after(time.Second, want).RequestReconcile; (got == nil) != (object == nil) || (got != nil && *got != object.Ref) {
 			t.Fatalf("at %s: asked %v", s.Elapsed, got)
 		}
 	}
 	asks("unknown SyncPending", source)
-	s.Requests.Source, source.Requested, source.Handled = evidence.ReadOf("ours", nil), "ours", "an earlier one"
+	s.Requests.Source, source.Requested, source.Handled = model.ReadOf("ours", nil), "ours", "an earlier one"
 	asks("unknown SyncPending", nil)
 	source.Handled = "ours"
 	asks("unknown SyncPending", root)
-	s.Requests.Root, root.Requested, root.Handled = evidence.ReadOf("ours", nil), "a later one", "an earlier one"
+	s.Requests.Root, root.Requested, root.Handled = model.ReadOf("ours", nil), "a later one", "an earlier one"
 	asks("unknown SyncPending", nil)
 	root.Handled = "a later one"
 	asks("pass", nil)
@@ -200,7 +199,7 @@ func TestARoutineReconcileOrAFailedReadDoesNotBreakTheWindow(t *testing.T) {
 	s.after(time.Second, "unknown SyncPending")
 	s.Root.Value.Ready.Status = "True"
 	pods := s.Flux.Pods
-	spoil(&s.Flux.Pods, evidence.Failed)
+	spoil(&s.Flux.Pods, model.Failed)
 	s.after(time.Second, "unknown ReadFailed")
 	s.Flux.Pods = pods
 	s.after(27*time.Second, unproven)
@@ -267,7 +266,7 @@ func TestWhyAPodDoesNotLeadOutlastsALogThatCannotBeRead(t *testing.T) {
 	s.log(helm, `leases is forbidden: User "system:serviceaccount:flux-system:helm-controller" cannot get`)
 	s.after(0, "fail ControllerForbidden")
 
-	s.Logs[evidence.ContainerKey(s.pod(helm), "manager")] = evidence.Read[evidence.Logs]{Err: failure(evidence.Unreachable)}
+	s.Logs[model.ContainerKey(s.pod(helm), "manager")] = model.Read[model.Logs]{Err: failure(model.Unreachable)}
 	if s.after(time.Minute, "fail ControllerForbidden").Done {
 		t.Error("a cause settled without being seen again")
 	}

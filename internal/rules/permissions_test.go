@@ -6,15 +6,14 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // grantAllBut leaves Flux's own roles with everything but one API group.
 func (c *cluster) grantAllBut(group string) {
-	grant := snapshot.Grant{Rules: []rbacv1.PolicyRule{{Verbs: []string{"*"}, Resources: []string{"*"}}}}
+	grant := model.Grant{Rules: []rbacv1.PolicyRule{{Verbs: []string{"*"}, Resources: []string{"*"}}}}
 	for _, name := range []string{"source", "kustomize", "helm", "notification"} {
-		grant.Users = append(grant.Users, evidence.AccountUser("flux-system", name+"-controller"))
+		grant.Users = append(grant.Users, model.AccountUser("flux-system", name+"-controller"))
 		if name != group {
 			grant.Rules[0].APIGroups = append(grant.Rules[0].APIGroups, name+".toolkit.fluxcd.io")
 		}
@@ -22,23 +21,23 @@ func (c *cluster) grantAllBut(group string) {
 	if group != "apps" {
 		grant.Rules[0].APIGroups = append(grant.Rules[0].APIGroups, "apps")
 	}
-	c.Grants = evidence.ReadOf([]snapshot.Grant{grant}, nil)
+	c.Grants = model.ReadOf([]model.Grant{grant}, nil)
 }
 
 // keepAccounts leaves only these ServiceAccounts, and all of Flux's roles.
 func (c *cluster) keepAccounts(names ...string) {
 	c.grantAllBut("")
-	c.Accounts = evidence.ReadOf([]snapshot.Account{}, nil)
+	c.Accounts = model.ReadOf([]model.Account{}, nil)
 	for _, name := range names {
-		c.Accounts.Value = append(c.Accounts.Value, snapshot.Account{Name: name})
+		c.Accounts.Value = append(c.Accounts.Value, model.Account{Name: name})
 	}
 }
 
 // review gives one answer to every question about permissions that the rules ask.
-func (c *cluster) review(answer evidence.Read[bool]) {
-	c.Reviews = map[string]evidence.Read[bool]{}
+func (c *cluster) review(answer model.Read[bool]) {
+	c.Reviews = map[string]model.Read[bool]{}
 	for _, need := range c.judge().Needs {
-		c.Reviews[snapshot.ReviewKey(need)] = answer
+		c.Reviews[model.ReviewKey(need)] = answer
 	}
 }
 
@@ -52,22 +51,22 @@ var permissionSituations = []situation{
 	{"Flux's roles cover everything", "pass", func(_ *testing.T, c *cluster) { c.grantAllBut("") }},
 	{"a leader has lost its own kinds", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("helm")
-		c.review(evidence.ReadOf(false, nil))
+		c.review(model.ReadOf(false, nil))
 	}},
 	{"Flux may no longer apply itself", "fail ControllerForbidden ~ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("apps")
-		c.review(evidence.ReadOf(false, nil))
+		c.review(model.ReadOf(false, nil))
 	}},
 	{"it may apply nothing here, and does not manage itself", "pass ~ControllerForbidden", func(_ *testing.T, c *cluster) {
-		c.Root.Value.Deployments = nil
+		c.Root.Value.Inventory = nil
 		c.grantAllBut("apps")
-		c.review(evidence.ReadOf(false, nil))
+		c.review(model.ReadOf(false, nil))
 	}},
 	{"it applies only as a tenant", "pass", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("apps")
 		grant := &c.Grants.Value[0]
 		grant.Rules = append(grant.Rules, rbacv1.PolicyRule{Verbs: []string{"impersonate"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts"}})
-		c.review(evidence.ReadOf(false, nil))
+		c.review(model.ReadOf(false, nil))
 	}},
 	{"a leader's ServiceAccount has just been deleted", "fail ControllerForbidden @30s", func(_ *testing.T, c *cluster) {
 		c.keepAccounts("default", source, helm, notification)
@@ -86,18 +85,18 @@ var permissionSituations = []situation{
 	}},
 	{"the ServiceAccounts may not be read", "pass", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("")
-		spoil(&c.Accounts, evidence.Forbidden)
+		spoil(&c.Accounts, model.Forbidden)
 	}},
 	{"another role fills the gap", "pass", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("helm")
-		c.review(evidence.ReadOf(true, nil))
+		c.review(model.ReadOf(true, nil))
 	}},
 	{"the question about a gap goes unanswered", "unknown ReadFailed", func(_ *testing.T, c *cluster) {
 		c.grantAllBut("helm")
-		c.review(evidence.Read[bool]{Err: failure(evidence.Failed)})
+		c.review(model.Read[bool]{Err: failure(model.Failed)})
 	}},
 	{"roles may not be read, and the log shows the loss", "fail ControllerForbidden", func(_ *testing.T, c *cluster) {
-		spoil(&c.Grants, evidence.Forbidden)
+		spoil(&c.Grants, model.Forbidden)
 		c.log(source, deniedStatus)
 	}},
 	{"a policy refuses the Lease", "fail AdmissionDenied @30s", func(_ *testing.T, c *cluster) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const (
@@ -28,11 +28,11 @@ var probeSituations = []situation{
 	}},
 	{"a 404 by the kubelet's word", "fail ProbePathMissing @2s", func(_ *testing.T, c *cluster) {
 		c.unready(helm)
-		c.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Forbidden)})
+		c.answer(helm, model.Read[model.Answer]{Err: failure(model.Forbidden)})
 		c.probeEvent(helm, "Readiness probe failed: HTTP probe failed with statuscode: 404", 2)
 	}},
 	{"both paths time out", "unknown ProbeUnreachable", func(_ *testing.T, c *cluster) {
-		c.answer(helm, evidence.Read[evidence.Answer]{Err: failure(evidence.Unreachable)})
+		c.answer(helm, model.Read[model.Answer]{Err: failure(model.Unreachable)})
 	}},
 	{"the kubelet's packets are dropped", "fail ProbesBlocked @2s", func(_ *testing.T, c *cluster) {
 		c.unready(helm)

@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // forEachSituation gives a property a fresh copy of the cluster for each try.
 func forEachSituation(t *testing.T, property func(*rapid.T, *cluster)) {
 	var encoded [][]byte
-	var wants []snapshot.Expectations
+	var wants []expect.Expectations
 	for _, s := range situations() {
 		c := healthy(t)
 		s.bend(t, c)
@@ -62,12 +62,12 @@ func (c *cluster) judge() Judgement { return c.step(Judgement{}) }
 // spoilers has a function for each read, which turns it into an error. A denial
 // is left to the reads that are required: a caller may be denied the others.
 func (c *cluster) spoilers(t *rapid.T) []func() {
-	transient := rapid.SampledFrom([]evidence.Reason{evidence.Failed, evidence.Unreachable}).Draw(t, "transient")
-	anyReason := rapid.SampledFrom([]evidence.Reason{transient, evidence.Forbidden, evidence.Unauthorized}).Draw(t, "reason")
+	transient := rapid.SampledFrom([]model.Reason{model.Failed, model.Unreachable}).Draw(t, "transient")
+	anyReason := rapid.SampledFrom([]model.Reason{transient, model.Forbidden, model.Unauthorized}).Draw(t, "reason")
 	all := []func(){
 		spoiler(&c.APIs, anyReason), spoiler(&c.Root, anyReason), spoiler(&c.Source, anyReason), spoiler(&c.Flux.Owners, anyReason),
 		spoiler(&c.Flux.Endpoints, anyReason), spoiler(&c.Kubernetes, transient), spoiler(&c.Instance, transient),
-		spoiler(&c.Neighbours, transient), spoiler(&c.Elsewhere, transient), spoiler(&c.StoredVersions, transient), spoiler(&c.Webhooks, transient),
+		spoiler(&c.Addons, transient), spoiler(&c.Elsewhere, transient), spoiler(&c.StoredVersions, transient), spoiler(&c.Webhooks, transient),
 		spoiler(&c.Accounts, transient), spoiler(&c.Grants, transient),
 	}
 	for _, w := range c.workloads() {
@@ -76,13 +76,13 @@ func (c *cluster) spoilers(t *rapid.T) []func() {
 	return slices.Concat(all, keySpoilers(c.Nodes, transient), keySpoilers(c.Answers, transient), keySpoilers(c.Logs, anyReason), keySpoilers(c.Events, anyReason))
 }
 
-func spoiler[T any](read *evidence.Read[T], reason evidence.Reason) func() {
+func spoiler[T any](read *model.Read[T], reason model.Reason) func() {
 	return func() { spoil(read, reason) }
 }
 
-func keySpoilers[T any](reads map[string]evidence.Read[T], reason evidence.Reason) (all []func()) {
+func keySpoilers[T any](reads map[string]model.Read[T], reason model.Reason) (all []func()) {
 	for _, key := range slices.Sorted(maps.Keys(reads)) {
-		all = append(all, func() { reads[key] = evidence.Read[T]{Err: failure(reason)} })
+		all = append(all, func() { reads[key] = model.Read[T]{Err: failure(reason)} })
 	}
 	return all
 }
@@ -108,7 +108,7 @@ func shuffle[T any](t *rapid.T, list *[]T) { *list = rapid.Permutation(*list).Dr
 func TestTheOrderOfListsNeverChangesTheOutcome(t *testing.T) {
 	forEachSituation(t, func(t *rapid.T, c *cluster) {
 		before := c.judge()
-		shuffle(t, &c.Neighbours.Value)
+		shuffle(t, &c.Addons.Value)
 		shuffle(t, &c.Webhooks.Value)
 		for _, w := range c.workloads() {
 			shuffle(t, &w.Owners.Value)

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 const leaseDenied = `Error retrieving lease lock: leases "x" is forbidden: User "system:serviceaccount:flux-system:helm-controller" cannot get`
@@ -28,10 +28,10 @@ var podSituations = []situation{
 	{"the image's name is invalid", "fail ImagePullFailed @2s", func(_ *testing.T, c *cluster) { c.stop(helm, "InvalidImageName") }},
 	{"a sidecar's image cannot be pulled", "fail ImagePullFailed", func(_ *testing.T, c *cluster) {
 		c.unready(helm)
-		c.pod(helm).Containers = append(c.pod(helm).Containers, evidence.PodContainer{WaitingReason: "ErrImagePull"})
+		c.pod(helm).Containers = append(c.pod(helm).Containers, model.PodContainer{WaitingReason: "ErrImagePull"})
 	}},
 	{"an init container has finished", "pass", func(_ *testing.T, c *cluster) {
-		done := evidence.PodContainer{Container: evidence.Container{Init: true}, LastExit: &evidence.Exit{}}
+		done := model.PodContainer{Container: model.Container{Init: true}, LastExit: &model.Exit{}}
 		c.pod(helm).Containers = append(c.pod(helm).Containers, done)
 	}},
 	{"an unknown flag", "fail BadArgument @2s", func(_ *testing.T, c *cluster) { c.crash(helm, 2, 0, "Usage of helm-controller:", "unknown flag: --x") }},
@@ -91,7 +91,7 @@ var podSituations = []situation{
 		}
 	}},
 	{"the node is not Ready", "fail NodeNotReady", func(_ *testing.T, c *cluster) {
-		c.Nodes["node-1"] = evidence.ReadOf(evidence.Node{Problem: "Ready is False"}, nil)
+		c.Nodes["node-1"] = model.ReadOf(model.Node{Problem: "Ready is False"}, nil)
 	}},
 	{"the kubelet has stopped, and all still says Ready", "fail NodeNotReady", func(_ *testing.T, c *cluster) {
 		c.silent = []string{"node-1"}

@@ -4,9 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // appliedEarlier puts the expected revision in the root's history, at a time from when the present state was first applied.
@@ -14,7 +12,7 @@ func (c *cluster) appliedEarlier(offset time.Duration) {
 	root, first := c.Root.Value, c.ServerTime.Add(-time.Hour)
 	c.want.Revision, root.History[0].First = "0123456", first
 	at := first.Add(offset)
-	root.History = append(root.History, snapshot.Reconcile{First: at, At: at, Status: fluxapi.ReasonSucceeded, Revision: "main@sha1:01234567"})
+	root.History = append(root.History, model.Reconcile{First: at, At: at, Status: model.ReasonSucceeded, Revision: "main@sha1:01234567"})
 }
 
 var revisionSituations = []situation{
@@ -24,16 +22,16 @@ var revisionSituations = []situation{
 	}},
 	{"the fix may be on its way while the root cannot be read", "fail ScaledToZero ReadFailed", func(_ *testing.T, c *cluster) {
 		c.want.Revision, c.deployment(helm).Replicas = "0123456", 0
-		spoil(&c.Root, evidence.Failed)
+		spoil(&c.Root, model.Failed)
 	}},
 	{"another revision", "fail RevisionMismatch", func(_ *testing.T, c *cluster) { c.want.Revision = "0123456" }},
 	{"the expected revision was overtaken", "pass ~RevisionOvertaken", func(_ *testing.T, c *cluster) {
 		c.want.Revision = "0123456"
-		c.Root.Value.History = append(c.Root.Value.History, snapshot.Reconcile{Status: "ReconciliationSucceeded", Revision: "main@sha1:01234567"})
+		c.Root.Value.History = append(c.Root.Value.History, model.Reconcile{Status: "ReconciliationSucceeded", Revision: "main@sha1:01234567"})
 	}},
 	{"the expected revision failed and was overtaken", "fail RevisionMismatch", func(_ *testing.T, c *cluster) {
 		c.want.Revision = "0123456"
-		c.Root.Value.History = append(c.Root.Value.History, snapshot.Reconcile{Status: "ReconciliationFailed", Revision: "main@sha1:01234567"})
+		c.Root.Value.History = append(c.Root.Value.History, model.Reconcile{Status: "ReconciliationFailed", Revision: "main@sha1:01234567"})
 	}},
 	{"overtaken, or a rollback yet to land, under --strict", "fail RevisionOvertaken", func(_ *testing.T, c *cluster) {
 		c.appliedEarlier(-time.Minute)

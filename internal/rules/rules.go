@@ -7,12 +7,12 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -27,7 +27,7 @@ type Facts struct {
 
 // Judge has the rules that a run's expectations call for.
 type Judge struct {
-	want     *snapshot.Expectations
+	want     *expect.Expectations
 	registry *profile.Registry
 	engine   verdict.Engine[*Facts]
 }
@@ -41,13 +41,13 @@ type Judgement struct {
 }
 
 // New picks the rules.
-func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
+func New(want *expect.Expectations, registry *profile.Registry) *Judge {
 	j := &Judge{want: want, registry: registry}
 	j.engine.Policy = verdict.Policy{
-		Whole:  evidence.Ref{Kind: "Namespace", Name: want.Namespace},
-		Checks: cause.CheckIDs(), Access: cause.Access,
+		RunSubject: model.Ref{Kind: "Namespace", Name: want.Namespace},
+		Checks:     cause.CheckIDs(), Access: cause.Access,
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
-		Strict: want.Strict, NoFailFast: want.NoFailFast, Survey: want.Saving,
+		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving,
 	}
 	table := verifying
 	if want.Wait != nil {
@@ -63,15 +63,15 @@ func New(want *snapshot.Expectations, registry *profile.Registry) *Judge {
 
 // Step judges a snapshot. It changes neither argument, so a caller can fetch what
 // the outcome needs and judge the same snapshot again.
-func (j *Judge) Step(last Judgement, s *snapshot.Snapshot) Judgement {
+func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
 	var next Judgement
 	if j.want.Wait != nil {
-		next.Objects = objects.Survey(j.want.Wait, &s.Objects, &s.Diagnostics, s.ServerTime)
+		next.Objects = objects.NewSet(j.want.Wait, s)
 	} else {
-		next.Install = flux.Survey(last.Install, s, j.want, j.registry)
+		next.Install = flux.NewInstall(last.Install, s, j.want, j.registry)
 	}
-	if next.Install != nil && (manages(j.want) || preflight(j.want)) {
-		next.Estate = estate.Survey(last.Estate, next.Install)
+	if next.Install != nil && readsEstate(j.want) {
+		next.Estate = estate.New(last.Estate, next.Install)
 	}
 	next.state, next.Outcome = j.engine.Step(last.state, verdict.Reading{Elapsed: s.Elapsed, Brief: s.Brief}, &next.Facts)
 	return next
@@ -96,7 +96,7 @@ func Everything() access.Plan {
 }
 
 // Unmet returns what a brief reading should read again of the estate.
-func (j *Judgement) Unmet() []evidence.Ref {
+func (j *Judgement) Unmet() []model.Ref {
 	if j.Estate == nil {
 		return nil
 	}

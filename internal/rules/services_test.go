@@ -5,15 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-func (c *cluster) endpoint(service string) *evidence.Endpoint {
-	return &c.Flux.Endpoints.Value[slices.IndexFunc(c.Flux.Endpoints.Value, func(e evidence.Endpoint) bool { return e.Service == service })]
+func (c *cluster) endpoint(service string) *model.Endpoint {
+	return &c.Flux.Endpoints.Value[slices.IndexFunc(c.Flux.Endpoints.Value, func(e model.Endpoint) bool { return e.Service == service })]
 }
 
 func (c *cluster) serveArtifactsFrom(pod string) {
-	c.Flux.Endpoints.Value = append(c.Flux.Endpoints.Value, evidence.Endpoint{Service: source, Pod: pod, Ready: true, Ports: []int32{9090}})
+	c.Flux.Endpoints.Value = append(c.Flux.Endpoints.Value, model.Endpoint{Service: source, Pod: pod, Ready: true, Ports: []int32{9090}})
 }
 
 func (c *cluster) breakBalancer(t *testing.T) {
@@ -37,7 +37,7 @@ var serviceSituations = []situation{
 	}},
 	{"the Services are gone", "fail ServiceWithoutEndpoints @30s", func(_ *testing.T, c *cluster) { c.Flux.Services.Value = nil }},
 	{"a standby passes a changed readiness probe", "fail StandbyInService @2s", func(_ *testing.T, c *cluster) {
-		c.spec(source, func(s *evidence.Container) { s.Probes[1].Port = 9440 })
+		c.spec(source, func(s *model.Container) { s.Probes[1].Port = 9440 })
 		c.deployment(source).Replicas = 2
 		c.serveArtifactsFrom(c.addPod(source))
 	}},
@@ -50,10 +50,10 @@ var serviceSituations = []situation{
 
 var neighbourSituations = []situation{
 	{"a dead webhook covers Flux", "pass ~WebhookUnavailable", func(_ *testing.T, c *cluster) {
-		c.Webhooks.Value = []evidence.Webhook{{Name: "policy", CoversFlux: true, Reachable: evidence.ReadOf(false, nil)}}
+		c.Webhooks.Value = []model.Webhook{{Name: "policy", CoversFlux: true, Reachable: model.ReadOf(false, nil)}}
 	}},
 	{"a dead webhook covers something else", "pass", func(_ *testing.T, c *cluster) {
-		c.Webhooks.Value = []evidence.Webhook{{Name: "policy", Reachable: evidence.ReadOf(false, nil)}}
+		c.Webhooks.Value = []model.Webhook{{Name: "policy", Reachable: model.ReadOf(false, nil)}}
 	}},
 	{"the sync fails on a webhook", "fail WebhookUnavailable", func(_ *testing.T, c *cluster) { c.failSync(c.Root.Value, "ReconciliationFailed", webhookDown) }},
 	{"a healthy add-on", "pass", func(t *testing.T, c *cluster) {
@@ -64,7 +64,7 @@ var neighbourSituations = []situation{
 	{"a found add-on cannot be read, with --strict", "unknown ReadFailed", func(t *testing.T, c *cluster) {
 		c.addBalancer(t, "v2.7.0", true)
 		c.want.Strict = true
-		spoil(&c.Neighbours.Value[0].Leases, evidence.Failed)
+		spoil(&c.Addons.Value[0].Leases, model.Failed)
 	}},
 	{"a broken add-on is required", "fail ProbePathMissing @2s", func(t *testing.T, c *cluster) {
 		c.breakBalancer(t)
@@ -84,7 +84,7 @@ var neighbourSituations = []situation{
 		injector := c.copyOf(t, name, "kube-system", "jetstack/"+name+":v1.21.1", name+"-leader-election")
 		injector.Owners.Value[0].Containers[0].Flags, injector.Pods.Value[0].Containers[0].Flags = nil, nil
 		injector.AskedAs, injector.Leases.Value = "kube-system/"+name, nil
-		c.Neighbours.Value, c.want.Addons = append(c.Neighbours.Value, injector), []string{injector.AskedAs}
+		c.Addons.Value, c.want.Addons = append(c.Addons.Value, injector), []string{injector.AskedAs}
 	}},
 	{"a required add-on is missing", "fail ControllerMissing @30s", func(_ *testing.T, c *cluster) { c.want.Addons = []string{balancer} }},
 	{"the operator", "pass", func(t *testing.T, c *cluster) { c.addOperator(t) }},
@@ -102,7 +102,7 @@ var neighbourSituations = []situation{
 	}},
 	{"the operator is gone", "fail ControllerMissing @30s", func(t *testing.T, c *cluster) {
 		c.addOperator(t)
-		c.Neighbours.Value = nil
+		c.Addons.Value = nil
 	}},
 	{"the operator's word for the version is wrong", "fail VersionMismatch", func(t *testing.T, c *cluster) { c.addOperator(t).Applied = "v2.9.4" }},
 	{"the operator's word for a controller is wrong", "fail ControllerMissing @30s", func(t *testing.T, c *cluster) { c.addOperator(t).Components = []string{"source-watcher"} }},

@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/testing/golden"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -71,6 +74,24 @@ func TestSituations(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEachCauseNamesItsSubjects(t *testing.T) {
+	var all strings.Builder
+	for _, s := range situations() {
+		c := healthy(t)
+		s.bend(t, c)
+		c.Elapsed = 0
+		out := c.judge()
+		for _, found := range slices.Concat(out.Causes, out.Warnings) {
+			subjects := sets.New[string]()
+			for _, root := range found.Roots {
+				subjects.Insert(root.Subject.String())
+			}
+			fmt.Fprintf(&all, "%s: %s: %s\n", s.name, found.Code, strings.Join(sets.List(subjects), " "))
+		}
+	}
+	golden.Compare(t, "testdata/subjects.txt", all.String())
 }
 
 func TestEveryCauseHasASituation(t *testing.T) {

@@ -4,16 +4,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 func (c *cluster) reconciling(since time.Duration) {
-	c.Root.Value.Ready = snapshot.Condition{Status: "Unknown", Current: true, Since: c.ServerTime.Add(-since)}
+	c.Root.Value.Ready = model.Condition{Status: "Unknown", Current: true, Since: c.ServerTime.Add(-since)}
 }
 
 func (c *cluster) applyByHand(name string, ago time.Duration) {
-	c.deployment(name).ImageWriters = []evidence.Writer{{Manager: "flux", At: c.ServerTime.Add(-ago)}}
+	c.deployment(name).ImageWriters = []model.Writer{{Manager: "flux", At: c.ServerTime.Add(-ago)}}
 }
 
 const downloadRefused = `request failed: Get "http://source-controller/a.tar.gz": connection refused`
@@ -23,7 +23,7 @@ var syncSituations = []situation{
 		c.Root.Value = nil
 		c.label("kustomize.toolkit.fluxcd.io/name", "")
 	}},
-	{"--sync none", "pass", func(_ *testing.T, c *cluster) { c.Root.Value, c.want.Sync = nil, snapshot.None }},
+	{"--sync none", "pass", func(_ *testing.T, c *cluster) { c.Root.Value, c.want.Sync = nil, expect.None }},
 	{"labels name a root that is gone", "fail SyncMissing @30s", func(_ *testing.T, c *cluster) { c.Root.Value = nil }},
 	{"the source is gone", "fail SyncMissing @30s", func(_ *testing.T, c *cluster) { c.Source.Value = nil }},
 	{"the root is suspended", "fail SyncSuspended @2s", func(_ *testing.T, c *cluster) { c.Root.Value.Suspended = true }},
@@ -138,8 +138,8 @@ var syncSituations = []situation{
 		c.label("kustomize.toolkit.fluxcd.io/namespace", "spoke-1")
 	}},
 	{"another Kustomization that could be the root fails", "pass ~SyncFailed", func(_ *testing.T, c *cluster) {
-		other := snapshot.SyncObject{Ref: evidence.Ref{Kind: "Kustomization", Namespace: "flux-system", Name: "other"}}
+		other := model.FluxObject{Ref: model.KindKustomization.Ref("flux-system", "other")}
 		c.failSync(&other, "BuildFailed", "no")
-		c.OtherRoots = evidence.ReadOf([]snapshot.SyncObject{other}, nil)
+		c.OtherRoots = model.ReadOf([]model.FluxObject{other}, nil)
 	}},
 }

@@ -1,13 +1,15 @@
 package rules
 
 import (
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/controller"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/release"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/rootsync"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/upgrade"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -21,31 +23,31 @@ var verifying = []row{
 
 	always(flux.Components, installed),
 	unlessSkipped(flux.Instance, installed),
-	unlessSkipped(workload.Readiness, controllers),
-	unlessSkipped(workload.Nodes, controllers),
-	unlessSkipped(workload.Lease, controllers),
-	unlessSkipped(workload.Probes, controllers),
+	unlessSkipped(controller.Readiness, controllers),
+	unlessSkipped(controller.Nodes, controllers),
+	unlessSkipped(controller.Lease, controllers),
+	unlessSkipped(controller.Probes, controllers),
 	unlessSkipped(flux.Permissions, installed),
-	always(workload.Idle, controllers),
-	always(workload.Stability, controllers).only(func(w *want) bool { return w.StableFor > 0 }),
+	always(controller.Idle, controllers),
+	always(controller.Stability, controllers).only(func(w *want) bool { return w.StableFor > 0 }),
 
-	unlessSkipped(flux.Version, installed),
-	unlessSkipped(flux.ExpectedVersion, installed),
-	unlessSkipped(flux.Manifests, installed),
-	unlessSkipped(flux.InstanceVersion, installed),
+	unlessSkipped(release.Version, installed),
+	unlessSkipped(release.ExpectedVersion, installed),
+	unlessSkipped(release.Manifests, installed),
+	unlessSkipped(release.InstanceVersion, installed),
 	unlessSkipped(flux.CRDs, installed),
 	unlessSkipped(flux.Migration, installed).only(func(w *want) bool { return w.Upgrade == nil }),
 	unlessSkipped(flux.Services, installed),
-	unlessSkipped(workload.Services, controllers),
+	unlessSkipped(controller.Services, controllers),
 	unlessSkipped(flux.Webhooks, installed),
 
-	unlessSkipped(flux.Sync, installed),
-	unlessSkipped(flux.OtherRoots, installed),
-	unlessSkipped(flux.Revision, installed),
-	unlessSkipped(flux.HandApplied, installed),
-	unlessSkipped(flux.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
+	unlessSkipped(rootsync.Sync, installed),
+	unlessSkipped(rootsync.OtherRoots, installed),
+	unlessSkipped(rootsync.Revision, installed),
+	unlessSkipped(rootsync.HandApplied, installed),
+	unlessSkipped(rootsync.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
 
-	always(estate.Listed, managed).only(manages),
+	always(estate.Listed, managed).only(readsEstate),
 	always(estate.Workloads, managed).only(manages),
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),
@@ -65,22 +67,22 @@ var verifying = []row{
 var waiting = []row{
 	always(reads.Access, func(f *Facts) reads.Input { return f.Objects.Reads() }),
 	always(objects.Presence, found),
-	always(objects.Status, found),
-	always(workload.Apps, func(f *Facts) *workload.Scene { return f.Objects.Scene }),
+	always(objects.Health, found),
 }
 
 func found(f *Facts) *objects.Set          { return f.Objects }
 func installed(f *Facts) *flux.Install     { return f.Install }
-func controllers(f *Facts) *workload.Scene { return f.Install.Scene }
+func controllers(f *Facts) *controller.Set { return f.Install.Set }
 
 func managed(f *Facts) *estate.Estate { return f.Estate }
 
 func manages(w *want) bool            { return w.Managed != nil }
 func upgradesFlux(w *want) bool       { return preflight(w) && w.Upgrade.To != "" }
 func upgradesKubernetes(w *want) bool { return w.Upgrade.KubernetesTarget() != "" }
+func readsEstate(w *want) bool        { return manages(w) || preflight(w) }
 func preflight(w *want) bool          { return w.Upgrade != nil }
 
-type want = snapshot.Expectations
+type want = expect.Expectations
 
 type row struct {
 	verdict.Rule[*Facts]

@@ -3,15 +3,16 @@ package rules
 import (
 	"testing"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 func (c *cluster) expectManifests(helmImage string) {
-	c.want.Manifests = &snapshot.Manifests{Controllers: []snapshot.ManifestController{{Profile: helm, Deployment: helm, Image: helmImage}}}
+	c.want.Manifests = &expect.Manifests{Controllers: []expect.ManifestController{{Profile: helm, Deployment: helm, Image: helmImage}}}
 }
 
 func (c *cluster) store(crd string, versions ...string) {
-	c.StoredVersions.Value[crd+".toolkit.fluxcd.io"] = snapshot.Storage{Current: versions[len(versions)-1], Stored: versions}
+	c.StoredVersions.Value[crd+".toolkit.fluxcd.io"] = model.Storage{Current: versions[len(versions)-1], Stored: versions}
 }
 
 var versionSituations = []situation{
@@ -75,30 +76,30 @@ var versionSituations = []situation{
 	}},
 	{"the manifests have an API that is not served", "fail APINotServed @30s", func(_ *testing.T, c *cluster) {
 		c.expectManifests("helm-controller:v1.5.5")
-		c.want.Manifests.APIs = snapshot.APIs{"helmreleases.helm.toolkit.fluxcd.io": {"v2", "v3"}}
+		c.want.Manifests.APIs = model.APIs{"helmreleases.helm.toolkit.fluxcd.io": {"v2", "v3"}}
 	}},
 	{"the manifests cannot be compared with a digest", "unknown ExpectationUnverifiable @30s", func(_ *testing.T, c *cluster) {
 		c.expectManifests("helm-controller:v1.5.5")
 		c.tag(helm, "@sha256:abc")
 	}},
-	{"preflight", "pass", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.9.4"} }},
+	{"preflight", "pass", func(_ *testing.T, c *cluster) { c.want.Upgrade = &expect.Upgrade{To: "v2.9.4"} }},
 	{"preflight, before the migration", "fail StoredVersionRemoved @2s", func(_ *testing.T, c *cluster) {
-		c.want.Upgrade = &snapshot.Upgrade{To: "v2.9.4"}
+		c.want.Upgrade = &expect.Upgrade{To: "v2.9.4"}
 		c.store("alerts.notification", "v1beta2", "v1beta3")
 	}},
 	{"preflight, where v1beta1 is the new version", "pass", func(_ *testing.T, c *cluster) {
-		c.want.Upgrade = &snapshot.Upgrade{To: "v2.9.4"}
-		c.StoredVersions.Value["artifactgenerators.source.extensions.fluxcd.io"] = snapshot.Storage{Stored: []string{"v1beta1"}}
+		c.want.Upgrade = &expect.Upgrade{To: "v2.9.4"}
+		c.StoredVersions.Value["artifactgenerators.source.extensions.fluxcd.io"] = model.Storage{Stored: []string{"v1beta1"}}
 	}},
 	{"preflight, below the floor", "fail KubernetesIncompatible ~KubernetesUnsupported @2s", func(_ *testing.T, c *cluster) {
-		c.want.Upgrade, c.Kubernetes.Value = &snapshot.Upgrade{To: "v2.9.4"}, "v1.32.0"
+		c.want.Upgrade, c.Kubernetes.Value = &expect.Upgrade{To: "v2.9.4"}, "v1.32.0"
 	}},
-	{"preflight, going back", "pass ~Downgrade ~EndOfLife", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.6.4"} }},
+	{"preflight, going back", "pass ~Downgrade ~EndOfLife", func(_ *testing.T, c *cluster) { c.want.Upgrade = &expect.Upgrade{To: "v2.6.4"} }},
 	{"preflight, going back past a stored version", "fail StoredVersionRemoved ~Downgrade ~EndOfLife @2s", func(_ *testing.T, c *cluster) {
-		c.want.Upgrade = &snapshot.Upgrade{To: "v2.5.1"}
+		c.want.Upgrade = &expect.Upgrade{To: "v2.5.1"}
 		c.store("ocirepositories.source", "v1")
 	}},
-	{"preflight, past the catalog", "unknown ExpectationUnverifiable ~NotChecked @30s", func(_ *testing.T, c *cluster) { c.want.Upgrade = &snapshot.Upgrade{To: "v2.40.0"} }},
+	{"preflight, past the catalog", "unknown ExpectationUnverifiable ~NotChecked @30s", func(_ *testing.T, c *cluster) { c.want.Upgrade = &expect.Upgrade{To: "v2.40.0"} }},
 	{"a later release, with --strict", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Version, c.want.Strict = "v2.40.1", true
 		c.release("v2.40.1", "v1.40.0", "v1.40.3", "v1.37.0", "v1.40.0")

@@ -39,8 +39,8 @@ type Code struct {
 	// Status and Settles are what a finding starts with.
 	Status  Status
 	Settles time.Duration
-	// Passing marks a state that every healthy change goes through.
-	Passing bool
+	// Transient marks a state that every healthy change goes through.
+	Transient bool
 	// Title completes a summary, after the names of the objects that have the fault.
 	Title       string
 	Explanation string

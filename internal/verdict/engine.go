@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Policy is how findings become a verdict.
 type Policy struct {
-	// Whole is the subject of findings about the run as a whole.
-	Whole evidence.Ref
+	// RunSubject is the subject of findings about the run as a whole.
+	RunSubject model.Ref
 	// Checks are in the order of a report, and Skip are those that were left out.
 	Checks, Skip []Check
 	// Access is the check on the caller's own reads, which no change in the cluster mends.
@@ -23,9 +23,9 @@ type Policy struct {
 	Strict bool
 	// NoFailFast keeps a settled cause from ending the run.
 	NoFailFast bool
-	// Survey, if set, is for a run that only takes stock. Faults then warn, and
-	// what is under way is waited for until this time.
-	Survey *time.Duration
+	// BaselineWait, if set, is for a run that only takes stock. Faults then warn, and
+	// what is in progress is waited for until this time.
+	BaselineWait *time.Duration
 }
 
 // Reading is when and how the evidence was read.
@@ -45,7 +45,7 @@ type Engine[In any] struct {
 // State is what needs more than one reading. The zero value starts a run.
 type State struct {
 	// memories is keyed by the id of a rule.
-	memories map[string]any
+	memories map[string]memories
 	// failures are the last reading's, to stand in for a check that cannot be read.
 	failures []Finding
 	// firstSeen is when each root cause appeared.
@@ -72,33 +72,33 @@ type Outcome struct {
 	// Holding is set while everything holds, and only has to go on holding.
 	Holding bool
 	// Needs is evidence that would sharpen this outcome.
-	Needs []evidence.Need
-	// Nudge is the object whose controller should be told to act now, or nil.
-	Nudge *evidence.Ref
+	Needs []model.Need
+	// RequestReconcile is the object whose controller should be told to act now, or nil.
+	RequestReconcile *model.Ref
 }
 
 // Step judges one reading. It changes neither the state nor the input, so a caller
 // can fetch what the outcome needs and judge the same reading again.
 func (e *Engine[In]) Step(last State, reading Reading, input In) (State, Outcome) {
-	next, n := State{memories: map[string]any{}}, &notes{changing: map[Group]bool{}, vital: map[Group]bool{}}
+	next, n := State{memories: map[string]memories{}}, &notes{changing: map[Group]bool{}, blocking: map[Group]bool{}}
 	for _, check := range e.Skip {
-		n.findings = append(n.findings, Finding{Row: Row{Check: check, Subject: e.Whole}, Status: Skipped, Message: "left out on request"})
+		n.findings = append(n.findings, Finding{Row: Row{Check: check, Subject: e.RunSubject}, Status: Skipped, Message: "left out on request"})
 	}
 	for _, stage := range []Stage{Examine, Explain, Conclude} {
 		if stage == Conclude {
-			n.findings = append(n.findings, standing(last.failures, n.findings)...)
+			n.findings = append(n.findings, lastKnownFailures(last.failures, n.findings)...)
 		}
 		e.sort(n.findings)
 		earlier := slices.Clip(n.findings)
 		for _, rule := range e.Rules {
 			if rule.Stage == stage {
-				run := &Run{Policy: e.Policy, Reading: reading, Earlier: earlier, check: rule.Check, memory: last.memories[rule.ID], notes: n}
+				run := &Run{Policy: e.Policy, Reading: reading, Earlier: earlier, check: rule.Check, last: last.memories[rule.ID], next: memories{}, notes: n}
 				rule.Judge(input, run)
-				next.memories[rule.ID] = run.memory
+				next.memories[rule.ID] = run.next
 			}
 		}
 	}
-	findings := withoutOutdonePasses(n.findings)
+	findings := dropSupersededPasses(n.findings)
 	e.sort(findings)
 	for _, f := range findings {
 		if f.Status == Fail {
@@ -111,9 +111,9 @@ func (e *Engine[In]) Step(last State, reading Reading, input In) (State, Outcome
 	out := Outcome{
 		Omitted: slices.Compact(slices.Sorted(slices.Values(n.omitted))),
 		Needs:   needs(n.needs, findings, links, reading),
-		Roots:   links.root, Nudge: n.nudge, Holding: n.holdsTo > 0, Due: n.holdsTo,
+		Roots:   links.root, RequestReconcile: n.reconcile, Holding: n.holdsTo > 0, Due: n.holdsTo,
 	}
-	out.Causes, out.Warnings = e.causes(findings, links, n.vital)
+	out.Causes, out.Warnings = e.causes(findings, links, n.blocking)
 	deferred := e.decide(&out, findings)
 	next.firstSeen = e.settle(&out, last.firstSeen, reading, n)
 	e.end(&out, reading, deferred)
@@ -131,26 +131,26 @@ func (p Policy) sort(findings []Finding) {
 	})
 }
 
-// withoutOutdonePasses drops a pass when another finding on the same row is none.
-func withoutOutdonePasses(findings []Finding) []Finding {
-	outdone := map[Row]bool{}
+// dropSupersededPasses drops a pass when another finding on the same row is none.
+func dropSupersededPasses(findings []Finding) []Finding {
+	superseded := map[Row]bool{}
 	for _, f := range findings {
 		if f.Status != Pass {
-			outdone[f.Row] = true
+			superseded[f.Row] = true
 		}
 	}
-	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Status == Pass && outdone[f.Row] })
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Status == Pass && superseded[f.Row] })
 }
 
 // needs adds what deferred findings lack: all of it for a whole reading, and
 // otherwise what could explain a failure.
-func needs(asked []evidence.Need, findings []Finding, links links, reading Reading) []evidence.Need {
+func needs(asked []model.Need, findings []Finding, links links, reading Reading) []model.Need {
 	for _, f := range findings {
 		if _, fails := links.failure[f.Group]; f.Status == Deferred && f.Wants != nil && (!reading.Brief || fails) {
 			asked = append(asked, *f.Wants)
 		}
 	}
-	slices.SortFunc(asked, evidence.Need.Compare)
+	slices.SortFunc(asked, model.Need.Compare)
 	return slices.Compact(asked)
 }
 
@@ -195,8 +195,8 @@ func (p Policy) end(out *Outcome, reading Reading, deferred bool) {
 		return
 	}
 	if out.Done = !reading.Brief && (settled || !deferred); out.Done {
-		// The run was cut short, so what was merely under way had no time to finish.
-		out.Causes = slices.DeleteFunc(out.Causes, Cause.underWay)
+		// The run was cut short, so what was merely in progress had no time to finish.
+		out.Causes = slices.DeleteFunc(out.Causes, Cause.inProgress)
 		return
 	}
 	out.Due = max(reading.Elapsed, time.Nanosecond)

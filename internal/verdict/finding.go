@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Self stands for this program as the first word of a Command.
@@ -16,13 +16,13 @@ const Self = "fluxverify"
 // Row is what a finding answers: one check on one subject.
 type Row struct {
 	Check   Check
-	Subject evidence.Ref
+	Subject model.Ref
 	// Controller names the controller that the subject belongs to, if any.
 	Controller string
 }
 
 // Group holds the findings that one fault would explain together. Most groups are objects.
-type Group evidence.Ref
+type Group model.Ref
 
 // Topic returns a group that is no object.
 func Topic(name string) Group { return Group{Name: name} }
@@ -58,9 +58,18 @@ type Scope string
 // Finding is what one rule says about one subject.
 type Finding struct {
 	Row
-	Status   Status
-	Code     *Code
-	Message  string
+	Status  Status
+	Code    *Code
+	Message string
+	// Settles is how long the finding must last to end a run early: Quickly, Slowly or Never.
+	Settles time.Duration
+	Diagnosis
+	Links
+	Gap
+}
+
+// Diagnosis is what a report says of a fault beside its message.
+type Diagnosis struct {
 	Evidence []string
 	// History says what has changed since the subject last worked, and Origin where its spec is kept.
 	History []string
@@ -69,36 +78,41 @@ type Finding struct {
 	Title, Advice string
 	// Command is the next step, without the flags that choose the cluster.
 	Command []string
+}
 
+// Links are what the engine finds a root cause by.
+type Links struct {
 	// Group defaults to the subject.
 	Group Group
 	// DependsOn are the groups whose failure would account for this finding.
 	DependsOn []Group
 	Role      Role
 	Weight    Weight
-	Scope     Scope
-	// Settles is how long the finding must last to end a run early, or Never.
-	Settles time.Duration
-	// Missing are the failed reads behind an Unread finding.
-	Missing []*evidence.Error
-	// Wants is the evidence that a Deferred finding lacks.
-	Wants *evidence.Need
 }
 
-// Holds makes the finding a pass.
-func (f Finding) Holds(format string, args ...any) Finding {
+// Gap is the evidence that a finding lacks.
+type Gap struct {
+	Scope Scope
+	// Missing are the failed reads behind an Unread finding.
+	Missing []*model.Error
+	// Wants is the evidence that a Deferred finding lacks.
+	Wants *model.Need
+}
+
+// Pass makes the finding a pass.
+func (f Finding) Pass(format string, args ...any) Finding {
 	f.Status, f.Message = Pass, fmt.Sprintf(format, args...)
 	return f
 }
 
-// Has gives the finding a code, with the code's status and settling time.
-func (f Finding) Has(code *Code, format string, args ...any) Finding {
+// WithCode gives the finding a code, with the code's status and settling time.
+func (f Finding) WithCode(code *Code, format string, args ...any) Finding {
 	f.Code, f.Status, f.Settles, f.Message = code, code.Status, code.Settles, fmt.Sprintf(format, args...)
 	return f
 }
 
-// As overrides the status.
-func (f Finding) As(status Status) Finding {
+// WithStatus overrides the status.
+func (f Finding) WithStatus(status Status) Finding {
 	f.Status = status
 	return f
 }
@@ -106,6 +120,12 @@ func (f Finding) As(status Status) Finding {
 // WithEvidence adds lines that back the message up.
 func (f Finding) WithEvidence(lines ...string) Finding {
 	f.Evidence = slices.Concat(f.Evidence, lines)
+	return f
+}
+
+// WithTitle replaces the code's title.
+func (f Finding) WithTitle(title string) Finding {
+	f.Title = title
 	return f
 }
 
@@ -121,18 +141,18 @@ func (f Finding) DependingOn(groups ...Group) Finding {
 	return f
 }
 
-// Run sets the next step. With no words, there is none.
-func (f Finding) Run(command ...string) Finding {
+// WithCommand sets the next step. With no words, there is none.
+func (f Finding) WithCommand(command ...string) Finding {
 	f.Command = command
 	return f
 }
 
-// Kubectl sets a kubectl command as the next step.
-func (f Finding) Kubectl(namespace string, args ...string) Finding {
+// WithKubectl sets a kubectl command as the next step.
+func (f Finding) WithKubectl(namespace string, args ...string) Finding {
 	if namespace == "" {
-		return f.Run(append([]string{"kubectl"}, args...)...)
+		return f.WithCommand(append([]string{"kubectl"}, args...)...)
 	}
-	return f.Run(append([]string{"kubectl", "-n", namespace}, args...)...)
+	return f.WithCommand(append([]string{"kubectl", "-n", namespace}, args...)...)
 }
 
 // SymptomIf ranks the finding below all others of its group.
@@ -144,19 +164,33 @@ func (f Finding) SymptomIf(symptom bool) Finding {
 	return f
 }
 
-// Settling lets the finding end a run after it has lasted for a time.
-func (f Finding) Settling(after time.Duration) Finding { return f.SettlingIf(true, after) }
+// Final says that only another change can mend the fault, so that it ends a run Quickly.
+func (f Finding) Final() Finding { return f.FinalIf(true) }
 
-// SettlingIf is Settling for a finding that is hopeless only in some cases.
-func (f Finding) SettlingIf(hopeless bool, after time.Duration) Finding {
-	if hopeless {
+// Persistent says that the fault rarely mends itself, so that it ends a run Slowly.
+func (f Finding) Persistent() Finding { return f.PersistentIf(true) }
+
+// Tentative says that a healthy cluster can pass through the fault, so that it Never ends a run.
+func (f Finding) Tentative() Finding { return f.TentativeIf(true) }
+
+// FinalIf is Final on a condition.
+func (f Finding) FinalIf(final bool) Finding { return f.settlingIf(final, Quickly) }
+
+// PersistentIf is Persistent on a condition.
+func (f Finding) PersistentIf(persistent bool) Finding { return f.settlingIf(persistent, Slowly) }
+
+// TentativeIf is Tentative on a condition.
+func (f Finding) TentativeIf(tentative bool) Finding { return f.settlingIf(tentative, Never) }
+
+func (f Finding) settlingIf(condition bool, after time.Duration) Finding {
+	if condition {
 		f.Settles = after
 	}
 	return f
 }
 
-// TentativeIf keeps the finding from settling, as a healthy cluster can pass through it.
-func (f Finding) TentativeIf(tentative bool) Finding { return f.SettlingIf(tentative, Never) }
+// InProgress reports whether the finding is a state that every healthy change goes through.
+func (f Finding) InProgress() bool { return f.Code != nil && f.Code.Transient && f.Settles == Never }
 
 // Likely says in the title that the evidence is indirect.
 func (f Finding) Likely() Finding {

@@ -9,14 +9,14 @@ import (
 type Cause struct {
 	Code    *Code
 	Settled bool
-	// Vital is set when the fault keeps any change, and so any fix, from arriving.
-	Vital        bool
-	Roots        []Finding
-	Consequences []Finding
+	// BlocksDelivery is set when the fault keeps any change, and so any fix, from arriving.
+	BlocksDelivery bool
+	Roots          []Finding
+	Consequences   []Finding
 }
 
-func (c Cause) underWay() bool {
-	return c.Code.Passing && !slices.ContainsFunc(c.Roots, func(f Finding) bool { return f.Settles != Never })
+func (c Cause) inProgress() bool {
+	return !slices.ContainsFunc(c.Roots, func(f Finding) bool { return !f.InProgress() })
 }
 
 // links relates findings by their places in a list.
@@ -109,15 +109,14 @@ func (p Policy) weigh(findings []Finding, l links, reading Reading) {
 }
 
 func (p Policy) tolerates(root *Finding, reading Reading) bool {
-	if p.Survey == nil || root.Code == nil || root.Check == p.Access || root.Group == Group(p.Whole) {
+	if p.BaselineWait == nil || root.Code == nil || root.Check == p.Access || root.Group == Group(p.RunSubject) {
 		return false
 	}
-	underWay := root.Status == Unknown || (root.Code.Passing && root.Settles == Never)
-	return !underWay || reading.Elapsed >= *p.Survey
+	return !root.InProgress() || reading.Elapsed >= *p.BaselineWait
 }
 
 // causes sorts each finding that has a code into a root cause or under one.
-func (p Policy) causes(findings []Finding, l links, vital map[Group]bool) (causes, warnings []Cause) {
+func (p Policy) causes(findings []Finding, l links, blocking map[Group]bool) (causes, warnings []Cause) {
 	type key struct {
 		code    *Code
 		warning bool
@@ -137,7 +136,7 @@ func (p Policy) causes(findings []Finding, l links, vital map[Group]bool) (cause
 			groups[k] = &Cause{Code: root.Code}
 		}
 		if c := groups[k]; l.root[i] == i {
-			c.Roots, c.Vital = append(c.Roots, f), c.Vital || (f.Status == Fail && vital[f.Group])
+			c.Roots, c.BlocksDelivery = append(c.Roots, f), c.BlocksDelivery || (f.Status == Fail && blocking[f.Group])
 		} else {
 			c.Consequences = append(c.Consequences, f)
 		}

@@ -13,7 +13,7 @@ func chain(n, loopTo int) []Finding {
 	group := func(i int) Group { return Topic(strconv.Itoa(i)) }
 	findings := make([]Finding, n)
 	for i := range findings {
-		findings[i] = Finding{Group: group(i)}.Has(broken, "").DependingOn(group(i + 1))
+		findings[i] = Finding{Links: Links{Group: group(i)}}.WithCode(broken, "").DependingOn(group(i + 1))
 	}
 	findings[n-1].DependsOn = []Group{group(loopTo)}
 	return findings

@@ -3,10 +3,13 @@ package verdict
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Stage says which findings a rule may see. Within a stage, order does not matter.
@@ -35,10 +38,10 @@ type Rule[In any] struct {
 }
 
 // Adapt returns a rule that judges one part of a larger input.
-func Adapt[Whole, Part any](rule Rule[Part], part func(Whole) Part) Rule[Whole] {
-	return Rule[Whole]{
+func Adapt[In, Part any](rule Rule[Part], part func(In) Part) Rule[In] {
+	return Rule[In]{
 		ID: rule.ID, Check: rule.Check, Stage: rule.Stage, Reads: rule.Reads,
-		Judge: func(whole Whole, r *Run) { rule.Judge(part(whole), r) },
+		Judge: func(in In, r *Run) { rule.Judge(part(in), r) },
 	}
 }
 
@@ -49,55 +52,60 @@ type Run struct {
 	// Earlier are the findings of earlier stages, in the order of a report.
 	Earlier []Finding
 
-	// Amend, if a rule sets it, has the last word on each finding that the rule adds.
-	Amend func(Finding) Finding
+	// Decorate, if a rule sets it, has the last word on each finding that the rule adds.
+	Decorate func(Finding) Finding
 
-	check  Check
-	memory any
+	check      Check
+	last, next memories
 	*notes
 }
 
 // notes is what the rules of one reading say. Rules only add to it.
 type notes struct {
-	findings []Finding
-	omitted  []string
-	needs    []evidence.Need
-	nudge    *evidence.Ref
-	awaiting bool
-	changing map[Group]bool
-	vital    map[Group]bool
-	holdsTo  time.Duration
+	findings  []Finding
+	omitted   []string
+	needs     []model.Need
+	reconcile *model.Ref
+	awaiting  bool
+	changing  map[Group]bool
+	blocking  map[Group]bool
+	holdsTo   time.Duration
 }
 
-// Memory returns what the rule remembered from the last reading, for it to update.
+// memories is what one rule remembers, keyed by type.
+type memories map[reflect.Type]any
+
+// Memory returns the M that the rule remembered from the last reading, for it to update.
 func Memory[M any](r *Run) *M {
-	var memory M
-	if last, ok := r.memory.(*M); ok {
-		memory = *last
-	}
-	r.memory = &memory
-	return &memory
+	return remember(r, func(last *M) *M { return new(ptr.Deref(last, *new(M))) })
 }
 
 // MapMemory is Memory for a map.
 func MapMemory[K comparable, V any](r *Run) map[K]V {
-	memory := map[K]V{}
-	last, _ := r.memory.(map[K]V)
-	maps.Copy(memory, last)
-	r.memory = memory
+	return remember(r, func(last map[K]V) map[K]V { return maps.Collect(maps.All(last)) })
+}
+
+func remember[M any](r *Run, clone func(M) M) M {
+	key := reflect.TypeFor[M]()
+	memory, known := r.next[key].(M)
+	if !known {
+		last, _ := r.last[key].(M)
+		memory = clone(last)
+		r.next[key] = memory
+	}
 	return memory
 }
 
 // About starts a finding of the rule's check.
-func (r *Run) About(subject evidence.Ref) Finding {
+func (r *Run) About(subject model.Ref) Finding {
 	return Finding{Row: Row{Check: r.check, Subject: subject}}
 }
 
 // Add reports findings.
 func (r *Run) Add(findings ...Finding) {
 	for _, f := range findings {
-		if r.Amend != nil {
-			f = r.Amend(f)
+		if r.Decorate != nil {
+			f = r.Decorate(f)
 		}
 		f.Group = cmp.Or(f.Group, Group(f.Subject))
 		r.findings = append(r.findings, f)
@@ -105,11 +113,17 @@ func (r *Run) Add(findings ...Finding) {
 }
 
 // Unreadable adds f as Unread if any of the reads that it rests on failed.
-func (r *Run) Unreadable(f Finding, errs ...*evidence.Error) bool {
-	first := cmp.Or(errs...)
-	if first == nil {
-		return false
+func (r *Run) Unreadable(f Finding, errs ...*model.Error) bool {
+	failed := cmp.Or(errs...) != nil
+	if failed {
+		r.Add(r.Unread(f, errs...))
 	}
+	return failed
+}
+
+// Unread makes f a finding on reads of which at least one failed.
+func (r *Run) Unread(f Finding, errs ...*model.Error) Finding {
+	first := cmp.Or(errs...)
 	f.Status, f.Message = Unread, "could not "+first.Request.String()
 	mayYetFail := false
 	for _, err := range errs {
@@ -121,13 +135,12 @@ func (r *Run) Unreadable(f Finding, errs ...*evidence.Error) bool {
 		f.Missing = nil
 		r.Omit(first)
 	}
-	r.Add(f)
-	return true
+	return f
 }
 
 // Optional handles the error of a read that can only warn. Under Strict a warning
 // would fail, so there a read that may yet succeed has to.
-func (r *Run) Optional(f Finding, err *evidence.Error) {
+func (r *Run) Optional(f Finding, err *model.Error) {
 	if r.Strict && err.Transient() {
 		r.Unreadable(f, err)
 	} else {
@@ -136,9 +149,9 @@ func (r *Run) Optional(f Finding, err *evidence.Error) {
 }
 
 // Omit notes optional evidence that could not be read.
-func (r *Run) Omit(err *evidence.Error) {
+func (r *Run) Omit(err *model.Error) {
 	switch {
-	case err.Has(evidence.Forbidden):
+	case err.Has(model.Forbidden):
 		r.OmitAs(err.Request.String() + ": denied")
 	case err != nil:
 		r.OmitAs(err.Request.String() + ": failed")
@@ -155,10 +168,10 @@ func (r *Run) Postpone(f Finding) {
 }
 
 // Need asks for evidence, after which the same reading is judged again.
-func (r *Run) Need(need evidence.Need) { r.needs = append(r.needs, need) }
+func (r *Run) Need(need model.Need) { r.needs = append(r.needs, need) }
 
-// Nudge asks that an object's controller be told to act on it.
-func (r *Run) Nudge(object evidence.Ref) { r.nudge = &object }
+// RequestReconcile asks that an object's controller be told to act on it.
+func (r *Run) RequestReconcile(object model.Ref) { r.reconcile = &object }
 
 // AwaitChange says that an expected change has yet to arrive. It may bring a fix,
 // so until then no fault settles.
@@ -167,8 +180,8 @@ func (r *Run) AwaitChange() { r.awaiting = true }
 // AwaitChangeTo is AwaitChange for the faults of one group.
 func (r *Run) AwaitChangeTo(group Group) { r.changing[group] = true }
 
-// Vital says that no change can arrive while a group fails.
-func (r *Run) Vital(group Group) { r.vital[group] = true }
+// BlocksDelivery says that no change can arrive while a group fails.
+func (r *Run) BlocksDelivery(group Group) { r.blocking[group] = true }
 
 // HoldUntil says that everything holds, and must go on holding until a time.
 func (r *Run) HoldUntil(elapsed time.Duration) { r.holdsTo = max(r.holdsTo, elapsed) }

@@ -3,12 +3,12 @@ package verdict
 import (
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 type sighting struct {
 	code    *Code
-	subject evidence.Ref
+	subject model.Ref
 }
 
 // settle marks the causes that have been seen for long enough, and returns when each root was first seen.
@@ -26,7 +26,7 @@ func (p Policy) settle(out *Outcome, before map[sighting]time.Duration, reading 
 
 			// Ending on an inconclusive would turn a passing state of a rollout into the verdict.
 			outranked := c.Code.Status == Unknown && out.Verdict == Fail
-			fixMayArrive := (n.awaiting || n.changing[root.Group]) && root.Check != p.Access && (root.Status != Fail || !n.vital[root.Group])
+			fixMayArrive := (n.awaiting || n.changing[root.Group]) && root.Check != p.Access && (root.Status != Fail || !n.blocking[root.Group])
 			switch due := since + root.Settles; {
 			case root.Settles == Never || outranked || fixMayArrive:
 			case reading.Elapsed >= due:
@@ -39,9 +39,9 @@ func (p Policy) settle(out *Outcome, before map[sighting]time.Duration, reading 
 	return seen
 }
 
-// standing returns the last reading's failures for the checks that this one could
+// lastKnownFailures returns the last reading's failures for the checks that this one could
 // not read. A pass never carries over.
-func standing(failures, fresh []Finding) []Finding {
+func lastKnownFailures(failures, fresh []Finding) []Finding {
 	type part struct {
 		row   Row
 		scope Scope
@@ -55,7 +55,7 @@ func standing(failures, fresh []Finding) []Finding {
 		case f.Status.lacksEvidence():
 			key := part{f.Row, f.Scope}
 			if f.Controller == "" {
-				key.row.Subject = evidence.Ref{} // It speaks for the whole check.
+				key.row.Subject = model.Ref{} // It speaks for the whole check.
 			}
 			unread[key] = true
 			podsUnread[key] = podsUnread[key] || (f.Status == Unread && f.Code == nil)
@@ -68,7 +68,7 @@ func standing(failures, fresh []Finding) []Finding {
 			gaps = podsUnread
 		}
 		if !judged[old.Row] && (gaps[part{old.Row, old.Scope}] || gaps[part{Row{Check: old.Check}, old.Scope}]) {
-			kept = append(kept, old.TentativeIf(true))
+			kept = append(kept, old.Tentative())
 		}
 	}
 	return kept

@@ -15,7 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Baseline says what worked on one cluster or on several. Runs may share one.
@@ -46,13 +47,13 @@ func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*B
 	}
 	cluster := s.judged.Estate.Baseline(&s.judged.Outcome)
 	cluster.Context, cluster.SavedAt = report.Cluster.Context, report.StartedAt
-	return &Baseline{baseline.File{Clusters: []baseline.Cluster{cluster}}}, report, err
+	return &Baseline{baseline.File{Clusters: []model.Baseline{cluster}}}, report, err
 }
 
 // Add takes in the clusters of another baseline.
 func (b *Baseline) Add(other *Baseline) {
 	b.file.Clusters = append(b.file.Clusters, other.file.Clusters...)
-	slices.SortFunc(b.file.Clusters, func(a, b baseline.Cluster) int { return cmp.Compare(a.Context, b.Context) })
+	slices.SortFunc(b.file.Clusters, func(a, b model.Baseline) int { return cmp.Compare(a.Context, b.Context) })
 }
 
 // WriteTo writes the baseline as JSON.
@@ -64,18 +65,18 @@ func (b *Baseline) WriteTo(w io.Writer) (int64, error) {
 	return bytes.NewReader(content).WriteTo(w)
 }
 
-func (o *Options) scope() *snapshot.Scope {
+func (o *Options) scope() *expect.Scope {
 	if !o.Managed && o.Baseline == nil {
 		return nil
 	}
-	return &snapshot.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}
+	return &expect.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}
 }
 
 func (o *Options) validateScope() error {
 	switch managed := o.scope() != nil; {
 	case !managed && len(o.Only)+len(o.Ignore) > 0:
 		return errors.New("--only and --ignore narrow what --managed or --baseline judges, and need one of them")
-	case managed && slices.Contains(o.Components, snapshot.None):
+	case managed && slices.Contains(o.Components, expect.None):
 		return errors.New(`what Flux manages cannot be judged with the component "none"`)
 	}
 	for _, namespace := range o.Only {

@@ -11,7 +11,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -71,7 +70,7 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 }
 
 func describeController(c *install.Controller) Controller {
-	image, leader := flux.RunningImage(c), c.Leader()
+	image, leader := install.RunningImage(c), c.Leader()
 	row := Controller{Name: c.Name, Subject: c.Ref().String(), Image: image, Version: profile.ParseImage(image).Tag, Replicas: int(c.Workload.Replicas)}
 	if leader != nil {
 		row.Leader = leader.Pod.Name
@@ -135,7 +134,7 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 		out.Advice += " Look in " + enumerate(out.Origins) + "."
 	}
 	out.Summary = names(out.Subjects, first.Check) + ": " + title
-	if c.Vital && s.last.Root.Value != nil {
+	if c.BlocksDelivery && s.last.Root.Value != nil {
 		out.Advice += " " + revertWillNotHelp
 	}
 	out.Fix = out.Advice

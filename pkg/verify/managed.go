@@ -3,8 +3,7 @@ package verify
 import (
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -58,22 +57,22 @@ func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
 	if e.Before != nil {
 		m.Baseline = &BaselineInfo{SavedAt: e.Before.SavedAt, FluxVersion: e.Before.FluxVersion}
 	}
-	for _, o := range e.Objects {
+	for _, o := range e.FluxObjects {
 		if o.Remote && !e.LeftOut(o.Ref) {
 			m.Remote = append(m.Remote, o.String())
 		}
 	}
-	counts := map[fluxapi.Family]map[estate.State]int{}
-	m.Objects = each(e.Standings(out), func(s estate.Standing) ManagedObject {
+	counts := map[model.Family]map[estate.State]int{}
+	m.Objects = each(e.Statuses(out), func(s estate.ObjectStatus) ManagedObject {
 		if counts[s.Family] == nil {
 			counts[s.Family] = map[estate.State]int{}
 		}
-		if counts[s.Family][s.State]++; s.State == estate.Working && s.Before == baseline.Broken {
+		if counts[s.Family][s.State]++; s.State == estate.Working && s.Before == model.WasBroken {
 			m.Mended++
 		}
 		return ManagedObject{Subject: s.String(), State: string(s.State), Before: string(s.Before), Cause: s.Cause.String()}
 	})
-	for _, family := range []fluxapi.Family{fluxapi.Kustomizations, fluxapi.HelmReleases, fluxapi.Sources, fluxapi.Images, fluxapi.Workloads} {
+	for _, family := range []model.Family{model.FamilyKustomizations, model.FamilyHelmReleases, model.FamilySources, model.FamilyImages, model.FamilyWorkloads} {
 		if n := counts[family]; n != nil {
 			m.Counts = append(m.Counts, Count{
 				Of: string(family), Working: n[estate.Working], Failing: n[estate.Failing], Waiting: n[estate.Waiting],

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -86,8 +86,8 @@ type Caller struct {
 	Context, Kubeconfig string
 }
 
-func (o *Options) expectations() *snapshot.Expectations {
-	want := &snapshot.Expectations{
+func (o *Options) expectations() *expect.Expectations {
+	want := &expect.Expectations{
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
@@ -104,10 +104,10 @@ func (o *Options) expectations() *snapshot.Expectations {
 		want.Profiles = o.Profiles.registry.Overrides()
 	}
 	if o.UpgradeTo != "" {
-		want.Upgrade, want.Manifests = &snapshot.Upgrade{To: strings.Trim(o.UpgradeTo, "= "), Manifests: want.Manifests}, nil
+		want.Upgrade, want.Manifests = &expect.Upgrade{To: strings.Trim(o.UpgradeTo, "= "), Manifests: want.Manifests}, nil
 	}
 	if o.UpgradeKubernetesTo != "" {
-		want.Upgrade = cmp.Or(want.Upgrade, &snapshot.Upgrade{})
+		want.Upgrade = cmp.Or(want.Upgrade, &expect.Upgrade{})
 		want.Upgrade.Kubernetes = strings.TrimSpace(o.UpgradeKubernetesTo)
 	}
 	return want

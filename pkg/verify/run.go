@@ -9,11 +9,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/collect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
-	"github.com/fluxverify/kubectl-fluxverify/internal/observe"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
@@ -32,16 +32,16 @@ func Run(ctx context.Context, config *rest.Config, options Options) (*Report, er
 	return report, err
 }
 
-func verify(ctx context.Context, config *rest.Config, options Options, want *snapshot.Expectations) (*session, *Report, error) {
+func verify(ctx context.Context, config *rest.Config, options Options, want *expect.Expectations) (*session, *Report, error) {
 	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
-	client, err := kube.NewClient(config)
+	r := &run{session: newSession(want, options.Profiles.orEmbedded(), options.Caller, time.Now()), options: options, interrupted: ctx.Err}
+	client, err := kube.NewClient(config, r.judge.Plan())
 	if err != nil {
 		return nil, nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
 	}
-	r := &run{session: newSession(want, options.Profiles.orEmbedded(), options.Caller, time.Now()), options: options, interrupted: ctx.Err}
-	if r.observer, err = r.newObserver(ctx, client); err != nil {
+	if r.collector, err = r.newCollector(ctx, client); err != nil {
 		return nil, nil, err
 	}
 	if options.Record != nil {
@@ -49,7 +49,7 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *sna
 	}
 
 	interrupted := waiters.Poller{Timeout: options.Timeout, Requests: client.Sent}.Poll(ctx, r) != nil
-	if err := r.observer.ErrAnotherCluster(); err != nil {
+	if err := r.collector.ErrAnotherCluster(); err != nil {
 		return nil, nil, fmt.Errorf("cannot verify the context %q: %w", r.caller.Context, err)
 	}
 	end := recording.End{By: string(r.ending(interrupted)), Duration: time.Since(r.startedAt)}
@@ -57,8 +57,8 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *sna
 	return &r.session, r.report(Ending(end.By), end.Duration), r.recorder.Err()
 }
 
-func (r *run) newObserver(ctx context.Context, client *kube.Client) (_ *observe.Observer, err error) {
-	config := observe.Config{Want: r.want, Registry: r.options.Profiles.orEmbedded(), Plan: r.judge.Plan()}
+func (r *run) newCollector(ctx context.Context, client *kube.Client) (_ *collect.Collector, err error) {
+	config := collect.Config{Want: r.want, Registry: r.options.Profiles.orEmbedded(), Plan: r.judge.Plan()}
 	if r.want.Manifests != nil {
 		config.Manifests = r.options.Manifests.file
 	}
@@ -68,28 +68,28 @@ func (r *run) newObserver(ctx context.Context, client *kube.Client) (_ *observe.
 	if r.options.Repo != "" {
 		config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision)
 	}
-	return observe.New(client, config), err
+	return collect.New(client, config), err
 }
 
-// run is the Poller's Reader: it has the observer read, and the judge say what that means.
+// run is the Poller's Reader: it has the collector read, and the judge say what that means.
 type run struct {
 	session
-	options  Options
-	observer *observe.Observer
-	recorder *recording.Writer
+	options   Options
+	collector *collect.Collector
+	recorder  *recording.Writer
 	// interrupted reports whether the caller has given up.
 	interrupted func() error
 }
 
 func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
-	s := r.observer.Read(ctx, reading, r.judged.Unmet())
-	if r.observer.ErrAnotherCluster() != nil {
+	s := r.collector.Read(ctx, reading, r.judged.Unmet())
+	if r.collector.ErrAnotherCluster() != nil {
 		return waiters.Next{Done: true}
 	}
 	judged := r.judge.Step(r.judged, s)
 	for i := 0; i < maxExplanations && len(judged.Needs) > 0; i++ {
 		asked := judged.Needs
-		r.observer.Explain(ctx, s, asked)
+		r.collector.Explain(ctx, s, asked)
 		if judged = r.judge.Step(r.judged, s); slices.Equal(judged.Needs, asked) {
 			break
 		}
@@ -110,7 +110,7 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 	if r.options.Progress != nil {
 		r.options.Progress(r.report("", time.Since(r.startedAt)))
 	}
-	next.Soon = judged.Nudge != nil && r.observer.RequestReconcile(ctx, s, *judged.Nudge)
+	next.Soon = judged.RequestReconcile != nil && r.collector.RequestReconcile(ctx, s, *judged.RequestReconcile)
 	return next
 }
 
@@ -120,7 +120,7 @@ func (r *run) Changed(ctx context.Context) bool {
 	if len(r.judged.Causes) == 0 {
 		return false
 	}
-	return r.observer.Changed(ctx, r.last, r.judged.Causes[0].Roots[0].Row)
+	return r.collector.Changed(ctx, r.last, r.judged.Causes[0].Roots[0].Row)
 }
 
 func (r *run) lacksOnlyEvidence() bool {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -31,7 +31,7 @@ func (o *Options) validateNames() error {
 		}
 	}
 	components := slices.Concat(o.Components, o.ExtraComponents)
-	if slices.Contains(o.Components, snapshot.None) {
+	if slices.Contains(o.Components, expect.None) {
 		switch {
 		case len(components) > 1:
 			return errors.New(`the component "none" cannot be combined with others`)

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
@@ -51,9 +51,9 @@ func (o *Options) validateObjects() error {
 	return nil
 }
 
-func (o *Options) queries() []evidence.Query {
+func (o *Options) queries() []model.Query {
 	if o.Wait == nil {
 		return nil
 	}
-	return distinct(each(o.Wait, func(objects Objects) evidence.Query { return evidence.Query(objects) }))
+	return distinct(each(o.Wait, func(objects Objects) model.Query { return model.Query(objects) }))
 }

@@ -6,7 +6,8 @@
 // failed request never counts as success. The Waiter adds no rules to kstatus,
 // which for one calls a Deployment with zero replicas Current.
 //
-// Its parts serve callers that judge in their own way, as every fluxverify
-// command does: a [Poller] decides when to read, [List] pages, a [Retrier] repeats
-// a failed request, and [Each] bounds concurrency.
+// A Waiter is a [Poller], which decides when to read, around [Read], which decides
+// what to ask for. Every fluxverify command runs the same two and judges in its own
+// way. Below them [List] pages, a [Retrier] repeats a failed request, and [Each]
+// bounds concurrency.
 package waiters

@@ -3,18 +3,14 @@ package waiters
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 )
 
-// objectReader is a Waiter's Reader.
+// objectReader is a Waiter's Reader and Source.
 type objectReader struct {
 	Waiter
 	objects []Object
@@ -36,85 +32,46 @@ func (r *objectReader) Read(ctx context.Context, _ Reading) Next {
 	return Next{Done: done}
 }
 
-func (r *objectReader) readAll(ctx context.Context) []Result {
-	byCollection := map[Object][]Object{}
-	for _, object := range r.objects {
-		collection := Object{Resource: object.Resource, Namespace: object.Namespace}
-		byCollection[collection] = append(byCollection[collection], object)
-	}
-	listed := map[Object]Result{}
-	for _, results := range Each(maxRequestsInFlight, slices.Collect(maps.Values(byCollection)), func(objects []Object) map[Object]Result {
-		return r.list(ctx, objects)
-	}) {
-		maps.Copy(listed, results)
-	}
-	return Each(maxRequestsInFlight, r.objects, func(object Object) Result {
-		if result, ok := listed[object]; ok {
-			return result
-		}
-		return r.get(ctx, object)
-	})
+func (r *objectReader) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, cmp.Or(r.RequestTimeout, defaultRequestTimeout))
 }
 
-// list reads objects of one resource and namespace. It returns nil if they are better read by name.
-func (r *objectReader) list(ctx context.Context, objects []Object) map[Object]Result {
-	if len(objects) == 1 {
-		return nil
+func (r *objectReader) readAll(ctx context.Context) []Result {
+	queries, results := make([]Query, len(r.objects)), make([]Result, len(r.objects))
+	for i, object := range r.objects {
+		queries[i].Object = object
 	}
-	results := map[Object]Result{}
-	for _, object := range objects {
-		results[object] = resultOf(object, nil, apierrors.NewNotFound(object.Resource.GroupResource(), object.Name))
-	}
-	err := List(ctx, func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := r.bounded(ctx)
-		defer cancel()
-		return r.client(objects[0]).List(ctx, options)
-	}, func(item runtime.Object) error {
-		if live, ok := item.(*unstructured.Unstructured); ok {
-			object := Object{Resource: objects[0].Resource, Namespace: live.GetNamespace(), Name: live.GetName()}
-			if _, wanted := results[object]; wanted {
-				results[object] = resultOf(object, live, nil)
-			}
-		}
-		return nil
-	})
-	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
-		return nil
-	}
-	for _, object := range objects {
+	for i, answer := range Read(ctx, r, queries, func(q Query, live runtime.Object) ([]Result, error) {
+		computed, err := Compute(live)
 		if err != nil {
-			results[object] = resultOf(object, nil, err)
+			computed = &status.Result{Status: status.UnknownStatus, Message: err.Error()}
+		}
+		return []Result{{Object: q.Object, Status: computed.Status, Message: computed.Message}}, nil
+	}) {
+		switch object := r.objects[i]; {
+		case answer.Err != nil && !apierrors.IsNotFound(answer.Err):
+			results[i] = Result{Object: object, Status: status.UnknownStatus, Message: answer.Err.Error()}
+		// Without its name or its namespace, a query can match other objects.
+		case len(answer.Items) != 1 || object.Name == "":
+			results[i] = Result{Object: object, Status: status.NotFoundStatus, Message: apierrors.NewNotFound(object.Resource.GroupResource(), object.Name).Error()}
+		default:
+			results[i] = answer.Items[0]
 		}
 	}
 	return results
 }
 
-func (r *objectReader) get(ctx context.Context, object Object) Result {
+func (r *objectReader) List(ctx context.Context, q Query, each func(runtime.Object) error) error {
+	return List(ctx, func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := r.bounded(ctx)
+		defer cancel()
+		options.LabelSelector, options.FieldSelector = q.LabelSelector, q.FieldSelector
+		return r.Client.Resource(q.Resource).Namespace(q.Namespace).List(ctx, options)
+	}, each)
+}
+
+func (r *objectReader) Get(ctx context.Context, object Object) (runtime.Object, error) {
 	ctx, cancel := r.bounded(ctx)
 	defer cancel()
-	live, err := r.client(object).Get(ctx, object.Name, metav1.GetOptions{})
-	return resultOf(object, live, err)
-}
-
-func (r *objectReader) client(object Object) dynamic.ResourceInterface {
-	return r.Client.Resource(object.Resource).Namespace(object.Namespace)
-}
-
-func (r *objectReader) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(r.RequestTimeout, defaultRequestTimeout))
-}
-
-func resultOf(object Object, live *unstructured.Unstructured, err error) Result {
-	var computed *status.Result
-	if err == nil {
-		computed, err = Compute(live)
-	}
-	switch {
-	case apierrors.IsNotFound(err):
-		return Result{Object: object, Status: status.NotFoundStatus, Message: err.Error()}
-	case err != nil:
-		return Result{Object: object, Status: status.UnknownStatus, Message: err.Error()}
-	default:
-		return Result{Object: object, Status: computed.Status, Message: computed.Message}
-	}
+	return r.Client.Resource(object.Resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
 }

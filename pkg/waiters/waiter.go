@@ -15,7 +15,6 @@ import (
 const (
 	defaultInterval       = time.Second
 	defaultRequestTimeout = 10 * time.Second
-	maxRequestsInFlight   = 32
 )
 
 // ErrNoObjects is returned for an empty set, which more often means a wrong

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="fluxverify">
-  <testsuite name="lab" timestamp="2026-12-25T12:12:43Z" time="2.281" tests="31" failures="4" errors="0" skipped="0">
+  <testsuite name="lab" timestamp="2026-12-25T12:12:43Z" time="2.281" tests="31" failures="4" errors="1" skipped="0">
     <testcase classname="access" name="Namespace/flux-system">
       <system-out>all required evidence was read</system-out>
     </testcase>
@@ -86,13 +86,13 @@
       <system-out>leads to notification-controller</system-out>
     </testcase>
     <testcase classname="sync" name="GitRepository/flux-system/flux-system">
-      <system-out>Ready at main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd</system-out>
+      <system-out>is Ready at main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd</system-out>
     </testcase>
     <testcase classname="sync" name="Kustomization/flux-system/flux-system">
-      <system-out>applied main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd</system-out>
+      <error type="SyncPending" message="Kustomization/flux-system/flux-system waits for a new pod of kustomize-controller to lead"></error>
     </testcase>
     <testcase classname="verdict" name="Namespace/flux-system">
-      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier template, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
+      <failure type="BadArgument" message="kustomize-controller: the process exits on one of its arguments">✗ BadArgument: kustomize-controller: the process exits on one of its arguments&#xA;    kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag&#xA;    also explains: kustomize-controller-54cd597856-6t48n, of an earlier template, still holds kustomize-controller-leader-election&#xA;    also explains: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot answer&#xA;    also explains: Kustomization/flux-system/flux-system waits for a new pod of kustomize-controller to lead&#xA;  Fix: Remove or correct the argument in the patch that adds it.&#xA;    kubectl --context lab -n flux-system edit deployment/kustomize-controller&#xA;  More: kubectl fluxverify explain BadArgument&#xA;&#xA;</failure>
     </testcase>
   </testsuite>
 </testsuites>

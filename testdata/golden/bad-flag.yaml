@@ -13,6 +13,10 @@ causes:
     message: kustomize-controller-f4b7dff6b-d79gs is not running, so its probes cannot
       answer
     subject: Deployment/flux-system/kustomize-controller
+  - code: SyncPending
+    message: Kustomization/flux-system/flux-system waits for a new pod of kustomize-controller
+      to lead
+    subject: Kustomization/flux-system/flux-system
   evidence:
   - 'kustomize-controller-f4b7dff6b-d79gs: unknown flag: --no-such-flag'
   fix: 'Remove or correct the argument in the patch that adds it. Run: kubectl --context
@@ -167,12 +171,14 @@ checks:
   status: pass
   subject: Service/flux-system/webhook-receiver
 - id: sync
-  message: Ready at main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd
+  message: is Ready at main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd
   status: pass
   subject: GitRepository/flux-system/flux-system
-- id: sync
-  message: applied main@sha1:bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd
-  status: pass
+- cause: SyncPending
+  id: sync
+  message: Kustomization/flux-system/flux-system waits for a new pod of kustomize-controller
+    to lead
+  status: unknown
   subject: Kustomization/flux-system/flux-system
 cluster:
   context: lab

@@ -5,11 +5,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -17,14 +16,14 @@ import (
 // to its object. A commit reaches the root first, and an app only after its dependencies.
 var Arrivals = verdict.Rule[*Estate]{
 	ID: "estate-arrivals", Check: cause.Managed,
-	Reads: slices.Concat(fluxapi.Lists(), workload.PodReads),
+	Reads: slices.Concat(access.ListFlux, access.ListPodsAndOwners),
 	Judge: func(e *Estate, r *verdict.Run) {
 		for ref := range e.aboutToChange() {
 			r.AwaitChangeTo(verdict.Group(ref))
 		}
-		for _, t := range e.apps.Targets {
-			if e.crashedBeforeLastApply(t) {
-				r.AwaitChangeTo(verdict.Group(t.Ref()))
+		for _, o := range e.All {
+			if o.Workload != nil && e.crashedBeforeLastApply(o.Workload) {
+				r.AwaitChangeTo(verdict.Group(o.Ref))
 			}
 		}
 	},
@@ -32,15 +31,15 @@ var Arrivals = verdict.Rule[*Estate]{
 
 // crashedBeforeLastApply reports whether a container has yet to fail with what Flux
 // applied last. A fix in a ConfigMap makes no new pod, and shows only at the next restart.
-func (e *Estate) crashedBeforeLastApply(t *workload.Target) bool {
-	parent := e.objects[e.parents[t.Ref()]]
+func (e *Estate) crashedBeforeLastApply(t *model.Owner) bool {
+	parent := e.Store.Flux(e.Parent(t.Ref()))
 	if parent == nil {
 		return false
 	}
 	for _, p := range t.Current() {
 		for i := range p.Pod.Containers {
 			c := &p.Pod.Containers[i]
-			if c.LastExit != nil && !c.LastExit.At.IsZero() && c.LastExit.At.Before(parent.Ready.Since) && e.apps.Crashing(p.Pod, c) {
+			if c.LastExit != nil && !c.LastExit.At.IsZero() && c.LastExit.At.Before(parent.Ready.Since) && e.Cluster.Crashing(p.Pod, c) {
 				return true
 			}
 		}
@@ -49,20 +48,20 @@ func (e *Estate) crashedBeforeLastApply(t *workload.Target) bool {
 }
 
 // aboutToChange returns all that lies downstream of an object with work ahead of it.
-func (e *Estate) aboutToChange() sets.Set[evidence.Ref] {
+func (e *Estate) aboutToChange() sets.Set[model.Ref] {
 	downstream := e.downstream()
-	var next []evidence.Ref
-	for _, o := range e.Objects {
+	var next []model.Ref
+	for _, o := range e.FluxObjects {
 		switch {
 		case o.Suspended || o.Static:
 		case e.failedOnOldRevision(o):
 			next = append(next, o.Ref)
 		case e.hasWorkAhead(o):
 			// An object's own wait is no fix for it, so that must not come back to it through its source.
-			next = append(next, slices.DeleteFunc(slices.Clone(downstream[o.Ref]), func(ref evidence.Ref) bool { return ref == o.Source })...)
+			next = append(next, slices.DeleteFunc(slices.Clone(downstream[o.Ref]), func(ref model.Ref) bool { return ref == o.Source })...)
 		}
 	}
-	reached := sets.New[evidence.Ref]()
+	reached := sets.New[model.Ref]()
 	for ; len(next) > 0; next = next[1:] {
 		if ref := next[0]; !reached.Has(ref) {
 			reached.Insert(ref)
@@ -73,46 +72,32 @@ func (e *Estate) aboutToChange() sets.Set[evidence.Ref] {
 }
 
 // downstream maps an object to what it applies, or did at the baseline, and a source to its users.
-func (e *Estate) downstream() map[evidence.Ref][]evidence.Ref {
-	edges := map[evidence.Ref][]evidence.Ref{}
-	for child, parent := range e.parents {
+func (e *Estate) downstream() map[model.Ref][]model.Ref {
+	edges := map[model.Ref][]model.Ref{}
+	for child, parent := range e.Parents() {
 		edges[parent] = append(edges[parent], child)
 	}
 	for child, was := range e.before {
-		if _, applied := e.parents[child]; !applied {
+		if e.Parent(child).Name == "" {
 			edges[was.Parent] = append(edges[was.Parent], child)
 		}
 	}
-	for _, o := range e.Objects {
+	for _, o := range e.FluxObjects {
 		edges[o.Source] = append(edges[o.Source], o.Ref)
 	}
 	return edges
 }
 
-func (e *Estate) hasWorkAhead(o *snapshot.FluxObject) bool {
-	applying := o.Ready.Status != snapshot.True && o.Ready.Status != snapshot.False
-	if o.Kind == fluxapi.Kustomization {
+func (e *Estate) hasWorkAhead(o *model.FluxObject) bool {
+	applying := o.Ready.InProgress()
+	if o.Is(model.KindKustomization) {
 		// A routine reconcile brings nothing new, and health checks come after the apply.
 		applying = applying && (o.NewSpec || o.Attempted != o.Revision) && !o.CheckingHealth
 	}
-	return applying || !o.Ready.Current || waitsItsTurn(o.Ready) || e.hasYetToTry(o)
+	return applying || !o.Ready.Current || health.IsWaiting(o.Ref, o.Ready) || health.HasYetToTry(o, e.Store.Flux(o.Source))
 }
 
 // failedOnOldRevision leaves out the failures that come before a revision is read, which no revision mends.
-func (e *Estate) failedOnOldRevision(o *snapshot.FluxObject) bool {
-	return o.Ready.Status == snapshot.False && !waitsItsTurn(o.Ready) && o.Ready.Reason != fluxapi.ReasonAccessDenied && e.hasYetToTry(o)
-}
-
-// hasYetToTry reports whether an object's source has a revision that the object has not attempted.
-func (e *Estate) hasYetToTry(o *snapshot.FluxObject) bool {
-	source := e.objects[o.Source]
-	switch {
-	case source == nil || source.Revision == "":
-		return false
-	case o.Kind != fluxapi.Kustomization:
-		return isBehind(o, source)
-	default:
-		// Some failures, such as a missing path, come before the attempt is noted.
-		return o.Attempted != source.Revision && (o.Ready.Status != snapshot.False || o.Ready.Since.Before(source.ArtifactBuilt))
-	}
+func (e *Estate) failedOnOldRevision(o *model.FluxObject) bool {
+	return health.HasFailed(o.Ref, o.Ready) && o.Ready.Reason != "AccessDenied" && health.HasYetToTry(o, e.Store.Flux(o.Source))
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -15,7 +15,7 @@ import (
 // Reads says how the required reads went.
 func (in *Install) Reads() reads.Input {
 	w := &in.Flux
-	errs := []*evidence.Error{reads.Gap(in.APIs), in.Source.Err}
+	errs := []*model.Error{reads.Gap(in.APIs), in.Source.Err}
 	if in.Want.WantsFlux() {
 		errs = append(errs, reads.Gap(w.Owners), reads.Gap(w.ReplicaSets), reads.Gap(w.Pods))
 		if !in.Want.Skips(cause.Lease) {
@@ -35,7 +35,7 @@ func (in *Install) Reads() reads.Input {
 var deniedUser = regexp.MustCompile(`User "(?:system:serviceaccount:([^:"]+):)?([^"]+)" cannot`)
 
 // grant adds the rbac command that prints the missing permissions, bound to the caller.
-func (in *Install) grant(f verdict.Finding, denied []*evidence.Error) verdict.Finding {
+func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Finding {
 	var flags, binding []string
 	namespace := in.Want.Namespace
 	for _, err := range denied {
@@ -56,14 +56,14 @@ func (in *Install) grant(f verdict.Finding, denied []*evidence.Error) verdict.Fi
 			binding = bindingTo(user[1], user[2])
 		}
 	}
-	f = f.Run(slices.Concat([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags), binding)...)
-	if in.Flux.Owners.Err.Has(evidence.Forbidden) {
+	f = f.WithCommand(slices.Concat([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags), binding)...)
+	if in.Flux.Owners.Err.Has(model.Forbidden) {
 		return f.WithAdvice("Check that Flux is in " + in.Want.Namespace + ", and have an administrator apply what this prints.")
 	}
 	return f.WithAdvice("Have an administrator apply what this prints.")
 }
 
-func (in *Install) readsEstate(request evidence.Request) bool {
+func (in *Install) readsEstate(request model.Request) bool {
 	return in.Want.Managed != nil && request.Verb == "list" && (request.Namespace == "" || slices.Contains(in.Want.Managed.Only, request.Namespace))
 }
 

@@ -6,25 +6,25 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // CRDs requires that the APIs which the controllers need are served.
 var CRDs = verdict.Rule[*Install]{
 	ID: "crds", Check: cause.CRDs,
-	Reads: workload.PodReads,
-	Judge: examine(exam.checkCRDs),
+	Reads: access.ListPodsAndOwners,
+	Judge: check(checker.checkCRDs),
 }
 
 // CRD names a CustomResourceDefinition.
-func CRD(name string) evidence.Ref { return evidence.Ref{Kind: "CustomResourceDefinition", Name: name} }
+func CRD(name string) model.Ref { return model.Ref{Kind: "CustomResourceDefinition", Name: name} }
 
-func (e exam) checkCRDs() {
-	if e.Unreadable(e.About(e.Whole), e.APIs.Err) {
+func (e checker) checkCRDs() {
+	if e.Unreadable(e.About(e.RunSubject), e.APIs.Err) {
 		return
 	}
 	var reported []string
@@ -36,9 +36,9 @@ func (e exam) checkCRDs() {
 			if slices.Contains(e.Terminating, api.crd) {
 				needed += ", which is being deleted"
 			}
-			e.Add(f.Has(cause.APINotServed, "%s needs %s", c.Name, needed).Run("kubectl", "get", "crd", api.crd))
+			e.Add(f.WithCode(cause.APINotServed, "%s needs %s", c.Name, needed).WithCommand("kubectl", "get", "crd", api.crd))
 		}
-		e.Add(f.Holds("its APIs are served"))
+		e.Add(f.Pass("its APIs are served"))
 	}
 	e.checkManifestAPIs(reported)
 }
@@ -47,7 +47,7 @@ type apiVersion struct{ crd, version string }
 
 func (in *Install) unservedAPIs(c *install.Controller) (unserved []apiVersion) {
 	var minor *semver.Version
-	if minors := in.minorsOf(c, c.Spec.Image); len(minors) > 0 {
+	if minors := in.MinorsOf(c, c.Spec.Image); len(minors) > 0 {
 		minor = minors[0]
 	}
 	for _, api := range c.Profile.APIs {
@@ -64,7 +64,7 @@ func (in *Install) serves(crd, version string) bool {
 	return slices.Contains(served, version) || (version == "" && len(served) > 0)
 }
 
-func (e exam) checkManifestAPIs(reported []string) {
+func (e checker) checkManifestAPIs(reported []string) {
 	if e.Want.Manifests == nil || len(e.Core) == 0 {
 		return
 	}
@@ -74,8 +74,19 @@ func (e exam) checkManifestAPIs(reported []string) {
 			// The CRDs come with the rest of an upgrade.
 			f := e.About(CRD(crd))
 			f.Title = "the manifests hold an API version that is not served"
-			f = f.DependingOn(releaseGroup)
-			e.Add(f.Has(cause.APINotServed, "%s is not served at %s", crd, strings.Join(missing, ", ")).Run("kubectl", "get", "crd", crd))
+			f = f.DependingOn(ReleaseGroup)
+			e.Add(f.WithCode(cause.APINotServed, "%s is not served at %s", crd, strings.Join(missing, ", ")).WithCommand("kubectl", "get", "crd", crd))
 		}
 	}
+}
+
+// LackingAPIs returns the named controllers that lack an API.
+// Deleting a CRD deletes its objects.
+func (in *Install) LackingAPIs(name string) (groups []verdict.Group) {
+	for _, c := range install.Named(in.Core, name) {
+		if len(in.unservedAPIs(c)) > 0 {
+			groups = append(groups, group(c))
+		}
+	}
+	return groups
 }

@@ -1,4 +1,4 @@
-// Package flux holds the rules on Flux itself: its components, versions, CRDs and root sync.
+// Package flux holds the rules on Flux itself: its components, CRDs, Services and permissions.
 package flux
 
 import (
@@ -8,11 +8,12 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/controller"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -20,27 +21,26 @@ const otherNamespaces verdict.Scope = "other namespaces"
 
 var (
 	// SyncGroup holds the findings on the root and its source.
-	SyncGroup    = verdict.Topic("sync")
-	releaseGroup = verdict.Topic("release")
+	SyncGroup = verdict.Topic("sync")
+	// ReleaseGroup holds the findings on which release runs.
+	ReleaseGroup = verdict.Topic("release")
 )
 
 // Install is what follows from a snapshot before any rule has run. Rules only read it.
 type Install struct {
-	*snapshot.Snapshot
-	Want     *snapshot.Expectations
-	Registry *profile.Registry
+	*model.Snapshot
+	Want *expect.Expectations
+	*install.Versions
 
-	// Controllers are all that are judged, and Core those of Flux itself.
-	Controllers, Core []*install.Controller
-	Method            install.Method
-	// Minor is the Flux minor that most controllers run, or nil.
-	Minor *semver.Version
+	// Controllers are all that are judged.
+	Controllers []*install.Controller
+	Method      install.Method
 	// RootReady is the root's Ready condition, except that a failure stands while it is retried.
-	RootReady snapshot.Condition
-	// Scene has the controllers as the workload rules see them.
-	Scene *workload.Scene
+	RootReady model.Condition
+	// Cluster is for assessing any object, and Set has the controllers as the rules on those see them.
+	Cluster *health.Cluster
+	Set     *controller.Set
 
-	reconcilers []Reconciler
 	// wantsFarOperator is set when the operator installed Flux and was not seen beside it.
 	wantsFarOperator bool
 	// required names the profiles whose faults fail the run. Others only warn.
@@ -49,22 +49,19 @@ type Install struct {
 	missing map[string]string
 }
 
-// Survey works out the install. last is that of the reading before, or nil.
-func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, registry *profile.Registry) *Install {
-	in := &Install{Snapshot: s, Want: want, Registry: registry}
+// NewInstall works out the install. last is that of the reading before, or nil.
+func NewInstall(last *Install, s *model.Snapshot, want *expect.Expectations, registry *profile.Registry) *Install {
+	in := &Install{Snapshot: s, Want: want}
 	if last != nil {
 		in.RootReady = last.RootReady
 	}
 	if root := s.Root.Value; root != nil {
-		in.RootReady = StandingCondition(in.RootReady, root.Ready)
+		in.RootReady = health.LastResult(root, in.RootReady)
 	}
 
 	all := install.FindAll(registry, s)
-	in.Core = install.WithRole(all, profile.RoleFlux)
-	for _, c := range in.Core {
-		in.reconcilers = append(in.reconcilers, newReconciler(c))
-	}
-	in.Method, in.Minor = install.MethodOf(in.Core), in.commonMinor()
+	in.Versions = install.NewVersions(registry, install.WithRole(all, profile.RoleFlux))
+	in.Method = install.MethodOf(in.Core)
 	if s.Instance.Value != nil {
 		in.Method = install.Operator
 	}
@@ -75,38 +72,24 @@ func Survey(last *Install, s *snapshot.Snapshot, want *snapshot.Expectations, re
 	})
 	in.required, in.missing = in.requiredProfiles(), in.missingControllers()
 
-	in.Scene = in.scene()
-	return in
-}
-
-func (in *Install) scene() *workload.Scene {
-	scene := workload.NewScene(&in.Diagnostics, in.ServerTime)
-	scene.Leases, scene.APIServices, scene.StableFor = in.Flux.Leases.Value, in.APIServices, in.Want.StableFor
-	scene.SkewUnknown = in.Flux.Leases.Err != nil && !in.Want.Skips(cause.Lease)
-	scene.Listed = in.Flux.Owners.Err == nil && (in.Neighbours.OK || !in.mustFindNeighbours())
+	in.Cluster = health.NewCluster(s)
+	in.Cluster.Reconcilers, in.Cluster.SkewUnknown = install.NewReconcilers(want.Namespace, in.Core), s.Flux.Leases.Err != nil && !want.Skips(cause.Lease)
+	in.Set = &controller.Set{
+		Cluster: in.Cluster, Leases: s.Flux.Leases.Value, APIServices: s.APIServices, StableFor: want.StableFor,
+		Listed: s.Flux.Owners.Err == nil && (s.Addons.OK || !in.mustFindAddons()),
+	}
 	for _, c := range in.Controllers {
-		scene.Targets = append(scene.Targets, in.target(c))
+		in.Set.Targets, in.Cluster.Leaders = append(in.Set.Targets, in.target(c)), append(in.Cluster.Leaders, &c.Owner)
 	}
-	scene.Controllers = scene.Targets
-	return scene
-}
-
-// StandingCondition returns a Ready condition, or the failure before it while that is being retried.
-func StandingCondition(last, now snapshot.Condition) snapshot.Condition {
-	retrying := now.Current && now.Status != snapshot.True && now.Status != snapshot.False
-	// Waiting for a first artifact is no failure.
-	if retrying && last.Status == snapshot.False && !awaitsSource.MatchString(last.Message) {
-		return last
-	}
-	return now
+	return in
 }
 
 func (in *Install) besideFlux(c *install.Controller) bool { return c.Workloads == &in.Flux }
 
-func (in *Install) target(c *install.Controller) *workload.Target {
-	t := &workload.Target{
+func (in *Install) target(c *install.Controller) *health.Target {
+	t := &health.Target{
 		Owner: &c.Owner, Home: in.home(c), OwnsServices: slices.Contains(in.Want.Addons, c.Profile.Name),
-		Obsolete: in.brokenByKubernetes(c), Unserved: unservedBy(c),
+		Obsolete: in.BrokenByKubernetes(c), Unserved: unservedBy(c),
 	}
 	if !in.required[c.Profile.Name] {
 		t.Weight = verdict.Advisory
@@ -118,14 +101,14 @@ func (in *Install) target(c *install.Controller) *workload.Target {
 }
 
 // unservedBy finds a probe's path among those that came after an image's version.
-func unservedBy(c *install.Controller) func(image, path string) (workload.Remedy, bool) {
-	return func(reference, path string) (workload.Remedy, bool) {
+func unservedBy(c *install.Controller) func(image, path string) (health.Remedy, bool) {
+	return func(reference, path string) (health.Remedy, bool) {
 		image := profile.ParseImage(reference)
 		for _, later := range c.Profile.ProbePaths {
 			if version := image.Version(); later.Path != path || version == nil || !version.LessThan(later.Since) {
 				continue
 			}
-			remedy := workload.Remedy{
+			remedy := health.Remedy{
 				Title: fmt.Sprintf("%s does not serve %s, which came in %s", image.Tag, path, profile.Tag(later.Since)),
 				Image: image.Repository + ":" + profile.Tag(later.Since),
 			}
@@ -135,29 +118,29 @@ func unservedBy(c *install.Controller) func(image, path string) (workload.Remedy
 			}
 			return remedy, true
 		}
-		return workload.Remedy{}, false
+		return health.Remedy{}, false
 	}
 }
 
-// exam is a rule's view: the install, and where its findings go.
-type exam struct {
+// checker is a rule's view: the install, and where its findings go.
+type checker struct {
 	*Install
 	*verdict.Run
 }
 
-func examine(judge func(exam)) func(*Install, *verdict.Run) {
-	return func(in *Install, r *verdict.Run) { judge(exam{in, r}) }
+func check(judge func(checker)) func(*Install, *verdict.Run) {
+	return func(in *Install, r *verdict.Run) { judge(checker{in, r}) }
 }
 
-// TargetOf returns a controller as the workload rules see it.
-func (in *Install) TargetOf(c *install.Controller) *workload.Target {
-	return in.Scene.Targets[slices.Index(in.Controllers, c)]
+// TargetOf returns a controller as the rules on those see it.
+func (in *Install) TargetOf(c *install.Controller) *health.Target {
+	return in.Set.Targets[slices.Index(in.Controllers, c)]
 }
 
-func (e exam) about(c *install.Controller) verdict.Finding { return e.TargetOf(c).About(e.Run) }
+func (e checker) about(c *install.Controller) verdict.Finding { return e.TargetOf(c).About(e.Run) }
 
 // elsewhere starts a finding that rests on evidence from outside Flux's namespace.
-func (e exam) elsewhere(subject evidence.Ref) verdict.Finding {
+func (e checker) elsewhere(subject model.Ref) verdict.Finding {
 	f := e.About(subject)
 	f.Scope = otherNamespaces
 	return f
@@ -166,3 +149,13 @@ func (e exam) elsewhere(subject evidence.Ref) verdict.Finding {
 func group(c *install.Controller) verdict.Group { return verdict.Group(c.Ref()) }
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// KubernetesVersion is nil if it could not be read.
+func (in *Install) KubernetesVersion() *semver.Version {
+	return profile.ParseVersion(in.Kubernetes.Value)
+}
+
+// BrokenByKubernetes reports whether a controller needs an API that this Kubernetes removed.
+func (in *Install) BrokenByKubernetes(c *install.Controller) bool {
+	return in.KubernetesVersion() != nil && c.Traits().BrokenBy(in.KubernetesVersion())
+}

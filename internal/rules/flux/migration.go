@@ -13,16 +13,16 @@ import (
 var Migration = verdict.Rule[*Install]{
 	ID: "migration", Check: cause.CRDs,
 	Reads: []access.Rule{access.GetCRD},
-	Judge: examine(exam.checkMigrationDue),
+	Judge: check(checker.checkMigrationDue),
 }
 
-func (e exam) checkMigrationDue() {
-	e.Optional(e.About(e.Whole), e.StoredVersions.Err)
+func (e checker) checkMigrationDue() {
+	e.Optional(e.About(e.RunSubject), e.StoredVersions.Err)
 	for crd, storage := range e.StoredVersions.Value {
 		old := slices.DeleteFunc(slices.Clone(storage.Stored), func(version string) bool { return version == storage.Current })
 		if len(old) > 0 {
 			e.Add(e.About(CRD(crd)).
-				Has(cause.MigrationDue, "%s stores %s beside %s", crd, strings.Join(old, ", "), storage.Current).Run("flux", "migrate"))
+				WithCode(cause.MigrationDue, "%s stores %s beside %s", crd, strings.Join(old, ", "), storage.Current).WithCommand("flux", "migrate"))
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,20 +13,17 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 const (
 	// maxReviews bounds the questions about one controller in one reading.
 	maxReviews = 6
-	// denialWindow is how far back a denial in a log can speak for the present.
-	denialWindow = time.Minute
 )
 
 var deniedOwnKind = regexp.MustCompile(`cannot \w+ resource \\?"[^"]+" in API group \\?"[a-z.]+\.fluxcd\.io`)
@@ -38,13 +34,13 @@ var Permissions = verdict.Rule[*Install]{
 	ID: "permissions", Check: cause.Readiness,
 	Reads: append([]access.Rule{
 		access.ListServiceAccounts, access.ListClusterRoles, access.ListClusterRoleBindings, access.CreateReview, access.GetLog,
-	}, workload.PodReads...),
-	Judge: examine(func(e exam) {
+	}, access.ListPodsAndOwners...),
+	Judge: check(func(e checker) {
 		// A brief reading leaves the roles out unless they were at fault.
 		atFault := verdict.Memory[bool](e.Run)
 		if !e.Grants.Tried() {
 			if *atFault {
-				e.Need(evidence.Need{Topic: snapshot.Grants})
+				e.Need(model.Need{Topic: model.Grants})
 			}
 			return
 		}
@@ -61,28 +57,28 @@ var Permissions = verdict.Rule[*Install]{
 
 // checkPermissions takes a gap in Flux's own roles only as a suspicion, since any
 // other role could fill it. The API server settles the matter, or else the log.
-func (e exam) checkPermissions(c *install.Controller, leader *pods.Process) (atFault bool) {
+func (e checker) checkPermissions(c *install.Controller, leader *model.Process) (atFault bool) {
 	pod := leader.Pod
-	f := e.about(c).Kubectl(pod.Namespace, "auth", "can-i", "--list", "--as", pod.User())
+	f := e.about(c).WithKubectl(pod.Namespace, "auth", "can-i", "--list", "--as", pod.User())
 	if e.Grants.Err.Transient() {
 		return e.Unreadable(f, e.Grants.Err)
 	}
-	denied, mayAsk, err := e.review(pod, e.notGranted(e.vitalRequests(c), pod.User()))
+	denied, mayAsk, err := e.review(pod, e.notGranted(e.essentialRequests(c), pod.User()))
 	if err != nil {
 		return e.Unreadable(f, err)
 	}
 	if len(denied) > 0 {
-		e.Add(f.Has(cause.ControllerForbidden, "%s may not %s", c.Name, strings.Join(denied, ", ")))
+		e.Add(f.WithCode(cause.ControllerForbidden, "%s may not %s", c.Name, strings.Join(denied, ", ")))
 		return true
 	}
 	if mayAsk {
 		return e.checkApplying(f, c, pod)
 	}
-	if log := e.Scene.LogsOf(e.Run, pod, leader.Container.Name).Current; log != nil {
-		for _, line := range slices.Backward(workload.LinesSince(log.Lines, e.Scene.NodeNow(pod).Add(-denialWindow))) {
+	if log := e.Cluster.LogsOf(e.Run, pod, leader.Container.Name).Current; log != nil {
+		for _, line := range slices.Backward(health.LinesSince(log.Lines, e.Cluster.NodeNow(pod).Add(-timing.Recent))) {
 			if deniedOwnKind.MatchString(line.Text) && strings.Contains(line.Text, pod.User()) {
 				// The roles may have been mended since.
-				e.Add(f.Has(cause.ControllerForbidden, "%s: %s", pod.Name, line.Text).TentativeIf(true))
+				e.Add(f.WithCode(cause.ControllerForbidden, "%s: %s", pod.Name, line.Text).Tentative())
 				return true
 			}
 		}
@@ -93,8 +89,8 @@ func (e exam) checkPermissions(c *install.Controller, leader *pods.Process) (atF
 // checkApplying finds a controller that can apply nothing, neither as itself nor as a
 // tenant. Some installs bind it in single namespaces, so that is a sure fault only
 // where kustomize-controller has to apply its own Deployment.
-func (e exam) checkApplying(f verdict.Finding, c *install.Controller, pod *evidence.Pod) (atFault bool) {
-	ways := []evidence.Request{
+func (e checker) checkApplying(f verdict.Finding, c *install.Controller, pod *model.Pod) (atFault bool) {
+	ways := []model.Request{
 		{Verb: "patch", Resource: appsv1.Resource("deployments"), Namespace: pod.Namespace},
 		{Verb: "impersonate", Resource: corev1.Resource("serviceaccounts"), Namespace: pod.Namespace},
 	}
@@ -106,22 +102,22 @@ func (e exam) checkApplying(f verdict.Finding, c *install.Controller, pod *evide
 	if err != nil || len(denied) < len(ways) {
 		return e.Unreadable(f, err)
 	}
-	f = f.Has(cause.ControllerForbidden, "%s may neither %s", c.Name, strings.Join(denied, " nor ")).
+	f = f.WithCode(cause.ControllerForbidden, "%s may neither %s", c.Name, strings.Join(denied, " nor ")).
 		WithAdvice("Restore the ClusterRoleBinding cluster-reconciler, unless the controller is meant to apply only in namespaces that bind it.")
 	root := e.Root.Value
-	if c.Profile.Name != profile.KustomizeController || root == nil || !slices.Contains(root.Deployments, c.Workload.Namespace+"/"+c.Workload.Name) {
-		f = f.As(verdict.Warn)
+	if c.Profile.Name != profile.KustomizeController || root == nil || !root.Lists(c.Ref()) {
+		f = f.WithStatus(verdict.Warn)
 	}
 	e.Add(f)
 	return true
 }
 
 // review asks the API server which of the requests a pod would be denied. The error is of a question that may yet be answered.
-func (e exam) review(pod *evidence.Pod, requests []evidence.Request) (denied []string, mayAsk bool, err *evidence.Error) {
+func (e checker) review(pod *model.Pod, requests []model.Request) (denied []string, mayAsk bool, err *model.Error) {
 	mayAsk = e.Grants.OK
 	for _, request := range requests {
-		need := evidence.Need{Topic: snapshot.Review, Object: pod.Account(), Request: request}
-		switch allowed := e.Reviews[snapshot.ReviewKey(need)]; {
+		need := model.Need{Topic: model.Review, Object: pod.Account(), Request: request}
+		switch allowed := e.Reviews[model.ReviewKey(need)]; {
 		case !allowed.Tried():
 			e.Need(need)
 		case allowed.Err.Transient():
@@ -137,7 +133,7 @@ func (e exam) review(pod *evidence.Pod, requests []evidence.Request) (denied []s
 }
 
 // notGranted returns the requests that Flux's own roles do not cover.
-func (in *Install) notGranted(requests []evidence.Request, user string) (missing []evidence.Request) {
+func (in *Install) notGranted(requests []model.Request, user string) (missing []model.Request) {
 	if len(in.Grants.Value) == 0 {
 		return nil // This install has other roles than Flux's.
 	}
@@ -156,12 +152,12 @@ func (in *Install) notGranted(requests []evidence.Request, user string) (missing
 	return missing
 }
 
-func (in *Install) vitalRequests(c *install.Controller) (requests []evidence.Request) {
+func (in *Install) essentialRequests(c *install.Controller) (requests []model.Request) {
 	for _, use := range []struct{ verb, subresource string }{{"list", ""}, {"watch", ""}, {"patch", ""}, {"patch", "/status"}} {
 		for _, api := range c.Profile.APIs {
 			if resource := schema.ParseGroupResource(api.CRD); in.serves(api.CRD, "") && !api.Borrowed {
 				resource.Resource += use.subresource
-				requests = append(requests, evidence.Request{Verb: use.verb, Resource: resource, Namespace: c.WatchedNamespace()})
+				requests = append(requests, model.Request{Verb: use.verb, Resource: resource, Namespace: c.WatchedNamespace()})
 			}
 		}
 	}

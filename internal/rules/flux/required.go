@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -66,8 +66,8 @@ func (in *Install) expectedDeployments() map[string]string {
 		return expected
 	}
 	if root := in.Root.Value; root != nil {
-		for _, entry := range root.Deployments {
-			name, inFlux := strings.CutPrefix(entry, in.Want.Namespace+"/")
+		for _, entry := range root.Entries() {
+			name, inFlux := entry.Name, entry.Ref == in.deployment(entry.Name)
 			isController := func(p string) bool { return name == p || strings.HasPrefix(name, p+"-shard") }
 			if inFlux && slices.ContainsFunc(in.Registry.Names(profile.RoleFlux), isController) {
 				expected[name] = "the root's inventory lists it"
@@ -110,23 +110,23 @@ func (in *Install) requiredProfiles() map[string]bool {
 
 func (in *Install) lacksLocalOperator() bool { return in.wantsFarOperator && in.Flux.Owners.OK }
 
-func (in *Install) mustFindNeighbours() bool {
+func (in *Install) mustFindAddons() bool {
 	return len(in.Want.Addons) > 0 || in.lacksLocalOperator()
 }
 
-func (in *Install) needsNeighbours() bool {
-	return in.mustFindNeighbours() || in.blockingWebhook() != ""
+func (in *Install) needsAddons() bool {
+	return in.mustFindAddons() || in.blockingWebhook() != ""
 }
 
-func (in *Install) deployment(name string) evidence.Ref {
-	return evidence.Ref{Kind: "Deployment", Namespace: in.Want.Namespace, Name: name}
+func (in *Install) deployment(name string) model.Ref {
+	return model.KindDeployment.Ref(in.Want.Namespace, name)
 }
 
 // missingControllers maps each Deployment that must exist, and does not, to the reason.
 func (in *Install) missingControllers() map[string]string {
 	missing := in.expectedDeployments()
 	maps.DeleteFunc(missing, func(name, _ string) bool {
-		return slices.ContainsFunc(in.Flux.Owners.Value, func(d evidence.Workload) bool { return d.Name == name })
+		return slices.ContainsFunc(in.Flux.Owners.Value, func(d model.Workload) bool { return d.Name == name })
 	})
 	for name, reason := range in.expectedProfiles() {
 		if len(slices.DeleteFunc(install.Named(in.Core, name), (*install.Controller).IsShard)) == 0 {
@@ -141,8 +141,8 @@ func (in *Install) namedByFlag(c *install.Controller) bool {
 	return slices.Contains(slices.Concat(in.Want.Components, in.Want.ExtraComponents, in.Want.Addons), c.Profile.Name)
 }
 
-// MissingShards returns the Deployments of a controller that must exist, and do not.
-func (in *Install) MissingShards(controller string) (groups []verdict.Group) {
+// missingShards returns the Deployments of a controller that must exist, and do not.
+func (in *Install) missingShards(controller string) (groups []verdict.Group) {
 	for _, name := range slices.Sorted(maps.Keys(in.missing)) {
 		if strings.HasPrefix(name, controller) {
 			groups = append(groups, verdict.Group(in.deployment(name)))

@@ -7,23 +7,21 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/pods"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Services requires that each of Flux's Services leads to the pods that can serve it, and only those.
 var Services = verdict.Rule[*Install]{
 	ID: "services", Check: cause.Services,
-	Reads: append([]access.Rule{access.ListServices, access.ListEndpointSlices}, workload.PodReads...),
-	Judge: examine(exam.checkServices),
+	Reads: append([]access.Rule{access.ListServices, access.ListEndpointSlices}, access.ListPodsAndOwners...),
+	Judge: check(checker.checkServices),
 }
 
-func (e exam) checkServices() {
+func (e checker) checkServices() {
 	w := &e.Flux
-	if e.Unreadable(e.About(e.Whole), w.Services.Err, w.Endpoints.Err, w.ReplicaSets.Err, w.Pods.Err) {
+	if e.Unreadable(e.About(e.RunSubject), w.Services.Err, w.Endpoints.Err, w.ReplicaSets.Err, w.Pods.Err) {
 		return
 	}
 	for _, c := range e.Core {
@@ -55,18 +53,18 @@ func (in *Install) servicesOf(c *install.Controller) []string {
 	return sortedSet(names)
 }
 
-func (e exam) judgeService(c *install.Controller, name string) verdict.Finding {
+func (e checker) judgeService(c *install.Controller, name string) verdict.Finding {
 	w := &e.Flux
-	f := e.about(c).Kubectl(w.Namespace, "describe", "service", name)
-	f.Subject = evidence.Ref{Kind: "Service", Namespace: w.Namespace, Name: name}
-	at := slices.IndexFunc(w.Services.Value, func(s evidence.Service) bool { return s.Name == name })
+	f := e.about(c).WithKubectl(w.Namespace, "describe", "service", name)
+	f.Subject = model.Ref{Kind: "Service", Namespace: w.Namespace, Name: name}
+	at := slices.IndexFunc(w.Services.Value, func(s model.Service) bool { return s.Name == name })
 	if at < 0 {
 		f.Advice = "Apply the install's manifests again."
-		return f.Has(cause.ServiceWithoutEndpoints, "Service %s does not exist", name).Settling(verdict.Slowly).Kubectl(w.Namespace, "get", "services")
+		return f.WithCode(cause.ServiceWithoutEndpoints, "Service %s does not exist", name).Persistent().WithKubectl(w.Namespace, "get", "services")
 	}
 	service := w.Services.Value[at]
 	if service.External {
-		return f.Holds("is an external name")
+		return f.Pass("is an external name")
 	}
 
 	var own, others []string
@@ -74,51 +72,51 @@ func (e exam) judgeService(c *install.Controller, name string) verdict.Finding {
 		if e.Service != name || !e.Ready || len(e.Ports) == 0 {
 			continue
 		}
-		if !slices.ContainsFunc(c.Processes, func(p pods.Process) bool { return p.Pod.Name == e.Pod }) {
+		if !slices.ContainsFunc(c.Processes, func(p model.Process) bool { return p.Pod.Name == e.Pod }) {
 			others = append(others, e.Pod)
 			continue
 		}
 		if c.Profile.ServesArtifacts && !slices.Contains(e.Ports, c.ArtifactPort()) {
-			return f.Has(cause.ServiceWithoutEndpoints, "Service %s targets port %d, and artifacts are served on %d", name, e.Ports[0], c.ArtifactPort()).
-				Settling(verdict.Slowly)
+			return f.WithCode(cause.ServiceWithoutEndpoints, "Service %s targets port %d, and artifacts are served on %d", name, e.Ports[0], c.ArtifactPort()).
+				Persistent()
 		}
 		own = append(own, e.Pod)
 	}
 	switch {
 	case len(own) == 0 && !c.SelectedBy(service):
-		return f.Has(cause.ServiceWithoutEndpoints, "Service %s selects %q, which the pods of %s do not match", name, labels.Set(service.Selector).String(), c.Name).
-			Settling(verdict.Quickly)
+		return f.WithCode(cause.ServiceWithoutEndpoints, "Service %s selects %q, which the pods of %s do not match", name, labels.Set(service.Selector).String(), c.Name).
+			Final()
 	case len(own) == 0:
-		anyReady := slices.ContainsFunc(c.Processes, func(p pods.Process) bool { return p.Pod.Ready && !p.Pod.Deleting })
-		return f.Has(cause.ServiceWithoutEndpoints, "Service %s has no endpoints", name).SymptomIf(!anyReady)
+		anyReady := slices.ContainsFunc(c.Processes, func(p model.Process) bool { return p.Pod.Ready && !p.Pod.Deleting })
+		return f.WithCode(cause.ServiceWithoutEndpoints, "Service %s has no endpoints", name).SymptomIf(!anyReady)
 	}
 	if stray, ok := e.judgeStrays(f, c, service, sortedSet(own), sortedSet(others)); ok {
 		return stray
 	}
-	return f.Holds("leads to %s", c.Name)
+	return f.Pass("leads to %s", c.Name)
 }
 
 // judgeStrays looks for endpoints of an artifact Service other than the leader.
 // Endpoints lag behind pods, so only a spec that must produce them is certain.
-func (in *Install) judgeStrays(f verdict.Finding, c *install.Controller, service evidence.Service, own, others []string) (verdict.Finding, bool) {
+func (in *Install) judgeStrays(f verdict.Finding, c *install.Controller, service model.Service, own, others []string) (verdict.Finding, bool) {
 	if !c.Profile.ServesArtifacts {
 		return f, false
 	}
 	for _, name := range others {
-		if slices.ContainsFunc(in.Flux.Pods.Value, func(p evidence.Pod) bool { return p.Name == name && !p.Deleting }) {
-			return f.Has(cause.StandbyInService, "Service %s also leads to %s, which is no pod of %s", service.Name, name, c.Name), true
+		if slices.ContainsFunc(in.Flux.Pods.Value, func(p model.Pod) bool { return p.Name == name && !p.Deleting }) {
+			return f.WithCode(cause.StandbyInService, "Service %s also leads to %s, which is no pod of %s", service.Name, name, c.Name), true
 		}
 	}
 	leader := c.Leader()
 	if leader == nil || !c.Election.On {
 		return f, false
 	}
-	gated := !service.PublishesUnready && slices.ContainsFunc(c.Spec.Probes, func(p evidence.Probe) bool {
-		return p.Kind == evidence.Readiness && p.Port == c.ArtifactPort()
+	gated := !service.PublishesUnready && slices.ContainsFunc(c.Spec.Probes, func(p model.Probe) bool {
+		return p.Kind == model.Readiness && p.Port == c.ArtifactPort()
 	})
 	for _, name := range own {
 		if name != leader.Pod.Name {
-			f = f.Has(cause.StandbyInService, "Service %s leads to the standby %s; only %s serves artifacts", service.Name, name, leader.Pod.Name)
+			f = f.WithCode(cause.StandbyInService, "Service %s leads to the standby %s; only %s serves artifacts", service.Name, name, leader.Pod.Name)
 			return f.TentativeIf(gated || c.Workload.Replicas == 1), true
 		}
 	}

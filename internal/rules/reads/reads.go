@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -15,20 +15,20 @@ import (
 type Input struct {
 	// Required has the error of each required read. A rule stops at its first gap,
 	// but a user wants every missing permission at once.
-	Required []*evidence.Error
+	Required []*model.Error
 	// Answered is set if any required read succeeded.
 	Answered bool
 	// Remedy completes a finding on requests that were denied.
-	Remedy func(verdict.Finding, []*evidence.Error) verdict.Finding
+	Remedy func(verdict.Finding, []*model.Error) verdict.Finding
 }
 
 // Access says why evidence is missing.
 var Access = verdict.Rule[Input]{ID: "access", Check: cause.Access, Stage: verdict.Explain, Judge: judge}
 
 // Gap returns a read's error, and counts a read that was never made as one that failed.
-func Gap[T any](read evidence.Read[T]) *evidence.Error {
+func Gap[T any](read model.Read[T]) *model.Error {
 	if !read.Tried() {
-		return &evidence.Error{Reason: evidence.Failed, Request: evidence.Request{Verb: "find", Path: "required evidence"}, Message: "it was not read"}
+		return &model.Error{Reason: model.Failed, Request: model.Request{Verb: "find", Path: "required evidence"}, Message: "it was not read"}
 	}
 	return read.Err
 }
@@ -38,37 +38,37 @@ func judge(in Input, r *verdict.Run) {
 	for _, f := range r.Earlier {
 		errs = append(errs, f.Missing...)
 	}
-	errs = slices.DeleteFunc(slices.Compact(errs), func(e *evidence.Error) bool { return e == nil })
-	slices.SortFunc(errs, func(a, b *evidence.Error) int {
+	errs = slices.DeleteFunc(slices.Compact(errs), func(e *model.Error) bool { return e == nil })
+	slices.SortFunc(errs, func(a, b *model.Error) int {
 		return cmp.Or(cmp.Compare(a.Request.String(), b.Request.String()), cmp.Compare(a.Message, b.Message))
 	})
-	rejected := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Unauthorized) })
-	refused := slices.IndexFunc(errs, func(e *evidence.Error) bool { return e.Has(evidence.Refused) })
-	var denied []*evidence.Error
+	rejected := slices.IndexFunc(errs, func(e *model.Error) bool { return e.Has(model.Unauthorized) })
+	refused := slices.IndexFunc(errs, func(e *model.Error) bool { return e.Has(model.Refused) })
+	var denied []*model.Error
 	var names []string
 	for _, err := range errs {
-		if err.Has(evidence.Forbidden) && !slices.Contains(names, err.Request.String()) {
+		if err.Has(model.Forbidden) && !slices.Contains(names, err.Request.String()) {
 			denied, names = append(denied, err), append(names, err.Request.String())
 		}
 	}
 
-	f := r.About(r.Whole)
+	f := r.About(r.RunSubject)
 	f.Group = verdict.Topic("access")
 	switch {
 	case len(errs) == 0:
-		f = f.Holds("all required evidence was read")
+		f = f.Pass("all required evidence was read")
 	case rejected >= 0:
-		f = f.Has(cause.AccessDenied, "%s", errs[rejected].Message).WithAdvice("Log in again.").Run("kubectl", "auth", "whoami")
+		f = f.WithCode(cause.AccessDenied, "%s", errs[rejected].Message).WithAdvice("Log in again.").WithCommand("kubectl", "auth", "whoami")
 		f.Title = "the API server does not accept the credentials, which may have expired"
 	case len(denied) > 0:
-		f = in.Remedy(f.Has(cause.AccessDenied, "missing permissions: %s", strings.Join(names, ", ")), denied)
+		f = in.Remedy(f.WithCode(cause.AccessDenied, "missing permissions: %s", strings.Join(names, ", ")), denied)
 	case refused >= 0:
-		f = f.Has(cause.AccessDenied, "%s", errs[refused].Error()).WithAdvice("Have the policy allow this annotation, or leave out --reconcile.")
+		f = f.WithCode(cause.AccessDenied, "%s", errs[refused].Error()).WithAdvice("Have the policy allow this annotation, or leave out --reconcile.")
 		f.Title = "an admission policy refuses the request to reconcile"
 	case !in.Answered:
-		f = f.Has(cause.ClusterUnreachable, "%s", errs[0].Message).Run("kubectl", "cluster-info")
+		f = f.WithCode(cause.ClusterUnreachable, "%s", errs[0].Message).WithCommand("kubectl", "cluster-info")
 	default:
-		f = f.Has(cause.ReadFailed, "%s", errs[0].Error())
+		f = f.WithCode(cause.ReadFailed, "%s", errs[0].Error())
 		for _, err := range errs[1:] {
 			f = f.WithEvidence(err.Error())
 		}

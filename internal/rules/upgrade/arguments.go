@@ -6,40 +6,39 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Arguments requires that the target's controllers know the flags and feature gates that they will be given.
 var Arguments = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-arguments", Check: cause.Version,
-	Reads: workload.PodReads,
-	Judge: examine(exam.checkArguments),
+	Reads: access.ListPodsAndOwners,
+	Judge: check(checker.checkArguments),
 }
 
 // Coverage requires that the target's arguments leave no object unwatched, and refuse none of their references.
 var Coverage = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-coverage", Check: cause.Version,
-	Reads: append(fluxapi.Lists(), workload.PodReads...),
-	Judge: examine(exam.checkCoverage),
+	Reads: append(access.ListFlux, access.ListPodsAndOwners...),
+	Judge: check(checker.checkCoverage),
 }
 
 // tomorrow returns the controllers after the change: those of the manifests, and
 // those that run now and that the manifests do not replace.
-func (e exam) tomorrow() []*install.Controller {
+func (e checker) tomorrow() []*install.Controller {
 	all := slices.Clone(e.Core)
 	pins, _ := e.Registry.FindRelease(e.target)
 	for i, c := range all {
 		all[i] = install.Planned(c.Profile, c.Ref(), pins.Pins[c.Profile.Name], c.Spec.Flags)
 	}
-	for _, planned := range ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).Controllers {
+	for _, planned := range ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).Controllers {
 		p := e.Registry.Named(planned.Profile)
 		if p == nil {
 			continue
@@ -48,25 +47,25 @@ func (e exam) tomorrow() []*install.Controller {
 		if planned.Image == "" {
 			version = pins.Pins[p.Name]
 		}
-		ref := evidence.Ref{Kind: evidence.KindDeployment, Namespace: e.Want.Namespace, Name: planned.Deployment}
+		ref := model.KindDeployment.Ref(e.Want.Namespace, planned.Deployment)
 		all = slices.DeleteFunc(all, func(c *install.Controller) bool { return c.Ref() == ref && c.Profile == p })
 		all = append(all, install.Planned(p, ref, version, planned.Flags))
 	}
 	return all
 }
 
-func (e exam) inManifests(c *install.Controller) bool {
-	return slices.ContainsFunc(ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).Controllers,
-		func(planned snapshot.ManifestController) bool { return planned.Deployment == c.Workload.Name })
+func (e checker) inManifests(c *install.Controller) bool {
+	return slices.ContainsFunc(ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).Controllers,
+		func(planned expect.ManifestController) bool { return planned.Deployment == c.Workload.Name })
 }
 
-func (e exam) checkArguments() {
+func (e checker) checkArguments() {
 	for _, c := range e.tomorrow() {
 		f := e.About(c.Ref())
 		f.Group, f.Title = verdict.Topic("arguments of "+c.Name), "the target would exit on one of its arguments"
 		for _, gate := range c.Gates() {
 			if slices.Contains(e.Registry.RetiredGates(c.Profile.Name, e.target), gate) {
-				e.Add(e.About(c.Ref()).Has(cause.BehaviourChanged, "Flux %s has retired the feature gate %s", profile.Minor(e.target), gate).WithAdvice("Remove it."))
+				e.Add(e.About(c.Ref()).WithCode(cause.BehaviourChanged, "Flux %s has retired the feature gate %s", profile.Minor(e.target), gate).WithAdvice("Remove it."))
 			}
 		}
 		accepted, known := e.Registry.Arguments(c.Profile.Name, c.Version)
@@ -82,37 +81,37 @@ func (e exam) checkArguments() {
 			unknown = append(unknown, "feature gate "+gate)
 		}
 		for _, argument := range unknown {
-			bad := f.Has(cause.BadArgument, "%s %s has no %s", c.Profile.Name, profile.Tag(c.Version), argument)
+			bad := f.WithCode(cause.BadArgument, "%s %s has no %s", c.Profile.Name, profile.Tag(c.Version), argument)
 			if !e.inManifests(c) {
 				// It may be upstream's own, which the new manifests drop.
-				bad = bad.As(verdict.Warn).WithAdvice("It runs with that today. If a patch adds it, remove it; pass the folder with -k to be sure.")
+				bad = bad.WithStatus(verdict.Warn).WithAdvice("It runs with that today. If a patch adds it, remove it; pass the folder with -k to be sure.")
 			}
 			e.Add(bad)
 		}
 	}
 }
 
-func (e exam) checkCoverage() {
+func (e checker) checkCoverage() {
 	after := e.tomorrow()
 	for _, o := range e.active() {
-		kind, _ := fluxapi.Named(o.Kind)
-		today := e.ReconcilerOf(&o.SyncObject, kind.Controller).Controller
+		kind := model.KindOf(o.Ref)
+		today := e.Cluster.Reconcilers.Of(o).Controller
 		if today == nil {
 			continue
 		}
 		f, controllers := e.About(o.Ref), install.Named(after, kind.Controller)
 		f.Group, f.Origin = verdict.Group{Kind: "Tomorrow's " + o.Kind, Namespace: o.Namespace, Name: o.Name}, e.Origin(o.Ref)
-		switch at := slices.IndexFunc(controllers, func(c *install.Controller) bool { return c.Watches(&o.SyncObject) }); {
+		switch at := slices.IndexFunc(controllers, func(c *install.Controller) bool { return c.Watches(o) }); {
 		case at < 0:
-			f = f.Has(cause.NotWatched, "no %s would watch %s", kind.Controller, o.Ref)
+			f = f.WithCode(cause.NotWatched, "no %s would watch %s", kind.Controller, o.Ref)
 			for _, c := range controllers {
 				f = f.WithEvidence(c.Name + " would watch " + c.WatchScope())
 			}
 			f.Title = "no controller would watch it after the change"
 			e.Add(f)
-		case controllers[at].Refuses(&o.SyncObject) && !today.Refuses(&o.SyncObject):
+		case controllers[at].Refuses(o) && !today.Refuses(o):
 			f.Title = "the controller would refuse its reference to another namespace"
-			e.Add(f.Has(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(controllers[at].Name + " would run with --no-cross-namespace-refs"))
+			e.Add(f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(controllers[at].Name + " would run with --no-cross-namespace-refs"))
 		}
 	}
 }

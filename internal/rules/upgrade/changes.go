@@ -3,9 +3,10 @@ package upgrade
 import (
 	"slices"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -16,24 +17,24 @@ const onlyPossible = "its spec in the cluster uses this feature; whether that wi
 // Changes warns of the changes of behaviour that touch objects in this cluster.
 var Changes = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-changes", Check: cause.Version,
-	Reads: fluxapi.Lists(),
-	Judge: examine(exam.checkChanges),
+	Reads: access.ListFlux,
+	Judge: check(checker.checkChanges),
 }
 
-func (e exam) checkChanges() {
+func (e checker) checkChanges() {
 	if e.running != nil && profile.MinorOf(e.target).GreaterThan(e.Registry.Newest().Version) && e.target.Minor() != e.running.Minor() {
-		e.Add(e.About(release(e.target)).Has(cause.NotChecked, "what Flux %s does differently is not known", profile.Minor(e.target)).
+		e.Add(e.About(release(e.target)).WithCode(cause.NotChecked, "what Flux %s does differently is not known", profile.Minor(e.target)).
 			WithAdvice("Read its release notes, or update this plugin."))
 	}
 	for _, change := range e.Registry.Changes(e.running, e.target) {
-		kind, _ := fluxapi.Named(change.Kind)
+		kind := model.KindOf(model.Ref{Kind: change.Kind}.WithDefaultGroup())
 		decided := func(c *install.Controller) bool { return slices.Contains(c.Gates(), change.UnlessGate) }
 		if slices.ContainsFunc(install.Named(e.tomorrow(), kind.Controller), decided) {
 			continue
 		}
 		for _, o := range e.active() {
 			if change.Touches(o.Kind, o.Fields) {
-				f := e.About(o.Ref).Has(cause.BehaviourChanged, "%s", change.Summary).WithEvidence(onlyPossible, change.Source).WithAdvice(change.Advice)
+				f := e.About(o.Ref).WithCode(cause.BehaviourChanged, "%s", change.Summary).WithEvidence(onlyPossible, change.Source).WithAdvice(change.Advice)
 				f.Origin = e.Origin(o.Ref)
 				e.Add(f)
 			}

@@ -5,9 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
-	"github.com/fluxverify/kubectl-fluxverify/internal/fluxapi"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -16,27 +16,18 @@ import (
 // FluxAPIs requires that nothing is applied at a version of a Flux API that the target drops.
 var FluxAPIs = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-flux-apis", Check: cause.CRDs,
-	Reads: fluxapi.Lists(),
-	Judge: examine(exam.checkFluxAPIs),
+	Reads: access.ListFlux,
+	Judge: check(checker.checkFluxAPIs),
 }
 
 // KubernetesAPIs requires that nothing is applied at an API version that the next Kubernetes drops.
 var KubernetesAPIs = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-kubernetes-apis", Check: cause.CRDs,
-	Reads: fluxapi.Lists(),
-	Judge: examine(exam.checkKubernetesAPIs),
+	Reads: access.ListFlux,
+	Judge: check(checker.checkKubernetesAPIs),
 }
 
-func (e exam) checkFluxAPIs() {
-	for _, gap := range e.Gaps {
-		// Roles that were printed for an earlier release of this plugin lack these lists.
-		if f := e.About(e.Whole); gap.Err.Has(evidence.Forbidden) {
-			e.Add(f.Has(cause.NotChecked, "Flux's objects were not checked: may not %s", gap.Err.Request).
-				WithAdvice("Have an administrator apply what this prints.").Run(verdict.Self, "rbac", "--cluster-reads", "-n", e.Want.Namespace))
-		} else {
-			e.Unreadable(f, gap.Err)
-		}
-	}
+func (e checker) checkFluxAPIs() {
 	dropsAny, crds := false, map[schema.GroupKind]string{}
 	for _, api := range e.Registry.FluxAPIs() {
 		crds[schema.GroupKind{Group: api.Group(), Kind: api.Kind}] = api.CRD
@@ -50,12 +41,9 @@ func (e exam) checkFluxAPIs() {
 	})
 }
 
-func (e exam) checkKubernetesAPIs() {
+func (e checker) checkKubernetesAPIs() {
 	if e.kubernetes == nil {
 		return
-	}
-	for _, gap := range e.Gaps {
-		e.Unreadable(e.About(e.Whole), gap.Err)
 	}
 	gone := func(api schema.GroupVersionKind) (profile.Removal, bool) {
 		removal, removed := profile.KubernetesRemoval(api)
@@ -77,27 +65,27 @@ func (e exam) checkKubernetesAPIs() {
 
 // checkInventories goes by what was applied. The stored objects say nothing of
 // that, as the API server converts them.
-func (e exam) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
+func (e checker) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
 	var blind []string
-	for _, o := range e.Objects {
+	for _, o := range e.FluxObjects {
 		if o.Remote {
 			continue
 		}
-		if o.Kind == fluxapi.HelmRelease && o.Inventory == nil && o.Revision != "" {
+		if o.Is(model.KindHelmRelease) && o.Inventory == nil && o.Revision != "" {
 			blind = append(blind, o.String())
 		}
 		for _, entry := range o.Entries() {
 			api := entry.GroupVersionKind()
 			if why := whyGone(api); why != "" {
-				f := e.About(entry.Ref).Has(cause.APIRemoved, "%s applies %s as %s, which %s", o.Ref, entry.Ref, api.GroupVersion(), why)
+				f := e.About(entry.Ref).WithCode(cause.APIRemoved, "%s applies %s as %s, which %s", o.Ref, entry.Ref, api.GroupVersion(), why)
 				f.Origin = e.Origin(o.Ref)
 				e.Add(f)
 			}
 		}
 	}
-	f := e.About(e.Whole)
+	f := e.About(e.RunSubject)
 	if dropsAny && len(blind) > 0 {
-		e.Add(f.Has(cause.NotChecked, "%d releases keep no inventory, so the API versions in their charts were not checked", len(blind)).
+		e.Add(f.WithCode(cause.NotChecked, "%d releases keep no inventory, so the API versions in their charts were not checked", len(blind)).
 			WithEvidence(blind...).WithAdvice("A release gets one at its first upgrade under Flux 2.8 or later."))
 	}
 }

@@ -3,36 +3,35 @@ package upgrade
 import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Kubernetes requires that Flux, and each add-on that has a profile, can run on the next Kubernetes.
 var Kubernetes = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-kubernetes", Check: cause.Version,
-	Reads: append([]access.Rule{access.ListStatefulSets, access.ListDaemonSets}, workload.PodReads...),
-	Judge: examine(exam.checkKubernetes),
+	Reads: append([]access.Rule{access.ListStatefulSets, access.ListDaemonSets}, access.ListPodsAndOwners...),
+	Judge: check(checker.checkKubernetes),
 }
 
-func (e exam) checkKubernetes() {
+func (e checker) checkKubernetes() {
 	name := e.Want.Upgrade.Kubernetes
-	f := e.About(evidence.Ref{Kind: "Kubernetes", Name: name})
+	f := e.About(model.Ref{Kind: "Kubernetes", Name: name})
 	if e.kubernetes == nil || e.Unreadable(f, e.Kubernetes.Err) {
 		return
 	}
 	if newest := profile.NewestKubernetes(); profile.MinorOf(e.kubernetes).GreaterThan(newest) {
-		e.Add(f.Has(cause.ExpectationUnverifiable, "what Kubernetes removes after %s is not known", profile.Minor(newest)).WithAdvice("Update this plugin."))
+		e.Add(f.WithCode(cause.ExpectationUnverifiable, "what Kubernetes removes after %s is not known", profile.Minor(newest)).WithAdvice("Update this plugin."))
 	}
 	if e.target == nil {
-		e.Add(f.Has(cause.NotChecked, "the version of Flux is not known, so nor is which Kubernetes it supports"))
+		e.Add(f.WithCode(cause.NotChecked, "the version of Flux is not known, so nor is which Kubernetes it supports"))
 	} else {
 		e.Add(e.judgeSupport(e.About(release(e.target)), name))
 	}
-	e.Unreadable(f, e.Neighbours.Err)
+	e.Unreadable(f, e.Addons.Err)
 	for _, c := range e.Controllers {
 		if c.Profile.Role != profile.RoleFlux {
 			e.Add(e.judgeAddon(c, name))
@@ -40,23 +39,23 @@ func (e exam) checkKubernetes() {
 	}
 }
 
-func (e exam) judgeAddon(c *install.Controller, kubernetes string) verdict.Finding {
+func (e checker) judgeAddon(c *install.Controller, kubernetes string) verdict.Finding {
 	f, traits, tag := e.About(c.Ref()), c.Traits(), profile.ParseImage(c.Spec.Image).Tag
 	f.Group = verdict.Topic("the next Kubernetes for " + c.Ref().String())
 	floor := profile.ParseKubernetes(traits.KubernetesMin)
 	switch {
 	case c.Version == nil:
-		return f.Has(cause.NotChecked, "%s runs %s, whose version is not known", c.Name, c.Spec.Image)
+		return f.WithCode(cause.NotChecked, "%s runs %s, whose version is not known", c.Name, c.Spec.Image)
 	case traits.BrokenBy(e.kubernetes):
-		f = f.Has(cause.KubernetesIncompatible, "%s %s needs an API that Kubernetes %s removes", c.Name, tag, traits.KubernetesBelow)
+		f = f.WithCode(cause.KubernetesIncompatible, "%s %s needs an API that Kubernetes %s removes", c.Name, tag, traits.KubernetesBelow)
 		f.Title = "it would not start on Kubernetes " + kubernetes
 		if cure := c.Profile.FirstToRunOn(e.kubernetes); cure != nil {
 			f.Advice = "Upgrade it to " + profile.Tag(cure) + " or later first."
 		}
 		return f
 	case floor != nil && e.kubernetes.LessThan(profile.MinorOf(floor)):
-		return f.Has(cause.KubernetesUnsupported, "%s %s asks for Kubernetes %s or later", c.Name, tag, traits.KubernetesMin)
+		return f.WithCode(cause.KubernetesUnsupported, "%s %s asks for Kubernetes %s or later", c.Name, tag, traits.KubernetesMin)
 	default:
-		return f.Holds("%s is not known to need an API that Kubernetes %s lacks", tag, kubernetes)
+		return f.Pass("%s is not known to need an API that Kubernetes %s lacks", tag, kubernetes)
 	}
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -19,12 +19,12 @@ import (
 var Stored = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-stored", Check: cause.CRDs,
 	Reads: []access.Rule{access.GetCRD},
-	Judge: examine(exam.checkStoredForUpgrade),
+	Judge: check(checker.checkStoredForUpgrade),
 }
 
-func (e exam) checkStoredForUpgrade() {
+func (e checker) checkStoredForUpgrade() {
 	target := e.target
-	if e.Unreadable(e.About(e.Whole), e.StoredVersions.Err) {
+	if e.Unreadable(e.About(e.RunSubject), e.StoredVersions.Err) {
 		return
 	}
 	for crd, storage := range e.StoredVersions.Value {
@@ -34,7 +34,7 @@ func (e exam) checkStoredForUpgrade() {
 			if why == "" {
 				continue
 			}
-			gone := f.Has(cause.StoredVersionRemoved, "%s stores %s, which %s", crd, stored, why).Run("flux", "migrate")
+			gone := f.WithCode(cause.StoredVersionRemoved, "%s stores %s, which %s", crd, stored, why).WithCommand("flux", "migrate")
 			if stored == storage.Current {
 				// flux migrate moves objects to the storage version, so it cannot get them off it.
 				gone.Advice = "This Flux still writes that version. Move one minor at a time, and run flux migrate before each step."
@@ -42,21 +42,21 @@ func (e exam) checkStoredForUpgrade() {
 			e.Add(gone)
 		}
 		if e.knowsVersionsOf(crd) {
-			e.Add(f.Holds("stores only versions that %s keeps", profile.Tag(target)))
+			e.Add(f.Pass("stores only versions that %s keeps", profile.Tag(target)))
 		} else {
-			e.Add(f.Has(cause.NotChecked, "which versions of %s Flux %s serves is not known", crd, profile.Tag(target)).WithAdvice("Pass the target's manifests with -f or -k."))
+			e.Add(f.WithCode(cause.NotChecked, "which versions of %s Flux %s serves is not known", crd, profile.Tag(target)).WithAdvice("Pass the target's manifests with -f or -k."))
 		}
 	}
 }
 
 // knowsVersionsOf reports whether the manifests or the profiles say which versions of a CRD the target has.
-func (e exam) knowsVersionsOf(crd string) bool {
+func (e checker) knowsVersionsOf(crd string) bool {
 	_, described := e.api(crd)
-	_, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).APIs[crd]
+	_, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).APIs[crd]
 	return inManifests || (described && !profile.MinorOf(e.target).GreaterThan(e.Registry.Newest().Version))
 }
 
-func (e exam) api(crd string) (profile.API, bool) {
+func (e checker) api(crd string) (profile.API, bool) {
 	apis := e.Registry.FluxAPIs()
 	if i := slices.IndexFunc(apis, func(api profile.API) bool { return api.CRD == crd }); i >= 0 {
 		return apis[i], true
@@ -65,9 +65,9 @@ func (e exam) api(crd string) (profile.API, bool) {
 }
 
 // whyGone says why the target will not serve a version of a CRD, or is empty.
-func (e exam) whyGone(crd, version string) string {
+func (e checker) whyGone(crd, version string) string {
 	target := e.target
-	served, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, snapshot.Manifests{}).APIs[crd]
+	served, inManifests := ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).APIs[crd]
 	api, _ := e.api(crd)
 	at := slices.IndexFunc(api.Versions, func(v profile.APIVersion) bool { return v.Name == version })
 	// A target that lacks the whole CRD leaves it alone.

@@ -1,39 +1,39 @@
 package upgrade
 
 import (
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/workload"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Target requires that the release to upgrade to suits this cluster.
 var Target = verdict.Rule[*estate.Estate]{
 	ID: "upgrade-target", Check: cause.Version,
-	Reads: workload.PodReads,
-	Judge: examine(exam.checkTarget),
+	Reads: access.ListPodsAndOwners,
+	Judge: check(checker.checkTarget),
 }
 
-func (e exam) checkTarget() {
+func (e checker) checkTarget() {
 	f, tag := e.About(release(e.target)), profile.Tag(e.target)
 	if e.Unreadable(f, e.Kubernetes.Err) {
 		return
 	}
 	if _, known := e.Registry.FindRelease(e.target); !known && !e.Want.Upgrade.Manifests.NamesImages() {
-		e.Add(f.Has(cause.ExpectationUnverifiable, "%s is not in the catalog, which ends at %s", tag, profile.Tag(e.Registry.Newest().Version)))
+		e.Add(f.WithCode(cause.ExpectationUnverifiable, "%s is not in the catalog, which ends at %s", tag, profile.Tag(e.Registry.Newest().Version)))
 	}
 	if e.running != nil && e.target.LessThan(e.running) {
-		back := f.Has(cause.Downgrade, "Flux %s runs", e.Release())
+		back := f.WithCode(cause.Downgrade, "Flux %s runs", e.Release())
 		if e.Method == install.Operator && e.target.LessThan(profile.MinorOf(e.running)) {
-			back = back.As(verdict.Fail).Settling(verdict.Quickly).WithEvidence("the Flux Operator refuses to go back to an earlier minor").
+			back = back.WithStatus(verdict.Fail).Final().WithEvidence("the Flux Operator refuses to go back to an earlier minor").
 				WithAdvice("Stay within " + profile.Minor(e.running) + ", or move forward to a release with the fix.")
 		}
 		e.Add(back)
 	}
 	if e.Registry.EndOfLife(e.target) {
-		e.Add(f.Has(cause.EndOfLife, "Flux %s has reached its end of life", profile.Minor(e.target)))
+		e.Add(f.WithCode(cause.EndOfLife, "Flux %s has reached its end of life", profile.Minor(e.target)))
 	}
 	// With a Kubernetes upgrade too, that rule judges the pair.
 	if e.kubernetes != nil && e.Want.Upgrade.Kubernetes == "" {
@@ -42,23 +42,23 @@ func (e exam) checkTarget() {
 }
 
 // judgeSupport says whether the Flux and the Kubernetes after the change go together.
-func (e exam) judgeSupport(f verdict.Finding, kubernetes string) verdict.Finding {
+func (e checker) judgeSupport(f verdict.Finding, kubernetes string) verdict.Finding {
 	minor := profile.Minor(e.target)
 	// A floor never drops, so an unknown release needs at least that of the one before.
 	if nearest, ok := e.NearestRelease(e.target); ok && !nearest.RunsOn(e.kubernetes) {
-		return f.Has(cause.KubernetesIncompatible, "Flux %s needs Kubernetes %s, which %s is not", minor, nearest.Kubernetes, kubernetes).
+		return f.WithCode(cause.KubernetesIncompatible, "Flux %s needs Kubernetes %s, which %s is not", minor, nearest.Kubernetes, kubernetes).
 			WithAdvice("Upgrade Kubernetes first.")
 	}
 	switch support, known := e.Registry.KubernetesSupport(e.target); {
 	case !known:
-		return f.Has(cause.NotChecked, "which Kubernetes versions Flux %s supports is not known", minor)
+		return f.WithCode(cause.NotChecked, "which Kubernetes versions Flux %s supports is not known", minor)
 	case e.kubernetes.LessThan(support.Min):
-		return f.Has(cause.KubernetesUnsupported, "Flux %s supports Kubernetes from %s on, and not %s", minor, support.Min, kubernetes).
+		return f.WithCode(cause.KubernetesUnsupported, "Flux %s supports Kubernetes from %s on, and not %s", minor, support.Min, kubernetes).
 			WithAdvice("Upgrade Kubernetes first.")
 	case e.Want.Upgrade.Kubernetes != "" && profile.MinorOf(e.kubernetes).GreaterThan(support.Tested):
-		return f.Has(cause.KubernetesUnsupported, "Flux %s was tested on Kubernetes up to %s, and not on %s", minor, profile.Minor(support.Tested), kubernetes).
+		return f.WithCode(cause.KubernetesUnsupported, "Flux %s was tested on Kubernetes up to %s, and not on %s", minor, profile.Minor(support.Tested), kubernetes).
 			WithAdvice("Upgrade Flux first.")
 	default:
-		return f.Holds("Flux %s supports Kubernetes %s", minor, kubernetes)
+		return f.Pass("Flux %s supports Kubernetes %s", minor, kubernetes)
 	}
 }

@@ -7,15 +7,14 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// exam is a rule's view: the estate, the versions before and after, and where its findings go.
-type exam struct {
+// checker is a rule's view: the estate, the versions before and after, and where its findings go.
+type checker struct {
 	*estate.Estate
 	*verdict.Run
 	// running is nil if the Flux that runs is not known. target is the one after the change.
@@ -24,13 +23,13 @@ type exam struct {
 	kubernetes *semver.Version
 }
 
-func examine(judge func(exam)) func(*estate.Estate, *verdict.Run) {
+func check(judge func(checker)) func(*estate.Estate, *verdict.Run) {
 	return func(all *estate.Estate, r *verdict.Run) {
-		e, upgrade := exam{Estate: all, Run: r}, all.Want.Upgrade
+		e, upgrade := checker{Estate: all, Run: r}, all.Want.Upgrade
 		e.running, _ = all.Identify()
 		e.target = cmp.Or(profile.ParseVersion(upgrade.To), e.running)
 		e.kubernetes = cmp.Or(profile.ParseKubernetes(upgrade.Kubernetes), all.KubernetesVersion())
-		r.Amend = settleWarning
+		r.Decorate = settleWarning
 		if len(all.Core) > 0 && (e.target != nil || upgrade.To == "") {
 			judge(e)
 		}
@@ -39,14 +38,14 @@ func examine(judge func(exam)) func(*estate.Estate, *verdict.Run) {
 
 // settleWarning spares a strict run the wait: time does not change what a target will do.
 func settleWarning(f verdict.Finding) verdict.Finding {
-	return f.SettlingIf(f.Status == verdict.Warn, verdict.Quickly)
+	return f.FinalIf(f.Status == verdict.Warn)
 }
 
-func release(version *semver.Version) evidence.Ref {
-	return evidence.Ref{Kind: "Release", Name: profile.Tag(version)}
+func release(version *semver.Version) model.Ref {
+	return model.Ref{Kind: "Release", Name: profile.Tag(version)}
 }
 
 // active returns the objects that a controller acts on.
-func (e exam) active() []*snapshot.FluxObject {
-	return slices.DeleteFunc(slices.Clone(e.Objects), func(o *snapshot.FluxObject) bool { return o.Suspended || o.Static || o.Deleting })
+func (e checker) active() []*model.FluxObject {
+	return slices.DeleteFunc(slices.Clone(e.FluxObjects), func(o *model.FluxObject) bool { return o.Suspended || o.Static || o.Deleting })
 }

@@ -1,0 +1,126 @@
+// Package expect defines what the user asked of a cluster. Its JSON is the header of a recording.
+package expect
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// None is the value of Components or Sync that leaves them out.
+const None = "none"
+
+// Expectations is what the user asked of the cluster. With the snapshots, it is
+// all that a verdict depends on.
+type Expectations struct {
+	Namespace string `json:"namespace"`
+	// Components replaces the controllers that must exist. Empty means infer them.
+	Components      []string `json:"components,omitempty"`
+	ExtraComponents []string `json:"extraComponents,omitempty"`
+	Addons          []string `json:"addons,omitempty"`
+
+	Version  string `json:"version,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// HasRepo is set if the user gave a clone to compare revisions in.
+	HasRepo   bool       `json:"hasRepo,omitempty"`
+	Manifests *Manifests `json:"manifests,omitempty"`
+	// Sync is [namespace/]name, None, or empty to find it.
+	Sync      string        `json:"sync,omitempty"`
+	Reconcile bool          `json:"reconcile,omitempty"`
+	StableFor time.Duration `json:"stableFor,omitempty"`
+	// Upgrade is set for a preflight.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+
+	// Managed is set to judge Flux's objects and workloads too.
+	Managed *Scope `json:"managed,omitempty"`
+	// HasBaseline is set if only what worked before, or is new, can fail.
+	HasBaseline bool `json:"hasBaseline,omitempty"`
+	// Saving is set while a baseline is taken, to how long objects in progress are given.
+	Saving *time.Duration `json:"saving,omitempty"`
+	// Wait, if set, names the objects to judge in place of Flux.
+	Wait []model.Query `json:"wait,omitempty"`
+
+	// Profiles are those that were read at run time.
+	Profiles json.RawMessage `json:"profiles,omitempty"`
+
+	// NoFailFast keeps a settled cause from ending the run.
+	NoFailFast bool            `json:"noFailFast,omitempty"`
+	Strict     bool            `json:"strict,omitempty"`
+	Skip       []verdict.Check `json:"skip,omitempty"`
+}
+
+// WantsFlux is false when only add-ons or other objects are verified.
+func (e *Expectations) WantsFlux() bool { return e.Wait == nil && !slices.Contains(e.Components, None) }
+
+// AddonsByName returns the add-ons that are given as NAMESPACE/NAME.
+func (e *Expectations) AddonsByName() []string {
+	return slices.DeleteFunc(slices.Clone(e.Addons), func(addon string) bool { return !strings.Contains(addon, "/") })
+}
+
+// Skips reports whether a check is left out.
+func (e *Expectations) Skips(check verdict.Check) bool {
+	return slices.Contains(e.Skip, check) || (check == cause.Sync && (e.Sync == None || !e.WantsFlux()))
+}
+
+// Upgrade is the target of a preflight.
+type Upgrade struct {
+	// To is a release of Flux, and Kubernetes a version of that. Either may be empty.
+	To         string     `json:"to"`
+	Kubernetes string     `json:"kubernetes,omitempty"`
+	Manifests  *Manifests `json:"manifests,omitempty"`
+}
+
+// KubernetesTarget is empty unless a Kubernetes upgrade is in question. u may be nil.
+func (u *Upgrade) KubernetesTarget() string { return ptr.Deref(u, Upgrade{}).Kubernetes }
+
+// Manifests is what a file of Flux manifests promises.
+type Manifests struct {
+	// Version is the files' version label or a FluxInstance's version, which may be a range.
+	Version     string               `json:"version,omitempty"`
+	Controllers []ManifestController `json:"controllers"`
+	APIs        model.APIs           `json:"apis,omitempty"`
+}
+
+// ManifestController is one controller in the manifests.
+type ManifestController struct {
+	Profile    string `json:"profile"`
+	Deployment string `json:"deployment"`
+	// Image is empty for a controller that a FluxInstance asks for.
+	Image string `json:"image"`
+	// Flags are as in model.Container.
+	Flags map[string]string `json:"flags,omitempty"`
+}
+
+// NamesImages reports whether there are manifests to compare images with. m may be nil.
+func (m *Manifests) NamesImages() bool {
+	return m != nil && slices.ContainsFunc(m.Controllers, func(c ManifestController) bool { return c.Image != "" })
+}
+
+// Scope is the part of what Flux manages that a run covers.
+type Scope struct {
+	// Only is empty for all namespaces.
+	Only []string `json:"only,omitempty"`
+	// Ignore holds globs of the form Kind/namespace/name.
+	Ignore []string `json:"ignore,omitempty"`
+}
+
+// Reads reports whether a namespace is listed.
+func (s *Scope) Reads(namespace string) bool {
+	return len(s.Only) == 0 || slices.Contains(s.Only, namespace)
+}
+
+// Ignores reports whether an object is left out by name. The case of a kind does not matter.
+func (s *Scope) Ignores(object model.Ref) bool {
+	return slices.ContainsFunc(s.Ignore, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(object.String()))
+		return matched
+	})
+}

@@ -1,0 +1,184 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// fluxMemory is what earlier readings showed of an object.
+type fluxMemory struct {
+	ready model.Condition
+	// workedFor is the process that was seen to reconcile the generation workedAt.
+	workedFor string
+	workedAt  int64
+}
+
+// fluxCheck is the assessment of one of Flux's objects.
+type fluxCheck struct {
+	*Assessor
+	o *model.FluxObject
+	// source is nil if there is none, or it was not read.
+	source *model.FluxObject
+	r      install.Reconciler
+	f      verdict.Finding
+}
+
+// assessFlux requires that an object is watched, was reconciled by the process that leads now, and is Ready.
+func (a *Assessor) assessFlux(o *model.FluxObject) verdict.Finding {
+	c := fluxCheck{a, o, a.Store.Flux(o.Source), a.Reconcilers.Of(o), a.describe(o.Ref)}
+	switch release := a.Store.GeneratedFor(o.Ref); {
+	case o.Deleting:
+		return c.deletion()
+	case o.Suspended || (release != nil && release.Suspended):
+		return c.f.Pass("is suspended").WithStatus(verdict.Skipped)
+	case o.Static:
+		return c.f.Pass("is static, and has no status")
+	}
+	if unattended, ok := c.attention(); ok {
+		return unattended
+	}
+	if c.r.Controller != nil && !c.r.Controller.AtWork() {
+		c.f = c.f.DependingOn(verdict.Group(c.r.Deployment))
+	}
+	memories := verdict.MapMemory[model.Ref, fluxMemory](a.Run)
+	memory := memories[o.Ref]
+	memory.ready = LastResult(o, memory.ready)
+	f := c.status(memory)
+	if f.Status == verdict.Pass {
+		memory.workedFor, memory.workedAt = c.r.ID(), o.Generation
+	}
+	memories[o.Ref] = memory
+	return f
+}
+
+// pending is a wait on the reconciler, which any fault of that explains.
+func (c fluxCheck) pending(format string, args ...any) verdict.Finding {
+	return c.f.WithCode(cause.ReconcilePending, "%s %s", c.o.Ref, fmt.Sprintf(format, args...)).DependingOn(verdict.Group(c.r.Deployment))
+}
+
+// deletion is for an object that a finalizer holds.
+func (c fluxCheck) deletion() verdict.Finding {
+	switch {
+	case HasFailed(c.o.Ref, c.o.Ready) && !c.o.Written.Before(c.o.DeletedAt):
+		return c.failure(c.o.Ready).WithTitle("its deletion fails").Tentative()
+	case c.o.DeletedAt.IsZero() || c.Now.Sub(c.o.DeletedAt) < timing.Retry:
+		return c.pending("is being deleted")
+	default:
+		return c.f.WithCode(cause.ObjectNotReady, "%s has been waiting for its finalizers for %s", c.o.Ref, Roughly(c.Now.Sub(c.o.DeletedAt))).
+			WithTitle("its deletion is stuck").DependingOn(verdict.Group(c.r.Deployment))
+	}
+}
+
+// attention finds the objects that no process looks after.
+func (c fluxCheck) attention() (_ verdict.Finding, unattended bool) {
+	o, r, name := c.o, c.r, model.KindOf(c.o.Ref).Controller
+	switch {
+	case r.Deployment.Name == "":
+		return c.f, false
+	case len(c.Reconcilers.Named(name)) == 0:
+		return c.f.WithCode(cause.NotWatched, "there is no %s to reconcile %s", name, o.Ref).Persistent().
+			DependingOn(verdict.Group(r.Deployment), verdict.Group(c.RunSubject)), true
+	case r.Controller == nil:
+		f := c.f.WithCode(cause.NotWatched, "%s has the labels %q", o.Ref, labels.Set(o.Labels).String())
+		for _, other := range c.Reconcilers.Named(name) {
+			f = f.WithEvidence(other.Controller.Name + " watches " + other.Controller.WatchScope())
+		}
+		return f, true
+	case r.Controller.Refuses(o):
+		return c.f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(r.Controller.Name + " runs with --no-cross-namespace-refs"), true
+	case r.Leader == nil || !r.Leader.Current:
+		return c.pending("waits for a new pod of %s to lead", r.Controller.Name), true
+	default:
+		return c.f, false
+	}
+}
+
+func (c fluxCheck) status(m fluxMemory) verdict.Finding {
+	o, source, heard := c.o, c.source, c.heardFromLeader()
+	// A large estate always has some object in a routine reconcile.
+	routine := m.workedFor == c.r.ID() && m.workedAt == o.Generation && o.Generation > 0 && (o.Ready.Status == model.True || !o.Is(model.KindHelmRelease))
+	outdated := source != nil && o.Attempted != source.Revision
+	switch {
+	case m.ready.Current && IsWaiting(o.Ref, m.ready):
+		return c.waiting(m.ready)
+	case m.ready.Current && m.ready.Status == model.False && (m.ready.Reason != model.ReasonHealthCheckFailed || (heard && !outdated)):
+		// An earlier process's failure, or one that is being retried, may yet be mended.
+		return c.failure(m.ready).TentativeIf(!heard || m.ready != o.Ready)
+	case !heard || !o.Ready.Current:
+		if logged, ok := c.loggedFailure(); ok {
+			return logged
+		}
+		if !heard {
+			return c.pending("has not been reconciled since %s took the lead", c.r.Leader.Pod.Name).DependingOn(c.failedDependencies()...)
+		}
+		return c.pending("has not been reconciled since its spec changed").DependingOn(c.failedDependencies()...)
+	case outdated && (o.CheckingHealth || o.Ready.Status == model.False):
+		return c.pending("applies %s only when the health checks of %s have passed or timed out", source.Revision, o.Attempted)
+	case (o.Ready.InProgress() || o.Reconciling) && !routine:
+		if stuck, ok := c.stuckDownload(); ok {
+			return stuck
+		}
+		return c.pending("is being reconciled")
+	case c.r.LacksArtifact(o):
+		return c.pending("has no artifact in %s yet", c.r.Leader.Pod.Name)
+	case c.Store.IsAbsent(o.Source) && !o.OwnsSource:
+		return c.missing(o.Source)
+	case source == nil || source.Suspended || source.Static || (c.Ignored != nil && c.Ignored(source.Ref)):
+	case source.Ready.Status == model.False:
+		return c.pending("is Ready on an old artifact of %s", source.Ref).DependingOn(verdict.Group(source.Ref))
+	case IsBehind(o, source):
+		return c.pending("has yet to act on %s of %s", source.Revision, source.Ref)
+	}
+	if o.Remote {
+		return c.f.Pass("is Ready; its workloads are on another cluster, and were not judged")
+	}
+	return c.f.Pass("%s", strings.TrimSuffix("is Ready at "+o.Revision, " at "))
+}
+
+// heardFromLeader reports whether the process that leads now wrote the status.
+func (c fluxCheck) heardFromLeader() bool {
+	o, r := c.o, c.r
+	if r.Leader == nil || !o.Written.Add(c.NodeSkew(r.Leader.Pod)).Before(r.Since) {
+		return true
+	}
+	// These always write their status, though Kubernetes before 1.25 does not date each write.
+	if o.Is(model.KindKustomization) || o.Is(model.KindHelmRelease) {
+		return !o.LastReconciled().Before(r.Since)
+	}
+	// A source or a policy that has nothing to change does not, so there silence has to count.
+	return o.Written.IsZero() || c.NodeNow(r.Leader.Pod).Sub(r.Since) >= timing.Retry
+}
+
+// IsBehind reports whether an object has yet to act on its source's artifact.
+func IsBehind(o, source *model.FluxObject) bool {
+	switch {
+	case source.Revision == "":
+		return false
+	case o.Is(model.KindKustomization):
+		return o.Revision != source.Revision
+	default:
+		// A chart can spell its version otherwise than its repository does.
+		return o.Consumed != "" && !strings.HasSuffix(source.Revision, o.Consumed) && source.ArtifactBuilt.After(o.Written)
+	}
+}
+
+// HasYetToTry reports whether an object's source has a revision that the object has not attempted.
+func HasYetToTry(o, source *model.FluxObject) bool {
+	switch {
+	case source == nil || source.Revision == "":
+		return false
+	case !o.Is(model.KindKustomization):
+		return IsBehind(o, source)
+	default:
+		// Some failures, such as a missing path, come before the attempt is noted.
+		return o.Attempted != source.Revision && (o.Ready.Status != model.False || o.Ready.Since.Before(source.ArtifactBuilt))
+	}
+}

@@ -1,0 +1,128 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+var imagePullReasons = []string{
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
+	"ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed",
+}
+
+var (
+	// No registry can mend these.
+	hopelessPulls = []string{"ErrImageNeverPull", "InvalidImageName"}
+	configMissing = regexp.MustCompile(`(?i)(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|couldn't find key|references non-existent`)
+	forbiddenPod  = regexp.MustCompile(`is forbidden|is invalid|denied the request|denied request`)
+)
+
+// PodFaults names what keeps the present template's pods from running.
+func (a *Assessor) PodFaults(t *Target) []verdict.Finding {
+	f, w := t.About(a.Run), t.Workload
+	switch {
+	case !w.Observed:
+		return nil // The pods may be those that the new spec replaces.
+	case w.Paused && w.Updated < w.Replicas:
+		f = f.WithCode(cause.RolloutPaused, "%s is paused, with %d of %d pods on its present template", w.Name, w.Updated, w.Replicas)
+		return []verdict.Finding{f.WithKubectl(w.Namespace, "rollout", "resume", t.Resource())}
+	}
+	var faults []verdict.Finding
+	refusal := w.CreateFailure
+	if t.ReplicaSet != nil {
+		refusal = cmp.Or(t.ReplicaSet.CreateFailure, refusal)
+	}
+	if refusal != "" && len(t.Current()) < int(w.Replicas) {
+		// A quota frees up as old pods go, and a ServiceAccount can be a moment late.
+		faults = append(faults, f.WithCode(cause.PodCreationRefused, "%s", refusal).PersistentIf(forbiddenPod.MatchString(refusal)).
+			WithKubectl(w.Namespace, "describe", "replicasets", "-l", w.Selector))
+	}
+	for _, p := range t.Current() {
+		faults = append(faults, a.faultsOf(t, p)...)
+	}
+	return faults
+}
+
+func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Finding) {
+	pod := p.Pod
+	f := t.About(a.Run).WithKubectl(pod.Namespace, "describe", "pod", pod.Name)
+	if missing := a.missingConfig(pod); missing != "" {
+		return []verdict.Finding{f.WithCode(cause.PodConfigMissing, "%s: %s", pod.Name, missing)}
+	}
+	if pod.Unschedulable != "" {
+		faults = append(faults, f.WithCode(cause.Unschedulable, "%s: %s", pod.Name, pod.Unschedulable))
+	}
+	for i := range pod.Containers {
+		switch container := &pod.Containers[i]; {
+		case slices.Contains(t.Siblings, container.Name):
+		case slices.Contains(imagePullReasons, container.WaitingReason):
+			faults = append(faults, f.WithCode(cause.ImagePullFailed, "%s cannot pull %s", pod.Name, container.Image).
+				WithEvidence(cmp.Or(container.WaitingMessage, container.WaitingReason)).
+				FinalIf(slices.Contains(hopelessPulls, container.WaitingReason)))
+		// A Job has its own limit on retries.
+		case !t.Workload.RunsToCompletion() && a.Crashing(pod, container):
+			faults = append(faults, a.diagnoseCrash(t, pod, container))
+		}
+	}
+	return faults
+}
+
+// missingConfig quotes the scheduler or the kubelet on something that a pod names and that is not there.
+func (a *Assessor) missingConfig(pod *model.Pod) string {
+	messages, mounting := []string{pod.Unschedulable}, true
+	for _, c := range pod.Containers {
+		if c.WaitingReason == "CreateContainerConfigError" {
+			messages = append(messages, c.WaitingMessage)
+		}
+		mounting = mounting && (c.WaitingReason == "ContainerCreating" || c.WaitingReason == "PodInitializing")
+	}
+	if mounting {
+		for _, event := range slices.Backward(a.EventsOf(pod)) {
+			if event.Reason == "FailedMount" {
+				messages = append(messages, event.Message)
+			}
+		}
+	}
+	if i := slices.IndexFunc(messages, configMissing.MatchString); i >= 0 {
+		return messages[i]
+	}
+	return ""
+}
+
+// RolloutIncomplete is the finding on a workload with no exact fault, with what its pods wait for.
+func (a *Assessor) RolloutIncomplete(t *Target, why string) verdict.Finding {
+	w := t.Workload
+	f := t.About(a.Run).WithCode(cause.RolloutIncomplete, "%s: %s", w.Name, why).WithKubectl(w.Namespace, "describe", "pods", "-l", w.Selector)
+	if w.Selector == "" {
+		f = f.WithKubectl(w.Namespace, "describe", t.Resource())
+	}
+	// A Deployment with standbys passes its deadline by design.
+	if w.GaveUp != "" && !t.HasStandbys() {
+		f = f.WithEvidence(w.GaveUp).Final()
+	}
+	for _, p := range t.Current() {
+		// A controller that runs has its probes called instead.
+		if p.Pod.Ready || (p.Container.Running() && !t.isApp()) {
+			continue
+		}
+		for _, container := range p.Pod.Containers {
+			if container.WaitingMessage != "" {
+				f = f.WithEvidence(fmt.Sprintf("%s: %s: %s", p.Pod.Name, container.WaitingReason, container.WaitingMessage))
+			}
+		}
+		if events := a.EventsOf(p.Pod); len(events) > 0 {
+			last := events[len(events)-1]
+			f = f.WithEvidence(fmt.Sprintf("%s: %s: %s", p.Pod.Name, last.Reason, last.Message))
+			if outOfMemory.MatchString(last.Message) {
+				return a.outOfMemory(t, p.Pod, p.Container)
+			}
+		}
+	}
+	return f
+}

@@ -1,0 +1,96 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Family groups kinds in a report.
+type Family string
+
+// The families, in the order of a report.
+const (
+	FamilyKustomizations Family = "Kustomizations"
+	FamilyHelmReleases   Family = "HelmReleases"
+	FamilySources        Family = "Sources"
+	FamilyImages         Family = "Image automation"
+	FamilyWorkloads      Family = "Workloads"
+)
+
+// Kind is a kind in all its API versions.
+type Kind struct {
+	Group, Name, Resource string
+	Family                Family
+	// Controller is the one of Flux's that keeps the status, if any.
+	Controller string
+}
+
+const (
+	sourceGroup = "source.toolkit.fluxcd.io"
+	imageGroup  = "image.toolkit.fluxcd.io"
+)
+
+// Kinds is the table of kinds. Any other goes by kstatus.
+var Kinds []*Kind
+
+// The rows of Kinds.
+var (
+	KindKustomization         = kind("kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", FamilyKustomizations, "kustomize-controller")
+	KindHelmRelease           = kind("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", FamilyHelmReleases, "helm-controller")
+	KindGitRepository         = kind(sourceGroup, "GitRepository", "gitrepositories", FamilySources, "source-controller")
+	KindOCIRepository         = kind(sourceGroup, "OCIRepository", "ocirepositories", FamilySources, "source-controller")
+	KindBucket                = kind(sourceGroup, "Bucket", "buckets", FamilySources, "source-controller")
+	KindHelmRepository        = kind(sourceGroup, "HelmRepository", "helmrepositories", FamilySources, "source-controller")
+	KindHelmChart             = kind(sourceGroup, "HelmChart", "helmcharts", FamilySources, "source-controller")
+	KindExternalArtifact      = kind(sourceGroup, "ExternalArtifact", "externalartifacts", FamilySources, "")
+	KindArtifactGenerator     = kind("source.extensions.fluxcd.io", "ArtifactGenerator", "artifactgenerators", FamilySources, "source-watcher")
+	KindImageRepository       = kind(imageGroup, "ImageRepository", "imagerepositories", FamilyImages, "image-reflector-controller")
+	KindImagePolicy           = kind(imageGroup, "ImagePolicy", "imagepolicies", FamilyImages, "image-reflector-controller")
+	KindImageUpdateAutomation = kind(imageGroup, "ImageUpdateAutomation", "imageupdateautomations", FamilyImages, "image-automation-controller")
+	KindDeployment            = kind("apps", "Deployment", "deployments", FamilyWorkloads, "")
+	KindStatefulSet           = kind("apps", "StatefulSet", "statefulsets", FamilyWorkloads, "")
+	KindDaemonSet             = kind("apps", "DaemonSet", "daemonsets", FamilyWorkloads, "")
+	KindJob                   = kind("batch", "Job", "jobs", FamilyWorkloads, "")
+	// These two have no family, as Flux rarely applies them: they are judged through their owners.
+	KindReplicaSet = kind("apps", "ReplicaSet", "replicasets", "", "")
+	KindPod        = kind("", "Pod", "pods", "", "")
+)
+
+// SyncKinds are the kinds that a root sync can be made of.
+var SyncKinds = []*Kind{KindKustomization, KindGitRepository, KindOCIRepository, KindBucket, KindExternalArtifact}
+
+var kindsByName = map[string]*Kind{}
+
+func kind(group, name, resource string, family Family, controller string) *Kind {
+	k := &Kind{Group: group, Name: name, Resource: resource, Family: family, Controller: controller}
+	Kinds, kindsByName[name] = append(Kinds, k), k
+	return k
+}
+
+// KindOf returns an object's row, which is empty if the table has none.
+func KindOf(object Ref) *Kind {
+	if k := kindsByName[object.Kind]; k != nil && k.Group == object.Group {
+		return k
+	}
+	return &Kind{}
+}
+
+// KindsWhere returns the rows that pass a test.
+func KindsWhere(test func(*Kind) bool) []*Kind {
+	return slices.DeleteFunc(slices.Clone(Kinds), func(k *Kind) bool { return !test(k) })
+}
+
+// IsFlux reports whether the kind is one of Flux's own.
+func (k *Kind) IsFlux() bool { return strings.Contains(k.Group, "fluxcd.") }
+
+// Ref names an object of the kind.
+func (k *Kind) Ref(namespace, name string) Ref {
+	return Ref{Group: k.Group, Kind: k.Name, Namespace: namespace, Name: name}
+}
+
+// GroupResource is the kind's resource. As a string, it is the name of its CRD.
+func (k *Kind) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
+}

@@ -1,0 +1,70 @@
+package model
+
+import "time"
+
+// Query names objects of one kind to wait for.
+type Query struct {
+	// Kind is a resource or a kind as kubectl takes it, such as deploy or Widget.example.com.
+	Kind string `json:"kind"`
+	// Namespace is empty for all of them. A cluster-scoped kind ignores it.
+	Namespace string `json:"namespace,omitempty"`
+	// Name is empty for every object that matches Selector.
+	Name     string `json:"name,omitempty"`
+	Selector string `json:"selector,omitempty"`
+}
+
+// Objects is what was read of the objects to judge: what Flux manages, or what a wait names.
+type Objects struct {
+	// Partial is set if only what was not yet right was read again.
+	Partial   bool            `json:"partial,omitempty"`
+	Listings  []Listing       `json:"listings,omitempty"`
+	Flux      []FluxObject    `json:"objects,omitempty"`
+	Workloads []Workloads     `json:"workloads,omitempty"`
+	Others    []GenericObject `json:"others,omitempty"`
+	// Matches has an entry for each query of a wait.
+	Matches []Match `json:"matches,omitempty"`
+
+	Identity Read[ClusterID] `json:"identity,omitzero"`
+	// Before is the cluster's baseline, in the reading that first identified it.
+	Before *Baseline `json:"before,omitempty"`
+}
+
+// Listing is one list that was asked for.
+type Listing struct {
+	// Of has no namespace for all of them, and no name for all objects.
+	Of  Ref    `json:"of"`
+	Err *Error `json:"error,omitempty"`
+}
+
+// Match is the answer to one query.
+type Match struct {
+	// Subject has the kind's own name, and for a selector the selector as its name.
+	Subject Ref `json:"subject"`
+	// Unserved is set if the API server has no such kind.
+	Unserved bool `json:"unserved,omitempty"`
+	// Withheld is set for Secrets, which are never read.
+	Withheld bool      `json:"withheld,omitempty"`
+	Count    Read[int] `json:"count,omitzero"`
+}
+
+// Progress is an object's kstatus.
+type Progress string
+
+// The states of a GenericObject.
+const (
+	Current     Progress = "Current"
+	InProgress  Progress = "InProgress"
+	Stalled     Progress = "Failed"
+	Terminating Progress = "Terminating"
+	// Unreported is for a custom resource that could have a status, and has none.
+	Unreported Progress = "Unreported"
+)
+
+// GenericObject is an object that is neither Flux's nor a workload.
+type GenericObject struct {
+	Ref
+	Progress Progress `json:"progress"`
+	Message  string   `json:"message,omitempty"`
+	// Created is by the API server's clock.
+	Created time.Time `json:"created,omitzero"`
+}

@@ -1,0 +1,67 @@
+package recording
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+// storedEntry is an Entry of any version.
+type storedEntry struct {
+	Reading *struct {
+		model.Snapshot
+		// Waited is where version 1 kept the objects of a wait.
+		Waited *model.Objects `json:"objects"`
+	} `json:"look"`
+	End *End `json:"end"`
+}
+
+func (e storedEntry) migrate(version int) Entry {
+	if e.Reading == nil {
+		return Entry{End: e.End}
+	}
+	s := &e.Reading.Snapshot
+	if version == 1 {
+		s.Objects = ptr.Deref(e.Reading.Waited, s.Objects)
+		addGroups(s)
+	}
+	return Entry{Reading: s, End: e.End}
+}
+
+// addGroups completes the references of version 1, which knew a kind by its name alone.
+func addGroups(s *model.Snapshot) {
+	objects := slices.DeleteFunc([]*model.FluxObject{s.Root.Value, s.Source.Value}, func(o *model.FluxObject) bool { return o == nil })
+	var refs []*model.Ref
+	for _, list := range [][]model.FluxObject{s.OtherRoots.Value, s.Objects.Flux} {
+		for i := range list {
+			objects = append(objects, &list[i])
+		}
+	}
+	for _, o := range objects {
+		refs = append(refs, &o.Ref, &o.Source)
+		for i := range o.DependsOn {
+			refs = append(refs, &o.DependsOn[i])
+		}
+		for _, deployment := range o.Deployments {
+			namespace, name, _ := strings.Cut(deployment, "/")
+			o.Inventory = new(append(o.Entries(), model.Entry{Ref: model.KindDeployment.Ref(namespace, name), Version: "v1"}))
+		}
+	}
+	for i := range s.Objects.Listings {
+		refs = append(refs, &s.Objects.Listings[i].Of)
+	}
+	for _, lists := range s.Objects.Workloads {
+		for i := range lists.Owners.Value {
+			refs = append(refs, &lists.Owners.Value[i].AppliedBy)
+		}
+	}
+	for _, ref := range refs {
+		*ref = ref.WithDefaultGroup()
+	}
+	if s.Objects.Before != nil {
+		s.Objects.Before.AddGroups()
+	}
+}

@@ -1,0 +1,128 @@
+package estate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// State is how an object stands at the end of a reading.
+type State string
+
+// The states. Their values are part of the report.
+const (
+	Working State = "working"
+	// Failing is for a root cause, and Waiting for what is held up or not yet reconciled.
+	Failing      State = "failing"
+	Waiting      State = "waiting"
+	BrokenBefore State = "brokenBefore"
+	Suspended    State = "suspended"
+	Ignored      State = "ignored"
+)
+
+// ObjectStatus is one object's part in an outcome.
+type ObjectStatus struct {
+	model.Ref
+	Family model.Family
+	State  State
+	// Before is empty if there is no baseline, or the object is new.
+	Before model.BaselineState
+	// Cause is the code of the root cause, or nil.
+	Cause *verdict.Code
+	// saved is what a baseline should say of it.
+	saved model.BaselineState
+}
+
+// Statuses returns every object and workload, in order.
+func (e *Estate) Statuses(out *verdict.Outcome) []ObjectStatus {
+	all := map[model.Ref]*ObjectStatus{}
+	add := func(ref model.Ref, state State, saved model.BaselineState) *ObjectStatus {
+		kind := model.KindOf(ref)
+		all[ref] = &ObjectStatus{Ref: ref, Family: cmp.Or(kind.Family, model.FamilyWorkloads), State: state, Before: e.before[ref].State, saved: saved}
+		return all[ref]
+	}
+	for _, o := range e.All {
+		if e.isManaged(o) && e.LeftOut(o.Ref) {
+			add(o.Ref, Ignored, "")
+		}
+	}
+	for i, f := range out.Findings {
+		ours := f.Check == cause.Managed || f.Check == cause.Workloads || (f.Check == cause.Sync && e.IsRoot(f.Subject))
+		if !ours || f.Subject.Namespace == "" || f.Subject.Name == "*" || (all[f.Subject] != nil && all[f.Subject].State != Working) {
+			continue
+		}
+		root := out.Findings[out.Roots[i]]
+		state, saved := e.stateOf(f, root, out.Roots[i] == i)
+		add(f.Subject, state, saved).Cause = root.Code
+	}
+	statuses := make([]ObjectStatus, 0, len(all))
+	for _, ref := range slices.SortedFunc(maps.Keys(all), model.Ref.Compare) {
+		statuses = append(statuses, *all[ref])
+	}
+	return statuses
+}
+
+func (e *Estate) stateOf(f, root verdict.Finding, isRoot bool) (State, model.BaselineState) {
+	switch {
+	case f.Status == verdict.Skipped && f.Code == nil:
+		return Suspended, model.WasSuspended
+	case f.Status == verdict.Pass, f.Check == cause.Sync && f.Code != nil && f.Code.Status == verdict.Warn:
+		return Working, model.WasWorking
+	case f.Code == nil:
+		return Waiting, model.WasInProgress
+	}
+	state, saved := Waiting, model.WasBroken
+	if root.InProgress() || root.Code.Status == verdict.Unknown {
+		saved = model.WasInProgress
+	} else if isRoot {
+		state = Failing
+	}
+	// With Flux itself down its last word has to count, or nothing could fail against this baseline.
+	if o := e.Store.Flux(f.Subject); o != nil && o.Ready.Status == model.True && root.Check != cause.Managed && root.Check != cause.Workloads {
+		saved = model.WasWorking
+	}
+	if e.Before != nil && f.Weight == verdict.Advisory {
+		state = BrokenBefore
+	}
+	return state, saved
+}
+
+// Baseline returns what a later run should compare with.
+func (e *Estate) Baseline(out *verdict.Outcome) model.Baseline {
+	cluster := model.Baseline{ClusterID: e.Identity.Value, FluxVersion: e.release, Objects: []model.BaselineObject{}}
+	for _, s := range e.Statuses(out) {
+		if s.State == Ignored {
+			continue
+		}
+		object := model.BaselineObject{Ref: s.Ref, State: s.saved, Parent: e.Parent(s.Ref)}
+		if o := e.Store.Flux(s.Ref); o != nil {
+			object.Revision = cmp.Or(o.Attempted, o.Revision)
+		}
+		cluster.Objects = append(cluster.Objects, object)
+	}
+	return cluster
+}
+
+// Unmet returns the objects that stand in the way of a pass, and those that they
+// are compared with: an object's source, and a workload's parent.
+func (e *Estate) Unmet(findings []verdict.Finding) []model.Ref {
+	unmet := sets.New[model.Ref]()
+	for _, f := range findings {
+		if (f.Check != cause.Managed && f.Check != cause.Workloads) || f.Code == nil || (f.Status != verdict.Fail && f.Status != verdict.Unknown) {
+			continue
+		}
+		if o := e.Store.Flux(f.Subject); o != nil {
+			unmet.Insert(o.Ref, o.Source)
+		} else {
+			unmet.Insert(f.Subject, e.Parent(f.Subject))
+		}
+	}
+	// The user may have no permission outside the scope.
+	return slices.DeleteFunc(unmet.UnsortedList(), func(ref model.Ref) bool { return ref.Name == "" || !e.Scope.Reads(ref.Namespace) })
+}
