@@ -14,6 +14,8 @@ const (
 	maxScanned = 8 * MaxLength
 	// maxPasses bounds Clean's search for a text that it leaves alone.
 	maxPasses = 8
+	// gap stands for what Shorten cut out.
+	gap = " … "
 )
 
 var (
@@ -21,9 +23,13 @@ var (
 	shellSafe      = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
-// Clean returns s as one line of printable text, with credentials masked, and
-// no longer than MaxLength. Cleaning the result changes nothing.
+// Clean returns s as one line of printable text, no longer than MaxLength, with
+// credentials and the values that errors echo masked. Cleaning the result changes nothing.
 func Clean(s string) string {
+	if len(s) > maxScanned {
+		// The reason for a refusal comes after the value, however long that is.
+		s = applyMaskers(echoMaskers, s)
+	}
 	if len(s) > maxScanned {
 		// Half a credential would escape the patterns, so the cut word goes whole.
 		s = s[:strings.LastIndexByte(s[:maxScanned], ' ')+1] + "…"
@@ -34,7 +40,7 @@ func Clean(s string) string {
 	s = strings.Map(printable, s)
 	// A mask or a cut can bring together the parts of another match.
 	for range maxPasses {
-		cleaned := Shorten(maskCredentials(s), MaxLength)
+		cleaned := Shorten(maskSecrets(s), MaxLength)
 		if cleaned == s {
 			return s
 		}
@@ -57,7 +63,6 @@ func printable(r rune) rune {
 // Shorten cuts the middle out of s if it is longer than limit bytes. Go errors
 // start with what was tried and end with why it failed, so both ends matter.
 func Shorten(s string, limit int) string {
-	const gap = " … "
 	if len(s) <= limit {
 		return s
 	}

@@ -34,6 +34,12 @@ func TestCleanMasksCredentials(t *testing.T) {
 		`password: "two words hunter2"`, "--git-token hunter2", "--client-secret=hunter2", "aws_secret_access_key = hunter2",
 		"ghp_hunter2hunter2", "glpat-hunter2", "eyJhbGciOiJSUzI1NiJ9.hunter2.signature",
 		"-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n-----END OPENSSH PRIVATE KEY-----",
+		`"password" : "hunter2"`, "password:   hunter2", `:password=>"hunter2"`, `{"secret":"hunter2"}`, `'pass' => 'hunter2'`, "secret: hunter2",
+		`{"password":"a\"hunter2"}`, `password: "cut hunter2`, `\\\"token\\\":\\\"hunter2\\\"`, "<password>hunter2</password>", `{"auth":"hunter2"}`,
+		"PRIVATE_KEY=hunter2", "DB_PASS=hunter2", "SECRET_KEY_BASE=hunter2", "DB_PASSWORD_2=a,hunter2", "APP_KEY: hunter2", "secret_key_base: hunter2",
+		`EXTRA_ENV="APP_KEY=hunter2"`, "db.pass=hunter2", "privateKey: hunter2", "app:hunter2@tcp(db:3306)/shop", "app:a@hunter2@unix(/run/db)",
+		"AGE-SECRET-KEY-1hunter2", "sk_live_hunter2", "rk_test_hunter2", "whsec_hunter2", "hvs.CAEShunter2", "ya29.hunter2", "LS0tLS1CRUdJTiBShunter2",
+		"hunter2 AAAA\n-----END RSA PRIVATE KEY-----", "-----BEGIN PGP PRIVATE KEY BLOCK-----\nhunter2",
 		"pass\x1b[0mword=hunter2",
 		strings.Repeat("\x00", maxScanned-20) + " https://git:hunter2-and-more@example.com",
 	} {
@@ -59,6 +65,10 @@ func TestCleanKeepsWhatIsUseful(t *testing.T) {
 		"http://source-controller./gitrepository/hooks/fleet/bc5d9f9e627ce2195f2fa32b2eea2237d1fa4cfd.tar.gz: 404",
 		"https://github.com/MyCompany/Platform-Infrastructure2024", "https://gitlab.example/webhooks/fleet.git",
 		"https://ghcr.io/v2/fluxcd/flux/blobs/sha256:" + strings.Repeat("0a1b", 16),
+		"--- PASS: TestWeb", "Kustomization/apps/first-pass: Deployment/apps/web is not ready", "Secret/apps/ssh-private-key: not found",
+		"RUNTIME_NAMESPACE=flux-system DB_PASSWORD_PATH=/run/db", "https://hvs.example.com/v1", "task-runner",
+		`could not get secret: secrets "db" not found`, "couldn't find key DB_PASS in Secret apps/db",
+		"cannot get decryption secret: 'flux-system/sops-age' not found",
 		"naïve ✔ 日本語",
 	} {
 		if got := Clean(input); got != input {
