@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 // StandardInput is the file name that stands for Sources.Stdin.
@@ -68,7 +70,7 @@ func Read(r io.Reader) ([]*unstructured.Unstructured, error) {
 // loader opens files itself, since resource.Builder would read them without a
 // limit. It measures them all before it decodes any.
 type loader struct {
-	budget
+	budget safeyaml.Budget
 	inputs []input
 }
 
@@ -78,7 +80,7 @@ type input struct {
 }
 
 func (l *loader) add(name string, r io.Reader) error {
-	content, err := l.read(r)
+	content, err := l.budget.Read(r)
 	l.inputs = append(l.inputs, input{name, content})
 	return err
 }

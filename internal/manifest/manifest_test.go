@@ -104,8 +104,8 @@ func TestReadSaysWhyItRefuses(t *testing.T) {
 		"is a kustomization":        strings.NewReader("apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"),
 		"aliases expand":            strings.NewReader(aliasBomb),
 		"more than 8 MiB":           strings.NewReader("a: &a [*a]"),
-		"document has more than":    strings.NewReader("a: [" + strings.Repeat("0,", maxDocumentValues) + "]"),
-		"more than 1000000 values":  strings.NewReader(strings.Repeat("---\na: b\n", maxValues)),
+		"document has more than":    strings.NewReader("a: [" + strings.Repeat("0,", 250_000) + "]"),
+		"more than 1000000 values":  strings.NewReader(strings.Repeat("---\na: b\n", 1_000_000)),
 		"larger than 64 MiB":        endless{},
 	} {
 		if _, err := readFlux(input); err == nil || !strings.Contains(err.Error(), want) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 //go:embed data
@@ -20,7 +22,7 @@ var embeddedSources = sync.OnceValue(readEmbedded)
 func readEmbedded() []source {
 	sources := []source{catalogSource("data/releases.csv")}
 	for _, file := range append(must(fs.Glob(data, "data/profiles/*.yaml")), "data/minors.yaml") {
-		sources = append(sources, must(parseSources(file, must(data.ReadFile(file))))...)
+		sources = append(sources, must(parseSources(new(safeyaml.Budget), file, must(data.ReadFile(file))))...)
 	}
 	return sources
 }

@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 // Load returns the embedded registry with files, or folders of them, laid over
 // it in order.
 func Load(paths ...string) (*Registry, error) {
+	var budget safeyaml.Budget
 	var sources []source
 	for _, path := range paths {
-		found, err := readPath(path)
+		found, err := readPath(&budget, path)
 		if err != nil {
 			return nil, err
 		}

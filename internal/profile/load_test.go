@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 const (
@@ -86,6 +88,7 @@ func TestLoadNamesTheFileAndItsFault(t *testing.T) {
 		{"a: [", "yaml: line 1"},
 		{"\x00\x01", "control characters"},
 		{strings.Repeat("#", MaxFileBytes+1), "larger than 1 MiB"},
+		{"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 20_000) + "]", "aliases expand to more than 8 MiB"},
 		{"name: example\n", "must state formatVersion: 1"},
 		{"formatVersion: 2\nnovelty: true\n", "formatVersion 2, and this plugin reads only 1"},
 		{addon + "  role: flux\n", `"role" already set`},
@@ -173,7 +176,7 @@ func FuzzLoadedDataIsSafeToUse(f *testing.F) {
 	f.Add(string(must(data.ReadFile("data/minors.yaml"))))
 	f.Add(string(must(data.ReadFile("data/profiles/source-controller.yaml"))))
 	f.Fuzz(func(_ *testing.T, content string) {
-		sources, err := parseSources("fuzz", []byte(content))
+		sources, err := parseSources(new(safeyaml.Budget), "fuzz", []byte(content))
 		if err != nil {
 			return
 		}

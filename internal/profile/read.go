@@ -1,9 +1,7 @@
 package profile
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,10 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 // MaxFileBytes is the size of the largest file that Load reads.
@@ -23,13 +18,13 @@ const MaxFileBytes = 1 << 20
 var extensions = []string{".yaml", ".yml", ".json"}
 
 // readPath reads a file, or the files directly in a folder, by name.
-func readPath(path string) ([]source, error) {
+func readPath(budget *safeyaml.Budget, path string) ([]source, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return readFile(path)
+		return readFile(budget, path)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -42,7 +37,7 @@ func readPath(path string) ([]source, error) {
 		if entry.IsDir() || strings.HasPrefix(name, ".") || !slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) {
 			continue
 		}
-		found, err := readFile(filepath.Join(path, name))
+		found, err := readFile(budget, filepath.Join(path, name))
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +49,7 @@ func readPath(path string) ([]source, error) {
 	return sources, nil
 }
 
-func readFile(path string) ([]source, error) {
+func readFile(budget *safeyaml.Budget, path string) ([]source, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -67,45 +62,27 @@ func readFile(path string) ([]source, error) {
 	if len(raw) > MaxFileBytes {
 		return nil, fmt.Errorf("%s: it is larger than %d MiB", path, MaxFileBytes>>20)
 	}
-	return parseSources(path, raw)
+	return parseSources(budget, path, raw)
 }
 
 // parseSources returns a source for each YAML document of a file.
-func parseSources(file string, raw []byte) ([]source, error) {
-	text := transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop))
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(text))
+func parseSources(budget *safeyaml.Budget, file string, raw []byte) ([]source, error) {
 	var sources []source
-	for {
-		name := file
+	for content, err := range budget.Documents(bytes.NewReader(raw)) {
+		s := source{name: file}
 		if len(sources) > 0 {
-			name = fmt.Sprintf("%s, document %d", file, len(sources)+1)
+			s.name = fmt.Sprintf("%s, document %d", file, len(sources)+1)
 		}
-		d, err := nextDocument(reader)
-		switch {
-		case errors.Is(err, io.EOF) && len(sources) == 0:
-			return nil, fmt.Errorf("%s: it is empty", file)
-		case errors.Is(err, io.EOF):
-			return sources, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s: %w", name, err)
+		if err == nil {
+			s.document, err = decodeDocument(content)
 		}
-		sources = append(sources, source{name: name, document: d})
-	}
-}
-
-// nextDocument skips documents that hold only comments.
-func nextDocument(reader *utilyaml.YAMLReader) (document, error) {
-	for {
-		text, err := reader.Read()
 		if err != nil {
-			return document{}, err
+			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
-		content, err := yaml.YAMLToJSONStrict(text)
-		if err != nil {
-			return document{}, err
-		}
-		if string(content) != "null" {
-			return decodeDocument(content)
-		}
+		sources = append(sources, s)
 	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("%s: it is empty", file)
+	}
+	return sources, nil
 }
