@@ -10,28 +10,28 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
-// instance has the fields of a FluxInstance that say which controllers run, and with which arguments.
+// instance has the fields of a FluxInstance's spec that say which controllers run, and with which arguments.
 type instance struct {
-	Spec struct {
-		Distribution struct {
-			Version string `json:"version"`
-		} `json:"distribution"`
-		Components []string `json:"components"`
-		Cluster    struct {
-			Multitenant bool `json:"multitenant"`
-		} `json:"cluster"`
-		Kustomize struct {
-			Patches []patch `json:"patches"`
-		} `json:"kustomize"`
-	} `json:"spec"`
+	Distribution struct {
+		Version string `json:"version"`
+	} `json:"distribution"`
+	Components []string `json:"components"`
+	Cluster    struct {
+		Multitenant *bool `json:"multitenant"`
+	} `json:"cluster"`
+	Kustomize struct {
+		Patches []patch `json:"patches"`
+	} `json:"kustomize"`
 }
 
 type patch struct {
@@ -43,31 +43,56 @@ type patch struct {
 	} `json:"target"`
 }
 
-// addInstance knows only the arguments that the instance adds. The operator holds the rest.
-func (f *File) addInstance(object *unstructured.Unstructured, registry *profile.Registry) error {
-	var in instance
-	if err := toTyped(object, &in); err != nil {
+func (f *File) addFluxInstance(object *unstructured.Unstructured, registry *profile.Registry) error {
+	var typed struct {
+		Spec instance `json:"spec"`
+	}
+	if err := toTyped(object, &typed); err != nil {
 		return err
 	}
-	if _, err := profile.ParseWanted(in.Spec.Distribution.Version); err != nil {
-		return fmt.Errorf("spec.distribution.version: %w", err)
+	return f.addInstance(typed.Spec, "spec", registry)
+}
+
+// addInstance knows only the arguments that the instance adds. The operator holds the rest.
+// path is where the instance's fields are, for errors.
+func (f *File) addInstance(in instance, path string, registry *profile.Registry) error {
+	if _, err := profile.ParseWanted(in.Distribution.Version); err != nil {
+		return fmt.Errorf("%s.distribution.version: %w", path, err)
 	}
-	f.FromInstance, f.Version = true, in.Spec.Distribution.Version
-	components := in.Spec.Components
+	patches, err := splitPatches(&f.budget, in.Kustomize.Patches)
+	if err != nil {
+		return fmt.Errorf("%s.kustomize.patches: %w", path, err)
+	}
+	f.FromInstance, f.Version = true, in.Distribution.Version
+	components := in.Components
 	if len(components) == 0 {
 		components = registry.Defaults()
 	}
 	for _, name := range components {
 		var args []string
-		if in.Spec.Cluster.Multitenant && name != profile.SourceController {
+		if ptr.Deref(in.Cluster.Multitenant, false) && name != profile.SourceController {
 			args = append(args, "--no-cross-namespace-refs=true")
 		}
-		for _, p := range in.Spec.Kustomize.Patches {
+		for _, p := range patches {
 			args = append(args, p.argumentsFor(name)...)
 		}
 		f.Controllers = append(f.Controllers, snapshot.ManifestController{Profile: name, Deployment: name, Flags: install.ParseFlags(args, nil)})
 	}
 	return nil
+}
+
+// splitPatches returns a patch for each document, with its aliases resolved.
+func splitPatches(budget *safeyaml.Budget, patches []patch) ([]patch, error) {
+	var split []patch
+	for _, p := range patches {
+		for document, err := range budget.Documents(strings.NewReader(p.Patch)) {
+			if err != nil {
+				return nil, err
+			}
+			split = append(split, patch{Patch: string(document), Target: p.Target})
+		}
+	}
+	return split, nil
 }
 
 // argumentsFor returns the arguments that a JSON patch or a strategic merge gives a controller.

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
@@ -27,9 +28,12 @@ type File struct {
 	FromInstance bool
 	// deployments holds the normalised controllers by name.
 	deployments map[string]*appsv1.Deployment
+	// budget limits the YAML that the objects hold in strings.
+	budget safeyaml.Budget
 }
 
-// Flux picks out Flux's objects. There must be a controller or a FluxInstance.
+// Flux picks out Flux's objects. There must be a controller, a FluxInstance, or a
+// HelmRelease of the chart that renders one.
 func Flux(objects []*unstructured.Unstructured, registry *profile.Registry) (*File, error) {
 	file := &File{Manifests: snapshot.Manifests{APIs: snapshot.APIs{}}, deployments: map[string]*appsv1.Deployment{}}
 	for _, object := range objects {
@@ -40,7 +44,9 @@ func Flux(objects []*unstructured.Unstructured, registry *profile.Registry) (*Fi
 		case "Deployment.apps":
 			err = file.addDeployment(object, registry)
 		case "FluxInstance.fluxcd.controlplane.io":
-			err = file.addInstance(object, registry)
+			err = file.addFluxInstance(object, registry)
+		case "HelmRelease.helm.toolkit.fluxcd.io":
+			err = file.addRelease(object, objects, registry)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", ssautils.FmtUnstructured(object), err)
