@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 const pflagPath = "github.com/spf13/pflag"
@@ -17,22 +19,25 @@ const pflagPath = "github.com/spf13/pflag"
 // inertMethods are those of a flag set that define nothing.
 var inertMethods = sets.New("Parse", "Changed", "Lookup", "MarkDeprecated", "MarkHidden", "Set")
 
+// flagTypes holds each flag's type as pflag names it, in lower case.
+type flagTypes map[string]profile.ValueType
+
 // flags returns the flags that the main package defines, or has others define.
-func (p *program) flags() (sets.Set[string], error) {
+func (p *program) flags() (flagTypes, error) {
 	functions, err := p.mainPackage()
 	if err != nil {
 		return nil, err
 	}
-	names := sets.New[string]()
+	found := flagTypes{}
 	for _, f := range functions {
-		if err := f.collectFlags(names); err != nil {
+		if err := f.collectFlags(found); err != nil {
 			return nil, err
 		}
 	}
-	if names.Len() == 0 {
+	if len(found) == 0 {
 		return nil, errors.New("it defines no flag with pflag")
 	}
-	return names, nil
+	return found, nil
 }
 
 func (p *program) mainPackage() ([]function, error) {
@@ -45,7 +50,7 @@ func (p *program) mainPackage() ([]function, error) {
 }
 
 // collectFlags follows the flag set through every call that it is passed to.
-func (f function) collectFlags(names sets.Set[string]) error {
+func (f function) collectFlags(found flagTypes) error {
 	for call := range nodes[*ast.CallExpr](f.Body) {
 		if method, ok := call.Fun.(*ast.SelectorExpr); ok && (f.imported(method.X) == pflagPath || f.isFlagSet(method.X)) {
 			if inertMethods.Has(method.Sel.Name) {
@@ -55,13 +60,13 @@ func (f function) collectFlags(names sets.Set[string]) error {
 			if err != nil {
 				return err
 			}
-			names.Insert(name)
+			found[name] = definedType(method.Sel.Name)
 		} else if slices.ContainsFunc(call.Args, f.isFlagSet) {
 			callee, err := f.callee(call)
 			if err != nil {
 				return err
 			}
-			if err := callee.collectFlags(names); err != nil {
+			if err := callee.collectFlags(found); err != nil {
 				return err
 			}
 		}
@@ -87,4 +92,9 @@ func (f function) definedFlag(method string, args []ast.Expr) (string, error) {
 		return f.text(args[0])
 	}
 	return "", fmt.Errorf("cannot tell which flags %s defines", method)
+}
+
+// definedType returns "duration" for Duration, DurationP, DurationVar and DurationVarP.
+func definedType(method string) profile.ValueType {
+	return profile.ValueType(strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(method, "P"), "Var")))
 }

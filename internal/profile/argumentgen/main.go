@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -75,12 +76,16 @@ func readArguments(own, libraries *repository, tag string) (profile.Arguments, e
 	if err != nil {
 		return profile.Arguments{}, err
 	}
-	flags, err := p.flags()
-	if err != nil || !flags.Has("feature-gates") {
-		return profile.Arguments{Flags: flags}, err
+	types, err := p.flags()
+	if err != nil {
+		return profile.Arguments{}, err
 	}
-	gates, err := p.gates()
-	return profile.Arguments{Flags: flags, Gates: gates}, err
+	arguments := profile.Arguments{Flags: sets.KeySet(types), Types: types}
+	maps.DeleteFunc(arguments.Types, func(_ string, t profile.ValueType) bool { return !t.IsChecked() })
+	if arguments.Flags.Has("feature-gates") {
+		arguments.Gates, err = p.gates()
+	}
+	return arguments, err
 }
 
 type reading struct {
@@ -92,18 +97,30 @@ type reading struct {
 // other rows claims nothing of a version in between.
 func tabulate(controller string, readings []reading) [][]string {
 	var versions []string
-	var flags, gates []sets.Set[string]
-	for _, r := range readings {
-		versions, flags, gates = append(versions, r.version), append(flags, r.Flags), append(gates, r.Gates)
+	// names holds, for each type of row, the names in each version.
+	names := map[string][]sets.Set[string]{}
+	for i, r := range readings {
+		versions = append(versions, r.version)
+		add := func(kind, name string) {
+			if names[kind] == nil {
+				names[kind] = make([]sets.Set[string], len(readings))
+			}
+			names[kind][i] = names[kind][i].Union(sets.New(name))
+		}
+		for flag := range r.Flags {
+			add(cmp.Or(string(r.Types[flag]), "flag"), flag)
+		}
+		for gate := range r.Gates {
+			add("gate", gate)
+		}
 	}
 	rows := [][]string{{controller, "read", "", strings.Join(versions, " || ")}}
-	add := func(kind string, byName map[string][]string) {
+	for _, kind := range slices.Sorted(maps.Keys(names)) {
+		byName := ranges(versions, names[kind])
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			rows = append(rows, []string{controller, kind, name, strings.Join(byName[name], " || ")})
 		}
 	}
-	add("flag", ranges(versions, flags))
-	add("gate", ranges(versions, gates))
 	return rows
 }
 

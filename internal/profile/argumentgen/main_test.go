@@ -54,7 +54,9 @@ func TestReadArguments(t *testing.T) {
 	}
 
 	got, err := read("v1.0.0", goMod, mainFile)
-	want := profile.Arguments{Flags: sets.New("own", "shared", "feature-gates"), Gates: sets.New("OwnGate", "FromHelper")}
+	want := profile.Arguments{
+		Flags: sets.New("own", "shared", "feature-gates"), Types: flagTypes{"own": "int"}, Gates: sets.New("OwnGate", "FromHelper"),
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v; (-want +got):\n%s", err, diff)
 	}
@@ -76,10 +78,11 @@ func TestTabulate(t *testing.T) {
 	got := tabulate("c", []reading{
 		{"1.0.0", profile.Arguments{Flags: sets.New("always", "returns")}},
 		{"1.1.0", profile.Arguments{Flags: sets.New("always"), Gates: sets.New("Late")}},
-		{"1.2.0", profile.Arguments{Flags: sets.New("always", "returns"), Gates: sets.New("Late")}},
+		{"1.2.0", profile.Arguments{Flags: sets.New("always", "returns", "wait"), Types: flagTypes{"wait": "duration"}, Gates: sets.New("Late")}},
 	})
 	want := [][]string{
 		{"c", "read", "", "1.0.0 || 1.1.0 || 1.2.0"},
+		{"c", "duration", "wait", "1.2.0 - 1.2.0"},
 		{"c", "flag", "always", "1.0.0 - 1.2.0"},
 		{"c", "flag", "returns", "1.0.0 - 1.0.0 || 1.2.0 - 1.2.0"},
 		{"c", "gate", "Late", "1.1.0 - 1.2.0"},
