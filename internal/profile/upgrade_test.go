@@ -92,9 +92,11 @@ func TestChanges(t *testing.T) {
 		from, to string
 		want     []string
 	}{
-		{"v2.8.8", "v2.9.0", []string{"2.9 Kustomization", "2.9 HelmRelease"}},
-		{"v2.6.0", "v2.8.3", []string{"2.7 ImageUpdateAutomation", "2.8 HelmRelease", "2.8 HelmChart"}},
-		{"v2.9.0", "v2.9.4", nil},
+		{"v2.8.8", "v2.9.0", []string{"2.9 Kustomization", "2.9 HelmRelease", "2.9 Receiver"}},
+		{"v2.6.0", "v2.8.3", []string{"2.7 ImageUpdateAutomation", "2.8 HelmRelease", "2.8 HelmRelease", "2.8 HelmRelease", "2.8 HelmChart"}},
+		{"v2.9.0", "v2.9.3", nil},
+		{"v2.9.3", "v2.9.4", []string{"2.9 Bucket", "2.9 ImageUpdateAutomation"}},
+		{"v2.9.4", "v2.9.6", []string{"2.9 Kustomization", "2.9 HelmRelease"}},
 		{"v2.9.0", "v2.8.8", nil},
 		{"latest", "v2.9.0", nil},
 	} {

@@ -62,6 +62,19 @@
   advice: To keep the old checks, set spec.waitStrategy.name to legacy or turn on the feature gate UseHelm3Defaults with the upgrade.
   source: https://github.com/fluxcd/helm-controller/blob/v1.5.0/CHANGELOG.md
 - since: "2.8"
+  kind: HelmRelease
+  unless: [spec.install.serverSideApply]
+  unlessGate: UseHelm3Defaults
+  summary: Flux 2.8 installs with server-side apply, which an existing release meets only if it is installed again
+  advice: To keep client-side apply, set spec.install.serverSideApply to false or turn on the feature gate UseHelm3Defaults with the upgrade.
+  source: https://github.com/fluxcd/helm-controller/blob/v1.5.0/CHANGELOG.md
+- since: "2.8"
+  kind: HelmRelease
+  fields: [spec.rollback.recreate=true]
+  summary: Flux 2.8 ignores spec.rollback.recreate, so a rollback no longer restarts pods
+  advice: Drop the field. If pods must restart, have the chart put a checksum of their configuration in the pod template.
+  source: https://github.com/fluxcd/helm-controller/blob/v1.5.0/api/v2/helmrelease_types.go
+- since: "2.8"
   kind: HelmChart
   fields: [spec.verify]
   unless: [spec.sourceRef.kind=HelmRepository]
@@ -85,6 +98,38 @@
   summary: Flux 2.9 passes hooks through post-renderers, which 2.8 did not
   advice: If the patches must not reach hooks, set spec.postRenderStrategy to nohooks with the upgrade.
   source: https://github.com/fluxcd/helm-controller/blob/v1.6.0/CHANGELOG.md
+- since: "2.9"
+  kind: Receiver
+  fields: [spec.type=gcr]
+  summary: Flux 2.9 requires email and audience in the Secret of a GCR Receiver
+  advice: Add both keys, with the values of the Pub/Sub push subscription, before the upgrade.
+  source: https://github.com/fluxcd/notification-controller/blob/v1.9.0/CHANGELOG.md
+
+- since: "2.9.4"
+  kind: Bucket
+  fields: [spec.provider=gcp]
+  summary: Flux 2.9.4 takes only a service account's key from the Secret of a GCS Bucket
+  advice: If spec.secretRef holds another type of credential, replace it with such a key or use workload identity.
+  source: https://github.com/fluxcd/source-controller/pull/2130
+- since: "2.9.4"
+  kind: ImageUpdateAutomation
+  fields: [spec.git.push.refspec]
+  summary: Flux 2.9.4 refuses a refspec that forces an update or deletes a ref
+  advice: Make sure that spec.git.push.refspec starts with neither a plus nor a colon.
+  source: https://github.com/fluxcd/image-automation-controller/pull/1082
+
+- since: "2.9.5"
+  kind: Kustomization
+  fields: [spec.kubeConfig.secretRef]
+  summary: Flux 2.9.5 refuses a kubeconfig that refers to files
+  advice: Put the token and the certificates in the kubeconfig itself, as token and the fields that end in -data.
+  source: https://github.com/fluxcd/pkg/pull/1281
+- since: "2.9.5"
+  kind: HelmRelease
+  fields: [spec.kubeConfig.secretRef]
+  summary: Flux 2.9.5 refuses a kubeconfig that refers to files
+  advice: Put the token and the certificates in the kubeconfig itself, as token and the fields that end in -data.
+  source: https://github.com/fluxcd/helm-controller/pull/1571
 
 - since: "2.10"
   kind: GitRepository
