@@ -6,7 +6,7 @@ inputs:
   version:
     description: The plugin's release, such as v1.2.3. The default is the tag that this action is used at.
   args:
-    description: The plugin's arguments. Quotes group words, and nothing is expanded.
+    description: The plugin's arguments, without -o and --output-file. Quotes, backslashes and comments work as in a shell, and nothing is expanded.
   releases-url:
     description: Where the releases are, as a folder for each tag.
     default: https://github.com/fluxverify/kubectl-fluxverify/releases/download

@@ -10,6 +10,40 @@ refuse() {
   exit 64
 }
 
+# split fills args with the words of a text as a shell reads them, but expands and runs nothing.
+split() {
+  local text=${1//$'\r'/}$'\n' word='' started='' quote='' i char next
+  args=()
+  for ((i = 0; i < ${#text}; i++)); do
+    char=${text:i:1} next=${text:i+1:1}
+    if [[ -n $quote && $char == "$quote" ]]; then
+      quote=''
+    elif [[ $char == \\ && $quote != \' && $next == $'\n' ]]; then
+      ((++i))
+    elif [[ $char == \\ && -z $quote$started && $next == [[:blank:]] ]]; then
+      : # YAML has folded the line that this backslash continued.
+    elif [[ $char == \\ && (-z $quote || ($quote == \" && $next == [\"\\\$\`])) ]]; then
+      word+=$next started=1
+      ((++i))
+    elif [[ -n $quote ]]; then
+      word+=$char
+    elif [[ $char == [\"\'] ]]; then
+      quote=$char started=1
+    elif [[ $char == '#' && -z $started ]]; then
+      while [[ ${text:i+1:1} != $'\n' ]]; do ((++i)); done
+    elif [[ $char != [[:space:]] ]]; then
+      word+=$char started=1
+    elif [[ -n $started ]]; then
+      args+=("$word")
+      word='' started=''
+    fi
+  done
+  [[ -z $quote ]] || refuse "the args input has an unmatched quote"
+  [[ -z $started ]] || args+=("$word")
+}
+
+split "$INPUT_ARGS"
+
 [[ $INPUT_VERSION =~ ^v?[0-9]+\.[0-9]+\.[0-9]+[-+.0-9A-Za-z]*$ ]] || refuse "set the version input to a release, such as v1.2.3"
 version=${INPUT_VERSION#v}
 
@@ -35,15 +69,27 @@ grep --quiet --line-regexp --fixed-strings "$(cd "$work" && "${sha256[@]}" "$arc
   refuse "$archive does not match its checksum"
 tar -C "$work" -xzf "$work/$archive" kubectl-fluxverify || refuse "cannot unpack $archive"
 
-# xargs reads quotes as a shell does, but expands and runs nothing.
-command=("$work/kubectl-fluxverify")
-if [[ $INPUT_ARGS == *[![:space:]]* ]]; then
-  xargs printf '%s\0' <<<"$INPUT_ARGS" >"$work/args" || refuse "the args input has an unmatched quote"
-  while IFS= read -r -d '' arg; do command+=("$arg"); done <"$work/args"
-fi
+plugin=$work/kubectl-fluxverify
+
+# An expression that came out empty leaves its flag to take the next flag as a value.
+# Only the plugin knows which flags take one, and with --help it does no more than parse.
+for ((i = 0; i < ${#args[@]}; i++)); do
+  case ${args[i]} in
+    --) break ;;
+    -o* | --output | --output=* | --output-file | --output-file=*)
+      refuse "the args input cannot have ${args[i]}: the action writes Markdown, to the path in its report output" ;;
+    "" | -*=) refuse "argument $((i + 1)) in the args input has an empty value; is an expression empty?" ;;
+    -*=*) ;;
+    -?*)
+      before=("${args[@]:0:i}")
+      if [[ ${args[i + 1]---} == -?* && $("$plugin" ${before[@]+"${before[@]}"} --help "${args[i]}" 2>&1) == *"flag needs an argument"* ]]; then
+        refuse "${args[i]} in the args input has no value; is an expression empty?"
+      fi ;;
+  esac
+done
 
 code=0 report=$work/report.md
-"${command[@]}" --output markdown --output-file "$report" || code=$?
+"$plugin" ${args[@]+"${args[@]}"} --output markdown --output-file "$report" || code=$?
 echo "exit-code=$code" >>"$GITHUB_OUTPUT"
 if [[ -f $report ]]; then
   echo "report=$report" >>"$GITHUB_OUTPUT"
