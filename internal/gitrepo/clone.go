@@ -1,14 +1,12 @@
-// Package gitrepo asks a local clone which commits contain another. It never fetches.
+// Package gitrepo reads a local clone with the git program. It never fetches,
+// never writes to the clone, and runs none of its hooks, filters or monitors.
 package gitrepo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
@@ -49,12 +47,5 @@ func (c *Clone) Contains(ctx context.Context, revision string) (contains, known 
 }
 
 func (c *Clone) git(ctx context.Context, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, "git", append([]string{"-C", c.folder}, args...)...)
-	// A partial clone would otherwise fetch what it lacks.
-	command.Env = append(os.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%s: %w", bytes.TrimSpace(exit.Stderr), err)
-	}
-	return strings.TrimSpace(string(out)), err
+	return run(ctx, c.folder, args...)
 }
