@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/shlex"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 // The controller flags that are judged.
@@ -38,8 +40,8 @@ var (
 )
 
 // ParseFlags reads a command line as pflag would, after expanding $(VAR) as the
-// kubelet would. It keeps each flag's name, but a value only if it is judged or
-// is a boolean, since others can be secrets.
+// kubelet would. It keeps each flag's name, but a value only if it is judged, or
+// is a boolean, a number or a duration, since others can be secrets.
 func ParseFlags(args []string, env map[string]string) map[string]string {
 	var words []string
 	for _, arg := range args {
@@ -54,7 +56,8 @@ func ParseFlags(args []string, env map[string]string) map[string]string {
 	flags := map[string]string{}
 	for i := 0; i < len(words); i++ {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(words[i], "-"), "=")
-		valued := slices.Contains(valuedFlags, name) || lockFlag.MatchString(name)
+		kind, typed := profile.FlagType(name)
+		valued := slices.Contains(valuedFlags, name) || lockFlag.MatchString(name) || (typed && kind != profile.Bool)
 		// Go's own flag package takes one dash, but so could the value of the flag before.
 		isFlag := strings.HasPrefix(words[i], "--") || (strings.HasPrefix(words[i], "-") && (valued || electionFlag.MatchString(name)))
 		if !hasValue && valued && isFlag && i+1 < len(words) {
@@ -67,7 +70,7 @@ func ParseFlags(args []string, env map[string]string) map[string]string {
 			flags[name] = "true"
 		case name == flagGates:
 			flags[name] = strings.TrimPrefix(flags[name]+","+value, ",")
-		case valued || notBoolean == nil:
+		case valued || typed || notBoolean == nil:
 			flags[name] = value
 		default:
 			flags[name] = ""

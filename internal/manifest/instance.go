@@ -13,11 +13,11 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // instance has the fields of a FluxInstance's spec that say which controllers run, and with which arguments.
@@ -76,7 +76,7 @@ func (f *File) addInstance(in instance, path string, registry *profile.Registry)
 		for _, p := range patches {
 			args = append(args, p.argumentsFor(name)...)
 		}
-		f.Controllers = append(f.Controllers, snapshot.ManifestController{Profile: name, Deployment: name, Flags: install.ParseFlags(args, nil)})
+		f.Controllers = append(f.Controllers, expect.ManifestController{Profile: name, Deployment: name, Flags: install.ParseFlags(args, nil)})
 	}
 	return nil
 }
@@ -130,5 +130,5 @@ func (p patch) selects(controller string) bool {
 	named, _ := regexp.MatchString("^(?:"+cmp.Or(p.Target.Name, ".*")+")$", controller)
 	selector, err := labels.Parse(p.Target.LabelSelector)
 	own := labels.Set{install.LabelPartOf: "flux", "app.kubernetes.io/component": controller}
-	return named && cmp.Or(p.Target.Kind, evidence.KindDeployment) == evidence.KindDeployment && err == nil && selector.Matches(own)
+	return named && cmp.Or(p.Target.Kind, model.KindDeployment.Name) == model.KindDeployment.Name && err == nil && selector.Matches(own)
 }

@@ -13,17 +13,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/convert"
-	"github.com/fluxverify/kubectl-fluxverify/internal/evidence"
+	"github.com/fluxverify/kubectl-fluxverify/internal/collect/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
-	"github.com/fluxverify/kubectl-fluxverify/internal/snapshot"
 )
 
 // File is what a set of objects says of Flux.
 type File struct {
-	snapshot.Manifests
+	expect.Manifests
 	// FromInstance is set if it is what a FluxInstance asks for.
 	FromInstance bool
 	// deployments holds the normalised controllers by name.
@@ -35,7 +35,7 @@ type File struct {
 // Flux picks out Flux's objects. There must be a controller, a FluxInstance, or a
 // HelmRelease of the chart that renders one.
 func Flux(objects []*unstructured.Unstructured, registry *profile.Registry) (*File, error) {
-	file := &File{Manifests: snapshot.Manifests{APIs: snapshot.APIs{}}, deployments: map[string]*appsv1.Deployment{}}
+	file := &File{Manifests: expect.Manifests{APIs: model.APIs{}}, deployments: map[string]*appsv1.Deployment{}}
 	for _, object := range objects {
 		var err error
 		switch object.GroupVersionKind().GroupKind().String() {
@@ -98,17 +98,17 @@ func (f *File) addDeployment(object *unstructured.Unstructured, registry *profil
 	if err := cmp.Or(toTyped(object, new(appsv1.Deployment)), normalize.Unstructured(object), toTyped(object, &deployment)); err != nil {
 		return err
 	}
-	workloads := evidence.Workloads{Owners: evidence.ReadOf([]evidence.Workload{convert.Deployment(&deployment)}, nil)}
+	workloads := model.Workloads{Owners: model.ReadOf([]model.Workload{convert.Deployment(&deployment)}, nil)}
 	controllers := install.WithRole(install.Find(registry, &workloads), profile.RoleFlux)
 	if len(controllers) == 0 {
 		return nil
 	}
 	// As with kubectl apply, the last of two objects with one name wins.
-	f.Controllers = slices.DeleteFunc(f.Controllers, func(c snapshot.ManifestController) bool { return c.Deployment == deployment.Name })
+	f.Controllers = slices.DeleteFunc(f.Controllers, func(c expect.ManifestController) bool { return c.Deployment == deployment.Name })
 	f.deployments[deployment.Name] = &deployment
 	f.Version = cmp.Or(install.VersionLabel(controllers...), f.Version)
 	for _, c := range controllers {
-		f.Controllers = append(f.Controllers, snapshot.ManifestController{Profile: c.Profile.Name, Deployment: deployment.Name, Image: c.Spec.Image, Flags: c.Spec.Flags})
+		f.Controllers = append(f.Controllers, expect.ManifestController{Profile: c.Profile.Name, Deployment: deployment.Name, Image: c.Spec.Image, Flags: c.Spec.Flags})
 	}
 	return nil
 }

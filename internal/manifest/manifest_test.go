@@ -142,7 +142,7 @@ spec:
 		t.Fatal(err)
 	}
 	want := []expect.ManifestController{
-		{Profile: "source-controller", Deployment: "source-controller", Flags: map[string]string{"concurrent": "", "old": "true"}},
+		{Profile: "source-controller", Deployment: "source-controller", Flags: map[string]string{"concurrent": "9", "old": "true"}},
 		{Profile: "helm-controller", Deployment: "helm-controller", Flags: map[string]string{"concurrent": "", "feature-gates": "A=true", "no-cross-namespace-refs": "true"}},
 	}
 	if diff := cmp.Diff(want, file.Controllers); diff != "" || file.Version != "2.8.x" {

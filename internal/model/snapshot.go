@@ -51,6 +51,8 @@ type Snapshot struct {
 	Webhooks       Read[[]Webhook]          `json:"webhooks,omitzero"`
 
 	Objects Objects `json:"estate,omitzero"`
+	// Change is set in the reading that worked it out, and stands for the later ones.
+	Change *Change `json:"change,omitempty"`
 
 	Diagnostics
 }

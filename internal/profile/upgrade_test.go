@@ -180,7 +180,7 @@ func TestRemovalsAgreeWithTheCompiledTypes(t *testing.T) {
 		}
 		_, minor := lifecycle.APILifecycleRemoved()
 		if removal, found := KubernetesRemoval(gvk); !found || removal.In.Minor() != uint64(minor) {
-			t.Errorf("%s goes in 1.%d, and the table says %v: run removalgen, and raise NewestKubernetes", gvk, minor, removal.In)
+			t.Errorf("%s goes in 1.%d, and the table says %v: run removals, and raise NewestKubernetes", gvk, minor, removal.In)
 		}
 	}
 }

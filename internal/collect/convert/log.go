@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 const (
@@ -28,7 +29,7 @@ func Log(tail string) *model.Log {
 		return nil
 	}
 	log := &model.Log{Empty: strings.TrimSpace(tail) == ""}
-	for raw := range strings.Lines(tail) {
+	for raw := range strings.Lines(text.MaskLog(tail)) {
 		if line, keep := logLine(strings.TrimRight(raw, "\r\n")); keep {
 			log.Lines = append(log.Lines, line)
 		}

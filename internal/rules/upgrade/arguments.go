@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -73,15 +74,20 @@ func (e checker) checkArguments() {
 			e.OmitAs("the flags and feature gates of " + c.Name + ", whose version in " + profile.Tag(e.target) + " this plugin has not read")
 			continue
 		}
-		var unknown []string
+		var wrong []string
 		for _, flag := range sets.List(sets.KeySet(c.Spec.Flags).Difference(accepted.Flags)) {
-			unknown = append(unknown, "flag --"+flag)
+			wrong = append(wrong, "has no flag --"+flag)
 		}
 		for _, gate := range sets.List(sets.New(c.Gates()...).Difference(accepted.Gates)) {
-			unknown = append(unknown, "feature gate "+gate)
+			wrong = append(wrong, "has no feature gate "+gate)
 		}
-		for _, argument := range unknown {
-			bad := f.WithCode(cause.BadArgument, "%s %s has no %s", c.Profile.Name, profile.Tag(c.Version), argument)
+		for flag, value := range c.Spec.Flags {
+			if err := accepted.CheckValue(flag, value); err != nil {
+				wrong = append(wrong, fmt.Sprintf("refuses %q: %v", value, err))
+			}
+		}
+		for _, argument := range wrong {
+			bad := f.WithCode(cause.BadArgument, "%s %s %s", c.Profile.Name, profile.Tag(c.Version), argument)
 			if !e.inManifests(c) {
 				// It may be upstream's own, which the new manifests drop.
 				bad = bad.WithStatus(verdict.Warn).WithAdvice("It runs with that today. If a patch adds it, remove it; pass the folder with -k to be sure.")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile/internal/upstream"
+	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream"
 )
 
 // repository parses the packages of a clone, each once.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile/internal/upstream/upstreamtest"
+	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream/upstreamtest"
 )
 
 func TestRunReadsEachStableTagAndKeepsOtherRows(t *testing.T) {

@@ -1,7 +1,7 @@
 // Catalogen rewrites the release catalog from a clone of fluxcd/flux2 that has its tags.
 // A release that is in the catalog and not in the clone keeps its row.
 //
-//	go run ./internal/profile/catalogen CLONE internal/profile/data/releases.csv
+//	go run ./hack/generate/catalog CLONE internal/profile/data/releases.csv
 package main
 
 import (
@@ -16,8 +16,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile/internal/upstream"
 )
 
 var (
@@ -31,11 +31,11 @@ var (
 
 func main() {
 	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: catalogen CLONE OUTPUT")
+		fmt.Fprintln(os.Stderr, "usage: catalog CLONE OUTPUT")
 		os.Exit(2)
 	}
 	if err := run(upstream.Clone(os.Args[1]), os.Args[2]); err != nil {
-		fmt.Fprintln(os.Stderr, "catalogen:", err)
+		fmt.Fprintln(os.Stderr, "catalog:", err)
 		os.Exit(1)
 	}
 }
@@ -64,7 +64,7 @@ func run(clone upstream.Clone, output string) error {
 	rows := slices.SortedFunc(maps.Values(byTag), func(a, b []string) int {
 		return semver.MustParse(a[0]).Compare(semver.MustParse(b[0]))
 	})
-	const comment = "Written by catalogen from the tags of fluxcd/flux2. It keeps the rows of releases that its clone lacks."
+	const comment = "Written by catalog from the tags of fluxcd/flux2. It keeps the rows of releases that its clone lacks."
 	return upstream.WriteTable(output, comment, slices.Insert(rows, 0, header))
 }
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile/internal/upstream"
+	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream"
 )
 
 // New returns an empty repository.

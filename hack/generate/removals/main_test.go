@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile/internal/upstream/upstreamtest"
+	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream/upstreamtest"
 )
 
 func TestRemovalsFollowTheLastReleaseWithTheKind(t *testing.T) {
