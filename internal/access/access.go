@@ -30,7 +30,10 @@ const (
 	// Discovered is for the kinds that only the cluster or the user can name.
 	Discovered
 
-	clusterWide = ClusterReads | Managed
+	// ReconcileAll is that write on any of Flux's objects.
+	ReconcileAll
+
+	clusterWide = ClusterReads | Managed | Discovered | ReconcileAll
 )
 
 // Rule is one verb on one resource.
@@ -52,10 +55,10 @@ var (
 	ListStatefulSets    = rule("list", "apps", "statefulsets", ClusterReads|Managed)
 	ListDaemonSets      = rule("list", "apps", "daemonsets", ClusterReads|Managed)
 	ListPods            = rule("list", "", "pods", Basic|ClusterReads|Managed)
-	ListServices        = rule("list", "", "services", Basic|ClusterReads)
+	ListServices        = rule("list", "", "services", Basic|ClusterReads|Managed)
 	ListServiceAccounts = rule("list", "", "serviceaccounts", Basic)
 	ListEvents          = rule("list", "", "events", Basic|ClusterReads|Managed)
-	ListEndpointSlices  = rule("list", "discovery.k8s.io", "endpointslices", Basic|ClusterReads)
+	ListEndpointSlices  = rule("list", "discovery.k8s.io", "endpointslices", Basic|ClusterReads|Managed)
 	ListLeases          = rule("list", "coordination.k8s.io", "leases", Basic|ClusterReads)
 	ListNetworkPolicies = rule("list", "networking.k8s.io", "networkpolicies", Basic)
 	GetLog              = rule("get", "", "pods/log", Basic)
@@ -66,10 +69,13 @@ var (
 	CreatePortForward = rule("create", "", "pods/portforward", LiveProbes)
 
 	// GetNamespace tells one cluster from another, by the UID of kube-system.
-	GetNamespace            = rule("get", "", "namespaces", Managed)
-	GetNode                 = rule("get", "", "nodes", ClusterReads)
-	GetLease                = rule("get", "coordination.k8s.io", "leases", ClusterReads)
-	GetConfigMapLock        = rule("get", "", "configmaps", ClusterReads)
+	GetNamespace     = rule("get", "", "namespaces", Managed)
+	GetNode          = rule("get", "", "nodes", ClusterReads|Managed)
+	GetLease         = rule("get", "coordination.k8s.io", "leases", ClusterReads)
+	GetConfigMapLock = rule("get", "", "configmaps", ClusterReads)
+	// GetValues dates the ConfigMaps that hold values. Only their metadata is asked for.
+	GetValues               = rule("get", "", "configmaps", Managed)
+	ListStorageClasses      = rule("list", "storage.k8s.io", "storageclasses", Managed)
 	GetCRD                  = rule("get", "apiextensions.k8s.io", "customresourcedefinitions", ClusterReads)
 	ListClusterRoles        = rule("list", rbacv1.GroupName, "clusterroles", ClusterReads)
 	ListClusterRoleBindings = rule("list", rbacv1.GroupName, "clusterrolebindings", ClusterReads)

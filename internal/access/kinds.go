@@ -22,6 +22,10 @@ var (
 	// ListFlux read all of Flux's objects, and ListApplied the other kinds that --managed judges.
 	ListFlux    = each(model.KindsWhere((*model.Kind).IsFlux), List)
 	ListApplied = each(model.KindsWhere(func(k *model.Kind) bool { return k.Family != "" && !k.IsFlux() }), List)
+	// PatchFlux ask any of Flux's objects to reconcile.
+	PatchFlux = each(model.KindsWhere(func(k *model.Kind) bool { return k.Controller != "" }), func(k *model.Kind) Rule {
+		return rule("patch", k.Group, k.Resource, ReconcileAll)
+	})
 	// ListAny and GetAny stand for every kind but Secrets.
 	ListAny = OfAnyKind("list", schema.GroupResource{Group: "*", Resource: "*"})
 	GetAny  = OfAnyKind("get", schema.GroupResource{Group: "*", Resource: "*"})

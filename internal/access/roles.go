@@ -7,50 +7,64 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Roles says which permissions to print, and for whom.
 type Roles struct {
 	Name, Namespace string
-	Plan            Plan
-	Grants          Grant
+	// Only, if set, are the namespaces of a tenant, who gets no right outside them.
+	Only   []string
+	Plan   Plan
+	Grants Grant
 	// Names narrows a rule to some objects.
 	Names    map[Rule][]string
 	Subjects []rbacv1.Subject
 }
 
 // Objects returns a Role in the namespace, a ClusterRole if the grants need one,
-// and their bindings if there are subjects.
-func (r Roles) Objects() []runtime.Object {
-	name, namespace, grants, subjects := r.Name, r.Namespace, r.Grants, r.Subjects
-	typed := func(kind string) metav1.TypeMeta {
-		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
+// and their bindings if there are subjects. For a tenant it returns a Role in each namespace.
+func (r Roles) Objects() (objects []runtime.Object) {
+	for _, namespace := range r.Only {
+		objects = append(objects, r.role(namespace, r.policyRules(r.Grants&(Managed|Discovered|ReconcileAll), true))...)
 	}
-	ref := func(kind string) rbacv1.RoleRef {
-		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
+	if len(r.Only) == 0 {
+		objects = r.role(r.Namespace, r.policyRules(r.Grants&^clusterWide, true))
 	}
-
-	meta := metav1.ObjectMeta{Name: name, Namespace: namespace}
-	objects := []runtime.Object{&rbacv1.Role{TypeMeta: typed("Role"), ObjectMeta: meta, Rules: r.policyRules(grants &^ clusterWide)}}
-	if len(subjects) > 0 {
-		objects = append(objects, &rbacv1.RoleBinding{TypeMeta: typed("RoleBinding"), ObjectMeta: meta, RoleRef: ref("Role"), Subjects: subjects})
-	}
-	if grants&clusterWide == 0 {
-		return objects
-	}
-	meta.Namespace = ""
-	objects = append(objects, &rbacv1.ClusterRole{TypeMeta: typed("ClusterRole"), ObjectMeta: meta, Rules: r.policyRules(grants & clusterWide)})
-	if len(subjects) > 0 {
-		objects = append(objects, &rbacv1.ClusterRoleBinding{TypeMeta: typed("ClusterRoleBinding"), ObjectMeta: meta, RoleRef: ref("ClusterRole"), Subjects: subjects})
+	if len(r.Only) == 0 && r.Grants&clusterWide != 0 {
+		objects = append(objects, r.role("", r.policyRules(r.Grants&clusterWide, false))...)
 	}
 	return objects
 }
 
+// role returns a Role, or without a namespace a ClusterRole, and its binding if there are subjects.
+func (r Roles) role(namespace string, rules []rbacv1.PolicyRule) []runtime.Object {
+	meta, kind := metav1.ObjectMeta{Name: r.Name, Namespace: namespace}, "Role"
+	if namespace == "" {
+		kind = "ClusterRole"
+	}
+	typed := func(kind string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
+	}
+	// The cluster-scoped kinds have the same fields, as far as these go.
+	objects := []runtime.Object{&rbacv1.Role{TypeMeta: typed(kind), ObjectMeta: meta, Rules: rules}}
+	if len(r.Subjects) > 0 {
+		ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: r.Name}
+		objects = append(objects, &rbacv1.RoleBinding{TypeMeta: typed(kind + "Binding"), ObjectMeta: meta, RoleRef: ref, Subjects: r.Subjects})
+	}
+	return objects
+}
+
+var clusterScoped = sets.New(GetNamespace, GetNode, ListStorageClasses)
+
 // policyRules merges the granted rules that share a group and a verb.
-func (r Roles) policyRules(grants Grant) []rbacv1.PolicyRule {
-	granted := slices.DeleteFunc(r.Plan.UnsortedList(), func(rule Rule) bool { return rule.Grants&grants == 0 })
+func (r Roles) policyRules(grants Grant, namespaced bool) []rbacv1.PolicyRule {
+	granted := slices.DeleteFunc(r.Plan.UnsortedList(), func(rule Rule) bool {
+		// A wildcard would cover Secrets. Its instances are printed instead.
+		return rule.Grants&grants == 0 || rule.Resource == "*" || !Allows(r.Plan, rule) || (namespaced && clusterScoped.Has(rule))
+	})
 	slices.SortFunc(granted, func(a, b Rule) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Resource, b.Resource))
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Grants, b.Grants))
 	})
 	var rules []rbacv1.PolicyRule
 	for _, rule := range granted {

@@ -1,5 +1,5 @@
 // Package baseline defines the file that says what worked before a change. It holds
-// identities and states, and no spec, value or log.
+// identities, states and the codes of faults, and no spec, value or log.
 package baseline
 
 import (
@@ -14,12 +14,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
 const (
 	// FormatVersion rises when a reader of the last version could misjudge a file.
 	// Every earlier version must still open.
-	FormatVersion = 1
+	FormatVersion = 2
 
 	kind     = "Baseline"
 	maxBytes = 64 << 20
@@ -74,7 +75,9 @@ func Read(r io.Reader) (*File, error) {
 
 // Encode returns the file's content, or an error if Read would refuse it.
 func Encode(clusters []model.Baseline) ([]byte, error) {
-	content, err := json.Marshal(File{Kind: kind, FormatVersion: FormatVersion, Clusters: clusters})
+	file := File{Kind: kind, FormatVersion: FormatVersion, Clusters: clusters}
+	text.CleanFields(&file)
+	content, err := json.Marshal(file)
 	if len(content) >= maxBytes {
 		return nil, fmt.Errorf("the baseline would be larger than %d MiB; save one for each part of the fleet", maxBytes>>20)
 	}

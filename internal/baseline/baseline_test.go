@@ -16,6 +16,13 @@ import (
 const version1 = `{"kind":"Baseline","formatVersion":1,"clusters":[{"uid":"u","server":"s","context":"prod","savedAt":"2026-01-01T00:00:00Z","fluxVersion":"v2.8.8",` +
 	`"objects":[{"kind":"HelmRelease","namespace":"a","name":"b","state":"working","parent":{"kind":"Kustomization","namespace":"c","name":"d"},"revision":"1.0.0"}]}]}` + "\n"
 
+// migrated differs only in its version and its groups, so it excuses what version1 did.
+var migrated = strings.NewReplacer(
+	`"formatVersion":1`, `"formatVersion":2`,
+	`"kind":"HelmRelease"`, `"group":"helm.toolkit.fluxcd.io","kind":"HelmRelease"`,
+	`"kind":"Kustomization"`, `"group":"kustomize.toolkit.fluxcd.io","kind":"Kustomization"`,
+).Replace(version1)
+
 func TestAFileOpensHoweverItWasSaved(t *testing.T) {
 	var pretty bytes.Buffer
 	if err := json.Indent(&pretty, []byte(version1), "", "  "); err != nil {
@@ -32,7 +39,7 @@ func TestAFileOpensHoweverItWasSaved(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		written, err := Encode(file.Clusters)
-		if diff := cmp.Diff(version1, string(written)); diff != "" || err != nil {
+		if diff := cmp.Diff(migrated, string(written)); diff != "" || err != nil {
 			t.Errorf("%s: %v %s", name, err, diff)
 		}
 	}
@@ -44,7 +51,7 @@ func TestReadSaysWhyItRefuses(t *testing.T) {
 		version1[:len(version1)/2]: "cut short",
 		`{"kind":"Report"}`:        "not saved by the baseline command",
 		`[]`:                       "not saved by the baseline command",
-		`{"kind":"Baseline","formatVersion":2,"clusters":7}`:                "version 2",
+		`{"kind":"Baseline","formatVersion":3,"clusters":7}`:                "version 3",
 		`{"kind":"Baseline","formatVersion":1}`:                             "no cluster",
 		`{"kind":"Baseline","formatVersion":1,"clusters":[{"server":"s"}]}`: "lacks its server or its objects",
 		strings.Replace(version1, "working", "fine", 1):                     "a known state",

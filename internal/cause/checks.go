@@ -36,8 +36,8 @@ func Checks() []Check {
 		{CRDs, "The APIs that this version needs are served."},
 		{Services, "Each Service and webhook leads to the pods that can serve it, and only those."},
 		{Sync, "The root source and Kustomization are Ready, at one revision, and were reconciled by the controllers that run now."},
-		{Managed, "With --managed, each of Flux's objects is watched, has been reconciled by the controller that leads now, and is Ready."},
-		{Workloads, "With --managed, each workload that Flux applied exists and runs. Its causes are those of readiness."},
+		{Managed, "With --managed, each of Flux's objects is watched, has been reconciled by the controller that leads now, is Ready, and has taken the change."},
+		{Workloads, "With --managed, each workload, Service, claim and custom resource that Flux applied exists and works."},
 		{Objects, "Every object that wait was given exists, and its status says that it works."},
 	}
 }

@@ -219,6 +219,10 @@ var (
 		"A Helm action failed, or could not start. After a rollback the pods are healthy, and still on the old chart and values.",
 		"Correct the chart or its values. To try the same again, run flux reconcile helmrelease with --reset.")
 
+	ObjectContested = define("ObjectContested", Managed, fail, quickly, "two owners apply it",
+		"The object is in the inventories of two Kustomizations or releases. Each undoes what the other applies, and either may prune it. A shared Namespace or CRD only warns.",
+		"Keep it in one of them. To move it, first mark it kustomize.toolkit.fluxcd.io/prune: disabled.")
+
 	ObjectVanished = define("ObjectVanished", Managed, fail, slowly, "it worked before, and is gone",
 		"A Flux object of the baseline no longer exists, most often because its file was moved and it was pruned.",
 		"Put its manifest back. If it was removed on purpose, pass --ignore for it.")
@@ -238,6 +242,11 @@ var (
 	RevisionMismatch = define("RevisionMismatch", Sync, fail, never, "not at the expected revision",
 		"The root has not applied the expected revision, or has since gone back to an earlier state.",
 		"Check that the commit is on the branch that the source follows.")
+
+	NotDelivered = define("NotDelivered", Managed, fail, never, "it has not taken the change",
+		"Something that the change is for has not taken it: it is suspended, an older fault holds it back, or its interval has not come round. "+
+			"Behind an older fault this is inconclusive, unless a clone shows whether the change touches it.",
+		"Remove what holds it back. With --reconcile-all the run asks for it at once.")
 
 	Unstable = define("Unstable", Readiness, fail, never, "it did not hold for the whole of --stable-for",
 		"A check failed, a pod was replaced or a leader changed, and the window could not be completed before the deadline.",
@@ -283,9 +292,9 @@ var (
 		"The release is not in the catalog, or an image has no version in its tag.",
 		"Pass the release's manifests with -f, or update this plugin.")
 
-	StabilityUnproven = define("StabilityUnproven", Readiness, inconclusive, never, "--stable-for has not yet passed",
+	StabilityUnproven = transient(define("StabilityUnproven", Readiness, inconclusive, never, "--stable-for has not yet passed",
 		"Everything holds, but has not held for long enough.",
-		"Allow a longer --timeout.")
+		"Allow a longer --timeout."))
 
 	Restarted = define("Restarted", Readiness, warning, never, "restarted earlier",
 		"The container has restarted, and has run steadily since.",

@@ -46,7 +46,7 @@ func (a *app) baselineCommand() *cobra.Command {
 	flags := command.Flags()
 	addNamespaceFlag(flags, &options.Namespace)
 	flags.StringVar(&options.Sync, "sync", "", syncUsage)
-	flags.DurationVar(&options.Timeout, "timeout", baselineTimeout, "how long to wait for objects in progress; later they can only warn")
+	flags.DurationVar(&options.Timeout, "timeout", baselineTimeout, "how long to wait for objects in progress, and for faults that may mend")
 	addScopeFlags(flags, &options)
 	r.addFlags(command)
 	return command

@@ -2,15 +2,19 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
@@ -22,16 +26,27 @@ type rbacOptions struct {
 	sync, source                                 string
 	user, serviceAccount                         string
 	liveProbes, clusterReads, reconcile, managed bool
+	reconcileAll, fromCluster                    bool
+	only, resources                              []string
+	profilePaths                                 []string
 }
 
 func (a *app) rbacCommand() *cobra.Command {
 	var o rbacOptions
+	clusters := newClusterFlags()
 	command := &cobra.Command{
 		Use:     "rbac",
 		Short:   "Print the least roles that a run needs",
 		Example: fmt.Sprintf("  %s rbac --service-account ci/deployer | kubectl apply -f -", a.program),
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return o.print(a) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			if o.fromCluster {
+				if err := o.findResources(command, clusters); err != nil {
+					return err
+				}
+			}
+			return o.print(a)
+		},
 	}
 	flags := command.Flags()
 	addNamespaceFlag(flags, &o.namespace)
@@ -41,19 +56,57 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.liveProbes, "live-probes", false, "allow pods/proxy and port-forward, which can also fetch every artifact")
 	flags.BoolVar(&o.clusterReads, "cluster-reads", false, "allow reading nodes, CRDs, webhooks and add-ons; preflight needs this")
 	flags.BoolVar(&o.reconcile, "reconcile", false, "allow the patches that --reconcile makes")
-	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the workloads of all namespaces, for --managed and baselines")
+	flags.BoolVar(&o.reconcileAll, "reconcile-all", false, "allow the patches that --reconcile-all makes, on any of Flux's objects")
+	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the built-in kinds that they apply, for --managed and baselines")
+	flags.BoolVar(&o.fromCluster, "from-cluster", false, "--managed, with the custom resources that Flux applies on the cluster now")
+	flags.StringSliceVar(&o.resources, "resources", nil, "--managed, with these custom resources, such as certificates.cert-manager.io")
+	flags.StringSliceVar(&o.only, "only", nil, "--managed, in these namespaces alone and with no right in Flux's own")
+	flags.StringArrayVar(&o.profilePaths, "profiles", nil, "more profiles, as a file or a folder; repeats")
+	clusters.addFlags(command)
 	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
 	flags.StringVar(&o.source, "source", "", "the root's source (default: named after the root)")
 	return command
 }
 
+// findResources takes one reading of each cluster, as a caller who may list the inventories.
+func (o *rbacOptions) findResources(command *cobra.Command, flags *clusterFlags) error {
+	clusters, err := flags.load(command.Flags())
+	for _, c := range clusters {
+		report, err := verify.Run(command.Context(), c.config, verify.Options{Namespace: o.namespace, Managed: true, Only: o.only, NoLogs: true})
+		if err != nil {
+			return err
+		}
+		for _, check := range report.Checks {
+			if check.ID == string(cause.Access) && check.Status != verify.StatusPass {
+				return fmt.Errorf("cannot read the inventories of %q: %s", c.context, check.Message)
+			}
+		}
+		if report.Managed == nil {
+			return errors.New("interrupted while reading the inventories")
+		}
+		o.resources = append(o.resources, report.Managed.Resources...)
+	}
+	return err
+}
+
 func (o *rbacOptions) print(a *app) error {
-	if err := (&verify.Options{Namespace: o.namespace}).Validate(); err != nil {
+	registry, err := profile.Load(o.profilePaths...)
+	if err = cmp.Or(err, (&verify.Options{Namespace: o.namespace, Managed: true, Only: o.only}).Validate()); err != nil {
 		return err
 	}
+	plan := rules.Everything()
+	for _, name := range o.resources {
+		resource := schema.ParseGroupResource(name)
+		if len(validation.IsDNS1123Subdomain(name)) > 0 || resource.Group == "" {
+			return fmt.Errorf("%q is not a custom resource of the form PLURAL.GROUP", name)
+		}
+		plan.Insert(access.OfAnyKind("list", resource))
+	}
+	managed := o.managed || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
 	grants := access.Basic
 	for grant, asked := range map[access.Grant]bool{
-		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile, access.Managed: o.managed,
+		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile || o.reconcileAll,
+		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll,
 	} {
 		if asked {
 			grants |= grant
@@ -74,7 +127,7 @@ func (o *rbacOptions) print(a *app) error {
 		subjects = append(subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name})
 	}
 
-	roles := access.Roles{Name: o.name, Namespace: o.namespace, Plan: rules.Everything(), Grants: grants, Names: o.names(), Subjects: subjects}
+	roles := access.Roles{Name: o.name, Namespace: o.namespace, Only: o.only, Plan: plan, Grants: grants, Names: o.names(registry), Subjects: subjects}
 	var printer printers.YAMLPrinter
 	for _, object := range roles.Objects() {
 		if err := printer.PrintObj(object, a.Out); err != nil {
@@ -85,8 +138,8 @@ func (o *rbacOptions) print(a *app) error {
 }
 
 // names narrows the one write to the root, and ConfigMaps, which can hold anything, to the locks.
-func (o *rbacOptions) names() map[access.Rule][]string {
-	names := map[access.Rule][]string{access.GetConfigMapLock: profile.Embedded().ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
+func (o *rbacOptions) names(registry *profile.Registry) map[access.Rule][]string {
+	names := map[access.Rule][]string{access.GetConfigMapLock: registry.ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
 	for _, kind := range model.SyncKinds {
 		if names[access.Patch(kind)] = []string{root}; kind != model.KindKustomization {

@@ -28,6 +28,7 @@ type runner struct {
 	output         outputFlags
 	recordingPath  string
 	clustersAtOnce int
+	logs           bool
 	// timeout is the value of the command's own flag.
 	timeout *time.Duration
 }
@@ -41,11 +42,12 @@ type target struct {
 	progress  func(*verify.Report)
 	// record is nil without --record.
 	record io.Writer
+	logs   bool
 }
 
 // options aims a command's options at the cluster.
 func (t target) options(o verify.Options) verify.Options {
-	o.Caller, o.Progress, o.Record = t.caller, t.progress, t.record
+	o.Caller, o.Progress, o.Record, o.NoLogs = t.caller, t.progress, t.record, !t.logs
 	return o
 }
 
@@ -59,6 +61,7 @@ func newRunner(a *app, timeout *time.Duration) *runner {
 func (r *runner) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&r.recordingPath, "record", "", "save the evidence to this file, for replay")
 	command.Flags().IntVar(&r.clustersAtOnce, "parallel", defaultParallel, "how many clusters to verify at once; those that do not answer are not counted")
+	command.Flags().BoolVar(&r.logs, "logs", true, "read the logs of failing pods, to name the cause")
 	r.output.addFlags(command)
 	r.clusters.addFlags(command)
 }
@@ -104,7 +107,7 @@ func (r *runner) collect(command *cobra.Command, do job) (render.Result, error) 
 	}
 	targets := make([]target, len(clusters))
 	for i, c := range clusters {
-		targets[i] = target{config: c.config, namespace: cmp.Or(c.namespace, metav1.NamespaceDefault), caller: verify.Caller{Program: r.program, Context: c.context, Kubeconfig: *r.clusters.KubeConfig}}
+		targets[i] = target{config: c.config, logs: r.logs, namespace: cmp.Or(c.namespace, metav1.NamespaceDefault), caller: verify.Caller{Program: r.program, Context: c.context, Kubeconfig: *r.clusters.KubeConfig}}
 	}
 	closeRecording, err := r.startRecording(targets)
 	if err != nil {

@@ -101,5 +101,9 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 		}
 	}
 	v.options.NoFailFast = !v.failFast
+	v.options.NoPodUptime = command.Flags().Changed("stable-for") && v.options.StableFor == 0
+	if v.options.Repo == "" && v.options.ExpectRevision != "" {
+		v.options.Repo, v.options.RepoIsGuess = ".", true
+	}
 	return v.options.Validate()
 }

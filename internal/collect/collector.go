@@ -50,14 +50,19 @@ type Collector struct {
 	// stampsLag is set once the API server is known not to date each renewal of a Lease.
 	stampsLag bool
 
+	// contains holds the clone's answers, which do not change.
+	contains map[string]bool
+
 	requests model.Requests
+	// askedAt is when each object other than the root's two was last asked to reconcile.
+	askedAt map[model.Ref]time.Duration
 	// A request to reconcile that failed is not repeated before askAgainAt.
 	askAgainAt, askPause time.Duration
 }
 
 // New returns an Collector that reads what the config calls for.
 func New(client *kube.Client, config Config) *Collector {
-	return &Collector{Config: config, client: client}
+	return &Collector{Config: config, client: client, contains: map[string]bool{}, askedAt: map[model.Ref]time.Duration{}}
 }
 
 // draft is a snapshot being filled in.
@@ -111,6 +116,7 @@ func (d *draft) readFlux(ctx context.Context, unmet []model.Ref) {
 			// The root comes first, as it may have just applied the rest.
 			relisted = d.readSync(ctx, flux)
 			d.readEstate(ctx, unmet)
+			d.askClone(ctx)
 		},
 		unless(len(flux) > 0 || !d.Flux.Owners.OK, func() { d.readElsewhere(ctx) }),
 		unless(d.Brief, func() { d.readStoredVersions(ctx) }),
@@ -140,6 +146,8 @@ func (o *Collector) Explain(ctx context.Context, s *model.Snapshot, needs []mode
 		func() { d.readLiveness(ctx, controllers) },
 		func() { d.readLogs(ctx, of[model.LogsOf]) },
 		func() { d.readEvents(ctx, of[model.EventsIn]) },
+		func() { d.readStops(ctx, of[model.StopsIn]) },
+		func() { d.readNodes(ctx, of[model.NodeOf]) },
 		func() { d.readPolicies(ctx, of[model.PoliciesIn]) },
 		func() { d.readReviews(ctx, of[model.Review]) },
 		unless(of[model.Grants] == nil, func() { d.readGrants(ctx) }),

@@ -72,6 +72,12 @@ func (d *draft) readEvents(ctx context.Context, needs []model.Need) {
 	listIn(ctx, d, &d.Events, needs, query, event)
 }
 
+func (d *draft) readStops(ctx context.Context, needs []model.Need) {
+	query := waiters.Query{FieldSelector: "reason=Killing,involvedObject.kind=Pod"}
+	query.Resource = corev1.SchemeGroupVersion.WithResource("events")
+	listIn(ctx, d, &d.Stops, needs, query, func(e *corev1.Event) model.Stop { return model.Stop{Pod: e.InvolvedObject.Name, At: event(e).Last} })
+}
+
 func (d *draft) readPolicies(ctx context.Context, needs []model.Need) {
 	listIn(ctx, d, &d.Policies, needs, waiters.Query{Object: waiters.Object{Resource: networkingv1.SchemeGroupVersion.WithResource("networkpolicies")}}, policy)
 }

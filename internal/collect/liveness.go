@@ -37,6 +37,14 @@ func (d *draft) readLiveness(ctx context.Context, controllers []*install.Control
 	)
 }
 
+func (d *draft) readNodes(ctx context.Context, needs []model.Need) {
+	nodes := map[string]func() model.Read[model.Node]{}
+	for _, need := range needs {
+		nodes[need.Object.Name] = func() model.Read[model.Node] { return d.readNode(ctx, need.Object.Name) }
+	}
+	fill(d, &d.Nodes, nodes)
+}
+
 // readNode reads the Lease too, which shows a dead kubelet well before the condition does.
 func (d *draft) readNode(ctx context.Context, name string) model.Read[model.Node] {
 	var (

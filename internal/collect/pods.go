@@ -2,9 +2,9 @@ package collect
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/collect/convert"
+	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
@@ -32,18 +33,45 @@ func (d *draft) addWithPods(ctx context.Context, workloads []model.Workload) {
 		byNamespace[w.Namespace] = append(byNamespace[w.Namespace], w)
 		owners.Insert(w.UID)
 	}
-	namespaces := slices.Sorted(maps.Keys(byNamespace))
+	within := sets.KeySet(byNamespace)
+	for ref := range d.applied {
+		if !d.Objects.Partial && ref.Namespace != "" && isCustom(ref) && d.Want.Managed != nil && d.Want.Managed.Reads(ref.Namespace) {
+			within.Insert(ref.Namespace)
+		}
+	}
+	var mu sync.Mutex
+	namespaces := sets.List(within)
 	pods, _ := readAll(ctx, d.client, inEach(namespaces, model.KindPod, waiters.Query{FieldSelector: "status.phase!=Succeeded"}),
-		func(_ waiters.Query, live runtime.Object) (kept []model.Pod, _ error) {
-			if pod, ok := live.(*corev1.Pod); ok {
-				kept = slices.DeleteFunc([]model.Pod{convert.Pod(pod)}, func(pod model.Pod) bool { return d.runsSteadily(&pod) })
+		func(_ waiters.Query, object runtime.Object) ([]model.Pod, error) {
+			live, err := kube.As[corev1.Pod](object)
+			if err != nil {
+				return nil, err
 			}
-			return kept, nil
+			pod := convert.Pod(live)
+			if d.runsSteadily(&pod) {
+				return nil, nil
+			}
+			// Some operators run their servers as bare pods.
+			if owner := convert.Owner(live); isCustom(owner) && d.applied.HasAny(owner.InEitherScope()...) && live.Spec.RestartPolicy == corev1.RestartPolicyAlways && !pod.Deleting && !pod.Finished {
+				lone, _ := d.convert(live, false)
+				mu.Lock()
+				defer mu.Unlock()
+				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], *lone.workload)
+				owners.Insert(pod.UID)
+			}
+			return []model.Pod{pod}, nil
 		})
 	replicaSets := d.readReplicaSetsOf(ctx, pods, owners)
 	for i, namespace := range namespaces {
 		for _, rs := range replicaSets[namespace].Value {
 			owners.Insert(rs.UID)
+		}
+		if len(byNamespace[namespace]) == 0 {
+			// Without the list, an operator's pods would pass for healthy.
+			if pods[i].Err != nil {
+				d.Objects.Listings = append(d.Objects.Listings, model.Listing{Of: model.KindPod.Ref(namespace, "*"), Err: pods[i].Err})
+			}
+			continue
 		}
 		pods[i].Value = slices.DeleteFunc(pods[i].Value, func(pod model.Pod) bool { return !owners.HasAny(pod.OwnerUID, pod.UID) })
 		d.Objects.Workloads = append(d.Objects.Workloads, model.Workloads{
@@ -93,6 +121,6 @@ func inEach(namespaces []string, kind *model.Kind, query waiters.Query) (queries
 func (d *draft) runsSteadily(pod *model.Pod) bool {
 	return pod.Ready && !slices.ContainsFunc(pod.Containers, func(c model.PodContainer) bool {
 		uptime := d.ServerTime.Sub(c.RunningSince)
-		return uptime.Abs() < timing.Startup || (c.Restarts > 0 && uptime < restartedPod) || (!c.Init && !c.Running())
+		return uptime.Abs() < max(timing.Startup, d.Want.MinPodUptime+timing.Slack) || (c.Restarts > 0 && uptime < restartedPod) || (!c.Init && !c.Running())
 	})
 }

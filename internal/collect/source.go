@@ -3,16 +3,16 @@ package collect
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
-	"slices"
 	"sync/atomic"
 	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
 
@@ -36,11 +36,23 @@ func builtIn(kind *model.Kind) schema.GroupVersionResource {
 	return kind.GroupResource().WithVersion("v1")
 }
 
+// typed are the resources that are decoded into client-go's types, from protobuf.
+var typed = func() sets.Set[schema.GroupVersionResource] {
+	all := sets.New(discoveryv1.SchemeGroupVersion.WithResource("endpointslices"))
+	for _, kind := range model.KindsWhere(func(k *model.Kind) bool { return scheme.Scheme.IsGroupRegistered(k.Group) }) {
+		all.Insert(builtIn(kind))
+	}
+	return all
+}()
+
+// isCustom reports whether an object is of a kind that is neither built in nor Flux's.
+func isCustom(ref model.Ref) bool {
+	return !scheme.Scheme.IsGroupRegistered(ref.Group) && ref.Group != "apiextensions.k8s.io" && !model.KindOf(ref).IsFlux()
+}
+
 func request(verb string, object waiters.Object) kube.Request {
 	r := kube.Request{Rule: access.OfAnyKind(verb, object.Resource.GroupResource()), Version: object.Resource.Version, Namespace: object.Namespace, Name: object.Name}
-	if slices.ContainsFunc(model.Kinds, func(k *model.Kind) bool {
-		return builtIn(k) == object.Resource && scheme.Scheme.IsGroupRegistered(k.Group)
-	}) {
+	if typed.Has(object.Resource) {
 		r.Version = ""
 	}
 	return r
@@ -92,7 +104,7 @@ type item struct {
 }
 
 // convert takes an object of any kind. hasStatus is as for convert.GenericObject.
-func (o *Collector) convert(live runtime.Object, hasStatus bool) (_ item, err error) {
+func (o *Collector) convert(live runtime.Object, hasStatus bool) (item, error) {
 	if w := convert.Workload(live); w != nil {
 		// Drop what only the rules on controllers read.
 		if w.AppliedBy, w.Labels, w.PodLabels, w.Containers = install.AppliedBy(w.Labels), nil, nil, nil; w.Current {
@@ -100,15 +112,13 @@ func (o *Collector) convert(live runtime.Object, hasStatus bool) (_ item, err er
 		}
 		return item{workload: w}, nil
 	}
-	content, ok := live.(*unstructured.Unstructured)
-	if !ok {
-		return item{}, fmt.Errorf("the reply holds a %T", live)
-	}
-	if kind := content.GroupVersionKind(); model.KindOf(model.Ref{Group: kind.Group, Kind: kind.Kind}).IsFlux() {
+	kind := live.GetObjectKind().GroupVersionKind()
+	if content, ok := live.(*unstructured.Unstructured); ok && model.KindOf(model.Ref{Group: kind.Group, Kind: kind.Kind}).IsFlux() {
 		flux, err := convert.FluxObject(content, o.Registry.WatchedFields(kind.Kind))
 		return item{flux: flux}, err
 	}
-	return item{generic: convert.GenericObject(content, hasStatus)}, nil
+	generic, err := convert.GenericObject(live, hasStatus)
+	return item{generic: generic}, err
 }
 
 // add puts items in the snapshot, and returns the workloads, which have yet to be given their pods.

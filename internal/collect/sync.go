@@ -2,7 +2,6 @@ package collect
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,7 +11,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 )
 
 // The operator accepts no other name.
@@ -40,7 +38,6 @@ func (d *draft) readSync(ctx context.Context, flux []*install.Controller) (relis
 			func() { d.Source = d.getSyncObject(ctx, d.APIs, d.Root.Value.Source) },
 			unless(d.Brief, func() { relisted, _ = d.listDeployments(ctx) }),
 		)
-		d.askClone(ctx)
 	case d.Root.Err.Has(model.Forbidden):
 		// Try the usual source too, so that all missing rights are reported at once.
 		d.Source.Err = d.getSyncObject(ctx, d.APIs, model.KindGitRepository.Ref(root.Namespace, root.Name)).Err
@@ -68,18 +65,6 @@ func (d *draft) seekRoot(ctx context.Context) {
 		d.Root.Value, d.OtherRoots.Value = &candidates[0], candidates[1:]
 	} else {
 		d.OtherRoots.Value = nil
-	}
-}
-
-func (d *draft) askClone(ctx context.Context) {
-	if d.Repo == nil {
-		return
-	}
-	d.Contains = map[string]bool{}
-	for _, revision := range d.Root.Value.Applied(d.Source.Value) {
-		if contains, known := d.Repo.Contains(ctx, revision); known {
-			d.Contains[revision] = contains
-		}
 	}
 }
 
@@ -116,26 +101,4 @@ func getIfServed[In, Out any](
 		failure = &model.Error{Reason: model.Failed, Request: r.Rule.In(r.Namespace), Message: err.Error()}
 	}
 	return model.ReadOf(converted, failure)
-}
-
-// RequestReconcile annotates the snapshot's root or its source. Later snapshots
-// carry the outcome.
-func (o *Collector) RequestReconcile(ctx context.Context, s *model.Snapshot, ref model.Ref) (asked bool) {
-	if s.Elapsed < o.askAgainAt {
-		return false
-	}
-	rule := access.Patch(model.KindOf(ref))
-	r := kube.Request{Rule: rule, Version: s.APIs.Value[rule.GroupResource().String()][0], Namespace: ref.Namespace, Name: ref.Name}
-	token := time.Now().UTC().Format(time.RFC3339Nano)
-	outcome := model.ReadOf(token, o.client.Annotate(ctx, r, convert.AnnotationRequestedAt, token))
-	if ref == s.Root.Value.Ref {
-		o.requests.Root = outcome
-	} else {
-		o.requests.Source = outcome
-	}
-	if !outcome.OK {
-		o.askPause = min(max(2*o.askPause, timing.Slack), timing.Retry)
-		o.askAgainAt = s.Elapsed + o.askPause
-	}
-	return true
 }

@@ -37,7 +37,7 @@ func (d *draft) readQueries(ctx context.Context) {
 		d.kinds = nil
 	}
 	d.ServerTime, d.Objects.Matches = date, matches
-	d.addWithPods(ctx, workloads)
+	d.complete(ctx, workloads)
 }
 
 // resolve names each match, and returns what to ask for with the place of its match.

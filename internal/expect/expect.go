@@ -3,7 +3,6 @@ package expect
 
 import (
 	"encoding/json"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -41,10 +40,19 @@ type Expectations struct {
 
 	// Managed is set to judge Flux's objects and workloads too.
 	Managed *Scope `json:"managed,omitempty"`
+	// MinPodUptime is how long the pods of a rollout must have stayed up. Unless
+	// StableFor asks for that too, a run that reaches its Timeout first only warns.
+	MinPodUptime time.Duration `json:"minPodUptime,omitempty"`
+	Timeout      time.Duration `json:"timeout,omitempty"`
+	// ReconcileAll extends Reconcile to whatever has yet to take the change.
+	ReconcileAll bool `json:"reconcileAll,omitempty"`
+	NoLogs       bool `json:"noLogs,omitempty"`
 	// HasBaseline is set if only what worked before, or is new, can fail.
 	HasBaseline bool `json:"hasBaseline,omitempty"`
 	// Saving is set while a baseline is taken, to how long objects in progress are given.
 	Saving *time.Duration `json:"saving,omitempty"`
+	// AwaitsBlips gives that time also to faults that may mend themselves. Recordings of version 1 did not.
+	AwaitsBlips bool `json:"awaitsBlips,omitempty"`
 	// Wait, if set, names the objects to judge in place of Flux.
 	Wait []model.Query `json:"wait,omitempty"`
 
@@ -115,12 +123,4 @@ type Scope struct {
 // Reads reports whether a namespace is listed.
 func (s *Scope) Reads(namespace string) bool {
 	return len(s.Only) == 0 || slices.Contains(s.Only, namespace)
-}
-
-// Ignores reports whether an object is left out by name. The case of a kind does not matter.
-func (s *Scope) Ignores(object model.Ref) bool {
-	return slices.ContainsFunc(s.Ignore, func(pattern string) bool {
-		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(object.String()))
-		return matched
-	})
 }

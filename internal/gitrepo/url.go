@@ -13,9 +13,10 @@ var (
 
 // SameURL reports whether two addresses name one repository. The scheme, user,
 // port, case and a final .git do not count: they differ between SSH and HTTPS.
-func SameURL(a, b string) bool { return a != "" && b != "" && canonical(a) == canonical(b) }
+func SameURL(a, b string) bool { return a != "" && b != "" && CanonicalURL(a) == CanonicalURL(b) }
 
-func canonical(address string) string {
+// CanonicalURL is what SameURL compares. It holds no credentials.
+func CanonicalURL(address string) string {
 	host, path := "", strings.ToLower(strings.TrimSpace(address))
 	if strings.Contains(path, "://") {
 		if parsed, err := url.Parse(path); err == nil {

@@ -28,6 +28,9 @@ type Cluster struct {
 	// Reconcilers is nil if Flux's controllers were not read. A status then counts whoever wrote it.
 	Reconcilers *install.Reconcilers
 
+	// Reached, if set, reports whether a revision is the expected one or a later one.
+	Reached func(revision string) bool
+
 	// eventsOf is keyed by a pod's UID, and has the oldest first.
 	eventsOf map[string][]model.Event
 }
@@ -46,6 +49,9 @@ type Assessor struct {
 	Store *model.Store
 	// Ignored, if set, knows the objects that the user left out, and that nothing should wait for.
 	Ignored func(model.Ref) bool
+	// UpToDate, if set, knows the objects that no change is on its way to. Once one of those has been
+	// seen to work, that holds until it shows a fault: a busy cluster is never still.
+	UpToDate func(model.Ref) bool
 
 	// diagnoses keeps a crash's cause for the moments when its log is gone.
 	diagnoses map[string]verdict.Finding
@@ -59,7 +65,11 @@ func NewAssessor(c *Cluster, r *verdict.Run) *Assessor {
 }
 
 // assessors has the kinds that need more than kstatus, and are neither Flux's nor workloads.
-var assessors = map[*model.Kind]func(*Assessor, *model.GenericObject) verdict.Finding{}
+var assessors = map[*model.Kind]func(*Assessor, *model.GenericObject) verdict.Finding{
+	model.KindService: (*Assessor).assessService,
+	model.KindClaim:   (*Assessor).assessClaim,
+	model.KindCronJob: (*Assessor).assessCronJob,
+}
 
 // Assess says whether an object works and, if not, why and what blocks it.
 func (a *Assessor) Assess(o *model.Object) []verdict.Finding {
@@ -68,7 +78,7 @@ func (a *Assessor) Assess(o *model.Object) []verdict.Finding {
 		return []verdict.Finding{a.assessFlux(o.Flux)}
 	case o.Workload != nil:
 		return a.assessWorkload(&Target{Owner: o.Workload})
-	case assess != nil:
+	case assess != nil && o.Generic.Progress != model.Terminating:
 		return []verdict.Finding{assess(a, o.Generic)}
 	default:
 		return []verdict.Finding{a.assessGeneric(o.Generic)}
@@ -80,6 +90,8 @@ func (a *Assessor) describe(ref model.Ref) verdict.Finding {
 	resource := strings.TrimSuffix(strings.ToLower(ref.Kind)+"."+ref.Group, ".")
 	return a.About(ref).WithKubectl(ref.Namespace, "describe", resource+"/"+ref.Name)
 }
+
+func (s *Cluster) reached(revision string) bool { return s.Reached != nil && s.Reached(revision) }
 
 func (a *Assessor) mayReadLog(t *Target) bool {
 	a.logsRead++

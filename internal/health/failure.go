@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ import (
 func (c fluxCheck) failure(ready model.Condition) verdict.Finding {
 	o, source, row := c.o, c.source, reasonOf(c.o.Ref, ready)
 	// No revision mends a refused reference.
-	final := row.final && (row.code == cause.ReferenceDenied || source == nil || (source.Ready.Status == model.True && !HasYetToTry(o, source)))
+	final := row.final && (row.code == cause.ReferenceDenied || source == nil || (source.Ready.Status == model.True && !c.HasYetToTry(o, source)))
 	f := c.f.WithCode(row.code, "%s: %s", o.Ref, ready.Message).WithStatus(verdict.Fail).WithTitle(row.title).WithAdvice(row.advice).
 		Tentative().PersistentIf(row.persistent).FinalIf(final || o.Stalled)
 	switch row.code {
@@ -26,15 +27,37 @@ func (c fluxCheck) failure(ready model.Condition) verdict.Finding {
 		webhook := FailedWebhook(ready.Message)
 		return f.WithTitle("the API server cannot call the webhook " + webhook).DependingOn(WebhookGroup(webhook))
 	case cause.ArtifactUnreachable:
-		return f.DependingOn(c.sourceController()...).
+		return f.DependingOn(c.sourceController()...).DependingOn(verdict.Group(o.Source)).
 			WithKubectl(o.Source.Namespace, "get", strings.ToLower(o.Source.Kind)+"/"+o.Source.Name, "-o", "jsonpath={.status.artifact.url}")
 	case cause.APINotServed:
 		return withGoneAPI(f, o, ready.Message)
 	}
 	if o.Unreleased != "" && o.Unreleased != ready.Message {
-		return f.WithEvidence(o.Unreleased)
+		f = f.WithEvidence(o.Unreleased)
 	}
-	return f
+	switch account := deniedAccount.FindStringSubmatch(ready.Message); {
+	case c.AwaitsIndex(o, source):
+		return f.WithEvidence(fmt.Sprintf("%s has not fetched its index since; it does so every %s", source.Ref, source.Interval)).Tentative()
+	case row.code != cause.ApplyFailed && row.code != cause.ReleaseFailed:
+		return f
+	case account != nil:
+		chosenBy := "its spec.serviceAccountName"
+		if o.ServiceAccount == "" {
+			chosenBy = model.KindOf(o.Ref).Controller + "'s --default-service-account"
+		}
+		return f.WithTitle("its ServiceAccount lacks a permission").PersistentIf(f.Settles == verdict.Never).
+			WithAdvice(fmt.Sprintf("It applies as the ServiceAccount %s/%s, which %s chose. Grant that the permission, or choose another.", account[1], account[2], chosenBy))
+	default:
+		return f.PersistentIf(f.Settles == verdict.Never && model.DeniedByAdmission(ready.Message))
+	}
+}
+
+var deniedAccount = regexp.MustCompile(`User \\?"system:serviceaccount:([^:"]+):([^"\\]+)\\?" cannot`)
+
+// AwaitsIndex reports whether a chart was looked for in an index that is due to be fetched again. repository may be nil.
+func (s *Cluster) AwaitsIndex(chart, repository *model.FluxObject) bool {
+	return chart.Ready.Reason == "InvalidChartReference" && repository != nil && repository.Is(model.KindHelmRepository) && !repository.Static &&
+		!repository.Written.After(chart.Ready.Since) && s.Now.Sub(chart.Ready.Since) < repository.Interval+timing.Retry
 }
 
 // withGoneAPI names the version that an object was applied at. If there is none,
@@ -64,6 +87,9 @@ func (c fluxCheck) waiting(ready model.Condition) verdict.Finding {
 	if c.cycles.Has(o.Ref) {
 		return c.f.WithCode(cause.DependencyCycle, "%s depends on %s", o.Ref, o.DependsOn[slices.IndexFunc(o.DependsOn, c.cycles.Has)])
 	}
+	if c.lastRunWorked() {
+		return c.f.Pass("is Ready at %s, and its next routine reconcile waits for a dependency", o.Revision)
+	}
 	f, awaited := c.pending("waits: %s", ready.Message), o.DependsOn
 	if ready.Reason != model.ReasonDependencyNotReady || len(awaited) == 0 {
 		f, awaited = f.DependingOn(c.sourceController()...), []model.Ref{o.Source}
@@ -73,12 +99,31 @@ func (c fluxCheck) waiting(ready model.Condition) verdict.Finding {
 		case c.Store.IsAbsent(ref) && (ref != o.Source || !o.OwnsSource):
 			return c.missing(ref)
 		case other != nil && other.Suspended:
-			f = f.WithEvidence(ref.String() + " is suspended")
+			f = f.WithEvidence(ref.String() + " is suspended").DependingOn(verdict.Group(ref))
 		case other != nil:
 			f = f.DependingOn(verdict.Group(ref))
 		}
 	}
 	return f
+}
+
+// lastRunWorked reports whether a Kustomization waits only to apply again what the present leader has applied.
+// With short intervals, some dependent always finds its dependency in a reconcile of its own.
+func (c fluxCheck) lastRunWorked() bool {
+	o := c.o
+	if o.Ready.Reason != model.ReasonDependencyNotReady || o.NewSpec || o.Requested != o.Handled || len(o.History) == 0 || c.source == nil || c.isBlocked() {
+		return false
+	}
+	last := o.History[0]
+	return last.Status == model.ReasonSucceeded && !last.At.Before(c.r.Since) && last.Revision == o.Revision && !c.IsBehind(o, c.source)
+}
+
+// isBlocked reports whether the source or a dependency is in a state that waiting does not end.
+func (c fluxCheck) isBlocked() bool {
+	return slices.ContainsFunc(append(slices.Clip(c.o.DependsOn), c.o.Source), func(ref model.Ref) bool {
+		other := c.Store.Flux(ref)
+		return c.Store.IsAbsent(ref) || (other != nil && (HasFailed(ref, other.Ready) || (other.Suspended && ref != c.o.Source)))
+	})
 }
 
 // missing is for an object whose source or dependency does not exist. Whatever should apply that may be at fault.

@@ -2,9 +2,12 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
@@ -16,9 +19,10 @@ import (
 // fluxMemory is what earlier readings showed of an object.
 type fluxMemory struct {
 	ready model.Condition
-	// workedFor is the process that was seen to reconcile the generation workedAt.
-	workedFor string
-	workedAt  int64
+	// worked identifies the process and the spec that it was seen to work with.
+	worked string
+	// drifting is when it was first seen to correct drift, since it was last Ready.
+	drifting time.Time
 }
 
 // fluxCheck is the assessment of one of Flux's objects.
@@ -37,6 +41,10 @@ func (a *Assessor) assessFlux(o *model.FluxObject) verdict.Finding {
 	switch release := a.Store.GeneratedFor(o.Ref); {
 	case o.Deleting:
 		return c.deletion()
+	case o.Suspended && c.r.LacksArtifact(o) && c.isNeeded():
+		return c.f.WithCode(cause.ArtifactUnreachable, "%s is suspended, so it has not rebuilt the artifact that a restart of %s lost", o.Ref, c.r.Controller.Name).
+			WithTitle("it is suspended, and its artifact is gone").WithAdvice("Resume it. To stay on one commit, set spec.ref.commit instead.").Final().
+			WithKubectl(o.Namespace, "patch", strings.ToLower(o.Kind)+"/"+o.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)
 	case o.Suspended || (release != nil && release.Suspended):
 		return c.f.Pass("is suspended").WithStatus(verdict.Skipped)
 	case o.Static:
@@ -51,9 +59,14 @@ func (a *Assessor) assessFlux(o *model.FluxObject) verdict.Finding {
 	memories := verdict.MapMemory[model.Ref, fluxMemory](a.Run)
 	memory := memories[o.Ref]
 	memory.ready = LastResult(o, memory.ready)
-	f := c.status(memory)
-	if f.Status == verdict.Pass {
-		memory.workedFor, memory.workedAt = c.r.ID(), o.Generation
+	f, worked := c.withDrift(c.status(memory.ready), &memory), fmt.Sprint(c.r.ID(), " ", o.UID, " ", o.Generation)
+	switch {
+	case f.Status == verdict.Pass && a.UpToDate != nil && a.UpToDate(o.Ref):
+		memory.worked = worked
+	case f.Code == cause.ReconcilePending && memory.worked == worked && o.Generation > 0 && !o.IsReleasing() && !c.isBlocked():
+		f = c.f.Pass("was seen to work, and is in a later reconcile")
+	case f.Status == verdict.Fail:
+		memory.worked = ""
 	}
 	memories[o.Ref] = memory
 	return f
@@ -101,17 +114,22 @@ func (c fluxCheck) attention() (_ verdict.Finding, unattended bool) {
 	}
 }
 
-func (c fluxCheck) status(m fluxMemory) verdict.Finding {
+// isNeeded reports whether anything that is not suspended has the object as its source.
+func (c fluxCheck) isNeeded() bool {
+	return slices.ContainsFunc(c.Store.FluxObjects, func(user *model.FluxObject) bool {
+		return user.Source == c.o.Ref && !user.Suspended && !ptr.Deref(c.Store.GeneratedFor(user.Ref), model.FluxObject{}).Suspended
+	})
+}
+
+func (c fluxCheck) status(ready model.Condition) verdict.Finding {
 	o, source, heard := c.o, c.source, c.heardFromLeader()
-	// A large estate always has some object in a routine reconcile.
-	routine := m.workedFor == c.r.ID() && m.workedAt == o.Generation && o.Generation > 0 && (o.Ready.Status == model.True || !o.Is(model.KindHelmRelease))
-	outdated := source != nil && o.Attempted != source.Revision
+	outdated := source != nil && o.Is(model.KindKustomization) && o.Attempted != source.Revision && !c.reached(o.Attempted)
 	switch {
-	case m.ready.Current && IsWaiting(o.Ref, m.ready):
-		return c.waiting(m.ready)
-	case m.ready.Current && m.ready.Status == model.False && (m.ready.Reason != model.ReasonHealthCheckFailed || (heard && !outdated)):
+	case ready.Current && IsWaiting(o.Ref, ready):
+		return c.waiting(ready)
+	case ready.Current && ready.Status == model.False && (ready.Reason != model.ReasonHealthCheckFailed || (heard && !outdated)):
 		// An earlier process's failure, or one that is being retried, may yet be mended.
-		return c.failure(m.ready).TentativeIf(!heard || m.ready != o.Ready)
+		return c.failure(ready).TentativeIf(!heard || ready != o.Ready)
 	case !heard || !o.Ready.Current:
 		if logged, ok := c.loggedFailure(); ok {
 			return logged
@@ -122,7 +140,7 @@ func (c fluxCheck) status(m fluxMemory) verdict.Finding {
 		return c.pending("has not been reconciled since its spec changed").DependingOn(c.failedDependencies()...)
 	case outdated && (o.CheckingHealth || o.Ready.Status == model.False):
 		return c.pending("applies %s only when the health checks of %s have passed or timed out", source.Revision, o.Attempted)
-	case (o.Ready.InProgress() || o.Reconciling) && !routine:
+	case o.Ready.InProgress() || o.Reconciling:
 		if stuck, ok := c.stuckDownload(); ok {
 			return stuck
 		}
@@ -131,10 +149,12 @@ func (c fluxCheck) status(m fluxMemory) verdict.Finding {
 		return c.pending("has no artifact in %s yet", c.r.Leader.Pod.Name)
 	case c.Store.IsAbsent(o.Source) && !o.OwnsSource:
 		return c.missing(o.Source)
+	case slices.ContainsFunc(o.Sources, c.hasJustChanged):
+		return c.pending("has yet to act on a new artifact of one of its sources")
 	case source == nil || source.Suspended || source.Static || (c.Ignored != nil && c.Ignored(source.Ref)):
 	case source.Ready.Status == model.False:
 		return c.pending("is Ready on an old artifact of %s", source.Ref).DependingOn(verdict.Group(source.Ref))
-	case IsBehind(o, source):
+	case c.IsBehind(o, source):
 		return c.pending("has yet to act on %s of %s", source.Revision, source.Ref)
 	}
 	if o.Remote {
@@ -155,30 +175,4 @@ func (c fluxCheck) heardFromLeader() bool {
 	}
 	// A source or a policy that has nothing to change does not, so there silence has to count.
 	return o.Written.IsZero() || c.NodeNow(r.Leader.Pod).Sub(r.Since) >= timing.Retry
-}
-
-// IsBehind reports whether an object has yet to act on its source's artifact.
-func IsBehind(o, source *model.FluxObject) bool {
-	switch {
-	case source.Revision == "":
-		return false
-	case o.Is(model.KindKustomization):
-		return o.Revision != source.Revision
-	default:
-		// A chart can spell its version otherwise than its repository does.
-		return o.Consumed != "" && !strings.HasSuffix(source.Revision, o.Consumed) && source.ArtifactBuilt.After(o.Written)
-	}
-}
-
-// HasYetToTry reports whether an object's source has a revision that the object has not attempted.
-func HasYetToTry(o, source *model.FluxObject) bool {
-	switch {
-	case source == nil || source.Revision == "":
-		return false
-	case !o.Is(model.KindKustomization):
-		return IsBehind(o, source)
-	default:
-		// Some failures, such as a missing path, come before the attempt is noted.
-		return o.Attempted != source.Revision && (o.Ready.Status != model.False || o.Ready.Since.Before(source.ArtifactBuilt))
-	}
 }

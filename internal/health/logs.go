@@ -118,3 +118,10 @@ func LogsCommand(pod *model.Pod, container *model.PodContainer, previous bool) [
 	}
 	return command
 }
+
+// IsDiagnostic reports whether a line of a log can decide a cause without being quoted in it.
+func IsDiagnostic(line model.LogLine, ofController bool) bool {
+	text := line.Text
+	return UnknownKind.MatchString(text) || (ofController && (model.DeniedByAdmission(text) || failedWebhook.MatchString(text) ||
+		deniedAccount.MatchString(text) || strings.HasPrefix(text, "request failed") || strings.HasPrefix(text, "Reconciler error: ")))
+}

@@ -19,6 +19,8 @@ var imagePullReasons = []string{
 var (
 	// No registry can mend these.
 	hopelessPulls = []string{"ErrImageNeverPull", "InvalidImageName"}
+	// The registry says that the image is not there. A pipeline may be about to push it.
+	imageAbsent   = regexp.MustCompile(`(?i)code = NotFound|: not found|manifest unknown|name unknown|manifest for \S+ not found`)
 	configMissing = regexp.MustCompile(`(?i)(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|couldn't find key|references non-existent`)
 	forbiddenPod  = regexp.MustCompile(`is forbidden|is invalid|denied the request|denied request`)
 )
@@ -64,7 +66,7 @@ func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Findin
 		case slices.Contains(imagePullReasons, container.WaitingReason):
 			faults = append(faults, f.WithCode(cause.ImagePullFailed, "%s cannot pull %s", pod.Name, container.Image).
 				WithEvidence(cmp.Or(container.WaitingMessage, container.WaitingReason)).
-				FinalIf(slices.Contains(hopelessPulls, container.WaitingReason)))
+				PersistentIf(imageAbsent.MatchString(container.WaitingMessage)).FinalIf(slices.Contains(hopelessPulls, container.WaitingReason)))
 		// A Job has its own limit on retries.
 		case !t.Workload.RunsToCompletion() && a.Crashing(pod, container):
 			faults = append(faults, a.diagnoseCrash(t, pod, container))

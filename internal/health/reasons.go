@@ -24,7 +24,8 @@ type reason struct {
 var (
 	kustomization = []*model.Kind{model.KindKustomization}
 	helmRelease   = []*model.Kind{model.KindHelmRelease}
-	appliers      = []*model.Kind{model.KindKustomization, model.KindHelmRelease}
+	resourceSet   = []*model.Kind{model.KindResourceSet}
+	appliers      = slices.Concat(kustomization, helmRelease, resourceSet)
 	// A HelmChart is missing here: what it downloads comes from the chart's own host.
 	downloaders = []*model.Kind{model.KindKustomization, model.KindHelmRelease, model.KindArtifactGenerator}
 
@@ -50,6 +51,14 @@ var reasons = []reason{
 		`(?i)artifact not found|source is not ready|\.source\.toolkit\.fluxcd\.io "[^"]+" not found$|^Source '.*' not found|New reconciliation triggered`)},
 
 	{code: cause.ReferenceDenied, final: true, message: regexp.MustCompile(`cross-namespace`)},
+	{
+		code: cause.ReferenceDenied, final: true, reasons: []string{"AccessDenied"}, message: regexp.MustCompile(`ExternalArtifact`),
+		title: "the controller may not use an ExternalArtifact", advice: "Turn on the controller's ExternalArtifact feature gate.",
+	},
+	{
+		code: cause.ReferenceDenied, final: true, reasons: []string{"AccessDenied"}, kinds: []*model.Kind{model.KindImagePolicy},
+		title: "its ImageRepository is closed to its namespace", advice: "Allow the namespace in the ImageRepository's spec.accessFrom.",
+	},
 	{code: cause.ReferenceDenied, final: true, reasons: []string{"AccessDenied"}},
 	{code: cause.WebhookUnavailable, message: failedWebhook},
 	{code: cause.ControllerForbidden, persistent: true, message: regexp.MustCompile(`User \\?"system:serviceaccount:[^:"]+:(?:source|kustomize|helm|image-[\w-]+)-controller\\?" cannot`)},
@@ -67,12 +76,21 @@ var reasons = []reason{
 	{code: cause.ReleaseFailed, kinds: helmRelease},
 
 	{code: cause.WorkloadUnhealthy, kinds: kustomization, reasons: []string{model.ReasonHealthCheckFailed}},
+	{
+		code: cause.ApplyFailed, kinds: kustomization, reasons: []string{"PruneFailed"},
+		title: "it has applied its objects, and cannot prune the old ones", advice: "Allow the deletion that the message names, or mark the object kustomize.toolkit.fluxcd.io/prune: disabled.",
+	},
 	// A remote base may be back in a moment.
 	{code: cause.BuildFailed, kinds: kustomization, reasons: []string{"BuildFailed"}, message: regexp.MustCompile(`(?i)https?://|git fetch|git::`)},
 	{code: cause.BuildFailed, final: true, kinds: kustomization, reasons: buildReasons, message: invalidInput},
 	{code: cause.BuildFailed, kinds: kustomization, reasons: buildReasons},
 	{code: cause.ApplyFailed, final: true, kinds: kustomization, message: invalidInput},
 	{code: cause.ApplyFailed, kinds: kustomization},
+
+	{code: cause.WorkloadUnhealthy, kinds: resourceSet, reasons: []string{model.ReasonHealthCheckFailed}},
+	{code: cause.WorkloadUnhealthy, kinds: resourceSet, message: regexp.MustCompile(`timeout waiting for|failed early due to stalled`)},
+	{code: cause.BuildFailed, kinds: resourceSet, reasons: buildReasons},
+	{code: cause.ApplyFailed, kinds: resourceSet},
 
 	// A lookup or a dial can fail on the way to a token, under the reason AuthenticationFailed.
 	{code: cause.DNSFailed, message: regexp.MustCompile(lookup)},
@@ -85,6 +103,7 @@ var reasons = []reason{
 	{code: cause.SourceUnreachable, message: regexp.MustCompile(
 		`(?i)i/o timeout|deadline exceeded|connection (?:refused|reset|timed out)|no route to host|network is unreachable|proxyconnect|` +
 			`x509:|tls:|handshake timeout|\bEOF\b|status(?: ?code)?:? 50[234]\b`)},
+	{code: cause.BuildFailed, kinds: []*model.Kind{model.KindArtifactGenerator}},
 	{code: cause.SyncFailed},
 }
 

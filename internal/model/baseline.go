@@ -22,19 +22,42 @@ type ClusterID struct {
 // Baseline is the baseline of one cluster.
 type Baseline struct {
 	ClusterID
-	Context     string           `json:"context,omitempty"`
-	SavedAt     time.Time        `json:"savedAt"`
-	FluxVersion string           `json:"fluxVersion,omitempty"`
-	Objects     []BaselineObject `json:"objects"`
+	Context     string    `json:"context,omitempty"`
+	SavedAt     time.Time `json:"savedAt"`
+	FluxVersion string    `json:"fluxVersion,omitempty"`
+	// NotesFaults is false for a baseline of version 1. That excuses any fault of an object
+	// which did not work, and holds only Flux's objects and the workloads that they applied.
+	NotesFaults bool `json:"notesFaults,omitempty"`
+	// ReadAt is by the API server's clock.
+	ReadAt time.Time `json:"readAt,omitzero"`
+	// Arguments has the flags of each of Flux's controllers, as in Container.
+	Arguments map[string]map[string]string `json:"arguments,omitempty"`
+	// Unlisted are the kinds that the caller could not list, as references without a name.
+	Unlisted []Ref            `json:"unlisted,omitempty"`
+	Objects  []BaselineObject `json:"objects"`
 }
 
-// BaselineObject is one of Flux's objects, or a workload.
+// BaselineObject is one of Flux's objects, or one that it applied.
 type BaselineObject struct {
 	Ref
 	State BaselineState `json:"state"`
 	// Parent is the object that applied or generated this one.
-	Parent   Ref    `json:"parent,omitzero"`
-	Revision string `json:"revision,omitempty"`
+	Parent     Ref    `json:"parent,omitzero"`
+	Revision   string `json:"revision,omitempty"`
+	Generation int64  `json:"generation,omitempty"`
+	// Version is as Object gives it.
+	Version string `json:"version,omitempty"`
+	// Fault is the root cause of its not working.
+	Fault Fault `json:"fault,omitzero"`
+	// Repositories and Inventory show where a renamed object has gone, and who else applied an object.
+	Repositories []string `json:"repositories,omitempty"`
+	Inventory    []Ref    `json:"inventory,omitempty"`
+}
+
+// Fault is a root cause.
+type Fault struct {
+	Code    string `json:"code"`
+	Subject Ref    `json:"subject"`
 }
 
 // UnmarshalJSON refuses an object that would pass for a new or a harmless one.

@@ -10,7 +10,8 @@ type Diagnostics struct {
 	Answers map[string]Read[Answer] `json:"answers,omitempty"`
 	// Logs is keyed by ContainerKey.
 	Logs map[string]Read[Logs] `json:"logs,omitempty"`
-	// Events and Policies are keyed by namespace.
+	// Events, Stops and Policies are keyed by namespace.
+	Stops    map[string]Read[[]Stop]   `json:"stops,omitempty"`
 	Events   map[string]Read[[]Event]  `json:"events,omitempty"`
 	Policies map[string]Read[[]Policy] `json:"policies,omitempty"`
 }
@@ -74,6 +75,12 @@ type Event struct {
 	Message   string    `json:"message"`
 	Count     int32     `json:"count"`
 	Last      time.Time `json:"last,omitzero"`
+}
+
+// Stop is the kubelet's report that it has ended a pod.
+type Stop struct {
+	Pod string    `json:"pod"`
+	At  time.Time `json:"at"`
 }
 
 // Policy is a NetworkPolicy.

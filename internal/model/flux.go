@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,6 +13,7 @@ import (
 type FluxObject struct {
 	Ref
 	Labels     map[string]string `json:"labels,omitempty"`
+	UID        string            `json:"uid,omitempty"`
 	Generation int64             `json:"generation,omitempty"`
 	// NewSpec is set until a reconcile of the present spec has been completed.
 	NewSpec  bool `json:"newSpec,omitempty"`
@@ -36,7 +38,10 @@ type FluxObject struct {
 	OriginRevision string `json:"originRevision,omitempty"`
 
 	// Of a source.
-	ArtifactBuilt time.Time `json:"artifactBuilt,omitzero"`
+	// Repositories are what it fetches and, for an OCI artifact, what that was made from, each as address#ref.
+	Repositories  []string      `json:"repositories,omitempty"`
+	Interval      time.Duration `json:"interval,omitempty"`
+	ArtifactBuilt time.Time     `json:"artifactBuilt,omitzero"`
 
 	// Of what has a source.
 	// OwnsSource is set for a HelmRelease whose source is a HelmChart made for it.
@@ -53,6 +58,11 @@ type FluxObject struct {
 	Deployments []string `json:"deployments,omitempty"`
 	// Inventory is nil if the object keeps none.
 	Inventory *[]Entry `json:"inventory,omitempty"`
+	// Sources are those of an ArtifactGenerator.
+	Sources []Ref `json:"sources,omitempty"`
+	// Values are the ConfigMaps and Secrets of valuesFrom or substituteFrom.
+	Values         []Ref  `json:"values,omitempty"`
+	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Remote is set if it applies to another cluster.
 	Remote bool `json:"remote,omitempty"`
 	// Unreleased is why the last Helm action failed, which a rollback's own message hides.
@@ -93,6 +103,8 @@ type Instance struct {
 
 // Requests are the reconciles that this run has asked for, with each request's token.
 type Requests struct {
+	// Err is that of the last request to any other object.
+	Err    *Error       `json:"error,omitempty"`
 	Source Read[string] `json:"source,omitzero"`
 	Root   Read[string] `json:"root,omitzero"`
 }
@@ -163,4 +175,9 @@ func (o *FluxObject) LastReconciled() time.Time {
 		}
 	}
 	return last
+}
+
+// IsReleasing reports whether a Helm install or upgrade is running.
+func (o *FluxObject) IsReleasing() bool {
+	return o.Is(KindHelmRelease) && o.Ready.Current && o.Ready.InProgress() && strings.HasPrefix(o.Ready.Message, "Running '")
 }

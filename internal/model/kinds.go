@@ -10,14 +10,19 @@ import (
 // Family groups kinds in a report.
 type Family string
 
-// The families, in the order of a report.
+// The families.
 const (
 	FamilyKustomizations Family = "Kustomizations"
 	FamilyHelmReleases   Family = "HelmReleases"
+	FamilyResourceSets   Family = "ResourceSets"
 	FamilySources        Family = "Sources"
 	FamilyImages         Family = "Image automation"
 	FamilyWorkloads      Family = "Workloads"
+	FamilyOthers         Family = "Other objects"
 )
+
+// Families are in the order of a report.
+var Families = []Family{FamilyKustomizations, FamilyHelmReleases, FamilyResourceSets, FamilySources, FamilyImages, FamilyWorkloads, FamilyOthers}
 
 // Kind is a kind in all its API versions.
 type Kind struct {
@@ -25,11 +30,15 @@ type Kind struct {
 	Family                Family
 	// Controller is the one of Flux's that keeps the status, if any.
 	Controller string
+	// Required is set if there is no verdict without a list of it. Any other kind that the caller
+	// may not list is named as not judged, so that a role which worked goes on working.
+	Required bool
 }
 
 const (
-	sourceGroup = "source.toolkit.fluxcd.io"
-	imageGroup  = "image.toolkit.fluxcd.io"
+	sourceGroup   = "source.toolkit.fluxcd.io"
+	imageGroup    = "image.toolkit.fluxcd.io"
+	operatorGroup = "fluxcd.controlplane.io"
 )
 
 // Kinds is the table of kinds. Any other goes by kstatus.
@@ -37,23 +46,29 @@ var Kinds []*Kind
 
 // The rows of Kinds.
 var (
-	KindKustomization         = kind("kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", FamilyKustomizations, "kustomize-controller")
-	KindHelmRelease           = kind("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", FamilyHelmReleases, "helm-controller")
-	KindGitRepository         = kind(sourceGroup, "GitRepository", "gitrepositories", FamilySources, "source-controller")
-	KindOCIRepository         = kind(sourceGroup, "OCIRepository", "ocirepositories", FamilySources, "source-controller")
-	KindBucket                = kind(sourceGroup, "Bucket", "buckets", FamilySources, "source-controller")
-	KindHelmRepository        = kind(sourceGroup, "HelmRepository", "helmrepositories", FamilySources, "source-controller")
-	KindHelmChart             = kind(sourceGroup, "HelmChart", "helmcharts", FamilySources, "source-controller")
-	KindExternalArtifact      = kind(sourceGroup, "ExternalArtifact", "externalartifacts", FamilySources, "")
-	KindArtifactGenerator     = kind("source.extensions.fluxcd.io", "ArtifactGenerator", "artifactgenerators", FamilySources, "source-watcher")
-	KindImageRepository       = kind(imageGroup, "ImageRepository", "imagerepositories", FamilyImages, "image-reflector-controller")
-	KindImagePolicy           = kind(imageGroup, "ImagePolicy", "imagepolicies", FamilyImages, "image-reflector-controller")
-	KindImageUpdateAutomation = kind(imageGroup, "ImageUpdateAutomation", "imageupdateautomations", FamilyImages, "image-automation-controller")
-	KindDeployment            = kind("apps", "Deployment", "deployments", FamilyWorkloads, "")
-	KindStatefulSet           = kind("apps", "StatefulSet", "statefulsets", FamilyWorkloads, "")
-	KindDaemonSet             = kind("apps", "DaemonSet", "daemonsets", FamilyWorkloads, "")
-	KindJob                   = kind("batch", "Job", "jobs", FamilyWorkloads, "")
-	// These two have no family, as Flux rarely applies them: they are judged through their owners.
+	KindKustomization         = kind("kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", FamilyKustomizations, "kustomize-controller").required()
+	KindHelmRelease           = kind("helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", FamilyHelmReleases, "helm-controller").required()
+	KindGitRepository         = kind(sourceGroup, "GitRepository", "gitrepositories", FamilySources, "source-controller").required()
+	KindOCIRepository         = kind(sourceGroup, "OCIRepository", "ocirepositories", FamilySources, "source-controller").required()
+	KindBucket                = kind(sourceGroup, "Bucket", "buckets", FamilySources, "source-controller").required()
+	KindHelmRepository        = kind(sourceGroup, "HelmRepository", "helmrepositories", FamilySources, "source-controller").required()
+	KindHelmChart             = kind(sourceGroup, "HelmChart", "helmcharts", FamilySources, "source-controller").required()
+	KindExternalArtifact      = kind(sourceGroup, "ExternalArtifact", "externalartifacts", FamilySources, "").required()
+	KindArtifactGenerator     = kind("source.extensions.fluxcd.io", "ArtifactGenerator", "artifactgenerators", FamilySources, "source-watcher").required()
+	KindImageRepository       = kind(imageGroup, "ImageRepository", "imagerepositories", FamilyImages, "image-reflector-controller").required()
+	KindImagePolicy           = kind(imageGroup, "ImagePolicy", "imagepolicies", FamilyImages, "image-reflector-controller").required()
+	KindImageUpdateAutomation = kind(imageGroup, "ImageUpdateAutomation", "imageupdateautomations", FamilyImages, "image-automation-controller").required()
+	KindDeployment            = kind("apps", "Deployment", "deployments", FamilyWorkloads, "").required()
+	KindStatefulSet           = kind("apps", "StatefulSet", "statefulsets", FamilyWorkloads, "").required()
+	KindDaemonSet             = kind("apps", "DaemonSet", "daemonsets", FamilyWorkloads, "").required()
+	KindJob                   = kind("batch", "Job", "jobs", FamilyWorkloads, "").required()
+
+	KindResourceSet   = kind(operatorGroup, "ResourceSet", "resourcesets", FamilyResourceSets, "")
+	KindInputProvider = kind(operatorGroup, "ResourceSetInputProvider", "resourcesetinputproviders", FamilyResourceSets, "")
+	KindCronJob       = kind("batch", "CronJob", "cronjobs", FamilyOthers, "")
+	KindService       = kind("", "Service", "services", FamilyOthers, "")
+	KindClaim         = kind("", "PersistentVolumeClaim", "persistentvolumeclaims", FamilyOthers, "")
+	// These two have no family, as Flux rarely applies them: they are read by name.
 	KindReplicaSet = kind("apps", "ReplicaSet", "replicasets", "", "")
 	KindPod        = kind("", "Pod", "pods", "", "")
 )
@@ -66,6 +81,11 @@ var kindsByName = map[string]*Kind{}
 func kind(group, name, resource string, family Family, controller string) *Kind {
 	k := &Kind{Group: group, Name: name, Resource: resource, Family: family, Controller: controller}
 	Kinds, kindsByName[name] = append(Kinds, k), k
+	return k
+}
+
+func (k *Kind) required() *Kind {
+	k.Required = true
 	return k
 }
 

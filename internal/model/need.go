@@ -11,6 +11,10 @@ const (
 	LivenessOf Topic = "liveness"
 	// LogsOf is for one container of a pod.
 	LogsOf Topic = "logs"
+	// NodeOf is for a Node by name.
+	NodeOf Topic = "node"
+	// StopsIn a namespace are the events of pods that were told to end.
+	StopsIn Topic = "stops"
 	// EventsIn and PoliciesIn go by the object's namespace alone.
 	EventsIn   Topic = "events"
 	PoliciesIn Topic = "policies"

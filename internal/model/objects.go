@@ -21,6 +21,7 @@ type Objects struct {
 	Flux      []FluxObject    `json:"objects,omitempty"`
 	Workloads []Workloads     `json:"workloads,omitempty"`
 	Others    []GenericObject `json:"others,omitempty"`
+	Values    []ValuesWritten `json:"values,omitempty"`
 	// Matches has an entry for each query of a wait.
 	Matches []Match `json:"matches,omitempty"`
 
@@ -32,8 +33,10 @@ type Objects struct {
 // Listing is one list that was asked for.
 type Listing struct {
 	// Of has no namespace for all of them, and no name for all objects.
-	Of  Ref    `json:"of"`
-	Err *Error `json:"error,omitempty"`
+	Of Ref `json:"of"`
+	// Resource is set for a kind that the table lacks.
+	Resource string `json:"resource,omitempty"`
+	Err      *Error `json:"error,omitempty"`
 }
 
 // Match is the answer to one query.
@@ -67,4 +70,31 @@ type GenericObject struct {
 	Message  string   `json:"message,omitempty"`
 	// Created is by the API server's clock.
 	Created time.Time `json:"created,omitzero"`
+	// Changed is when its spec was written, if that is later than its status.
+	Changed    time.Time `json:"changed,omitzero"`
+	UID        string    `json:"uid,omitempty"`
+	Generation int64     `json:"generation,omitempty"`
+	Suspended  bool      `json:"suspended,omitempty"`
+
+	// Of a Service with a selector.
+	Selector map[string]string `json:"selector,omitempty"`
+	Headless bool              `json:"headless,omitempty"`
+	// Selects is set if it has an endpoint, or matches the template of a workload.
+	Selects Read[bool] `json:"selects,omitzero"`
+
+	// Of a claim that is not bound.
+	StorageClass   string     `json:"storageClass,omitempty"`
+	AwaitsConsumer Read[bool] `json:"awaitsConsumer,omitzero"`
+
+	// Template is that of the Jobs that a CronJob makes now.
+	Template string `json:"template,omitempty"`
 }
+
+// ValuesWritten is when a ConfigMap of values last changed, by the API server's clock.
+type ValuesWritten struct {
+	Of Ref             `json:"of"`
+	At Read[time.Time] `json:"at"`
+}
+
+// IsDenied reports whether the list is of a kind that a verdict can do without, and the caller may not have it.
+func (l Listing) IsDenied() bool { return !KindOf(l.Of).Required && l.Err.Has(Forbidden, NotFound) }

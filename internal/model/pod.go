@@ -24,6 +24,12 @@ type Pod struct {
 	// Finished is set for a pod that will not run again, such as an evicted one.
 	Finished bool `json:"finished,omitempty"`
 	Ready    bool `json:"ready"`
+	// WasReady is set for an unready pod that has been Ready since it started.
+	WasReady bool `json:"wasReady,omitempty"`
+	// NodeLost is set if the pod is unready only because its node no longer reports.
+	NodeLost bool `json:"nodeLost,omitempty"`
+	// Created is by the API server's clock.
+	Created time.Time `json:"created,omitzero"`
 	// Unschedulable is the scheduler's reason, if it found no node.
 	Unschedulable string         `json:"unschedulable,omitempty"`
 	Containers    []PodContainer `json:"containers"`

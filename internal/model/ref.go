@@ -49,3 +49,6 @@ func (r *ClusterRef) UnmarshalText(text []byte) error {
 	r.Kind, r.Name, _ = strings.Cut(string(text), "/")
 	return nil
 }
+
+// InEitherScope returns what an owner's reference may name, as it does not say whether the owner has a namespace.
+func (r Ref) InEitherScope() []Ref { return []Ref{r, {Group: r.Group, Kind: r.Kind, Name: r.Name}} }

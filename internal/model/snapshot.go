@@ -102,3 +102,12 @@ func (s *Snapshot) Container(pod Ref, name string) (*Pod, *PodContainer) {
 	}
 	return nil, nil
 }
+
+// FluxObjects returns all of Flux's objects that the reading holds. The root and its source may come twice.
+func (s *Snapshot) FluxObjects() []*FluxObject {
+	all := slices.DeleteFunc([]*FluxObject{s.Root.Value, s.Source.Value}, func(o *FluxObject) bool { return o == nil })
+	for i := range s.Objects.Flux {
+		all = append(all, &s.Objects.Flux[i])
+	}
+	return all
+}

@@ -2,7 +2,7 @@ package model
 
 import (
 	"cmp"
-	"iter"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -22,13 +22,14 @@ type Store struct {
 	// All has every object, and FluxObjects those of Flux's kinds, in order.
 	All         []*Object
 	FluxObjects []*FluxObject
-	// Gaps are the lists that could not be read.
-	Gaps []Listing
+	// Gaps are the lists that could not be read, but for those that are merely Denied.
+	Gaps, Denied []Listing
 
-	objects map[Ref]*Object
-	parents map[Ref]Ref
-	listed  map[Ref]*Error
-	covers  func(namespace string) bool
+	objects  map[Ref]*Object
+	parents  map[Ref]Ref
+	children map[Ref][]*Object
+	listed   map[Ref]*Error
+	covers   func(namespace string) bool
 }
 
 // NewStore takes in a reading. last, which may be nil, supplies what a partial reading left out
@@ -36,9 +37,14 @@ type Store struct {
 func NewStore(last *Store, read *Objects, covers func(namespace string) bool) *Store {
 	s := &Store{objects: map[Ref]*Object{}, listed: map[Ref]*Error{}, covers: covers}
 	for _, listing := range read.Listings {
-		if s.listed[listing.Of] = listing.Err; listing.Err != nil {
+		if s.listed[listing.Of] = listing.Err; listing.IsDenied() {
+			s.Denied = append(s.Denied, listing)
+		} else if listing.Err != nil {
 			s.Gaps = append(s.Gaps, listing)
 		}
+	}
+	if read.Partial && last != nil {
+		s.Denied = last.Denied
 	}
 	for _, o := range cmp.Or(last, s).All {
 		if asked, failed := s.listing(o.Ref); failed || (read.Partial && !asked) {
@@ -89,6 +95,12 @@ func (s *Store) IsAbsent(ref Ref) bool {
 	return ref.Name != "" && s.objects[ref] == nil && s.WasRead(ref)
 }
 
+// WasListed reports whether this very reading would have found an object.
+func (s *Store) WasListed(ref Ref) bool {
+	asked, failed := s.listing(ref)
+	return asked && !failed
+}
+
 // listing says whether a list that would hold an object was asked for, and whether that failed.
 func (s *Store) listing(object Ref) (asked, failed bool) {
 	for _, of := range []Ref{object, {Group: object.Group, Kind: object.Kind, Namespace: object.Namespace}, {Group: object.Group, Kind: object.Kind}} {
@@ -99,42 +111,14 @@ func (s *Store) listing(object Ref) (asked, failed bool) {
 	return false, false
 }
 
-// Parent returns the object that applied or generated another, or nothing.
-func (s *Store) Parent(ref Ref) Ref { return s.parents[ref] }
-
-// Parents yields each object that has a parent, with it.
-func (s *Store) Parents() iter.Seq2[Ref, Ref] { return maps.All(s.parents) }
-
-// GeneratedFor returns the HelmRelease that a HelmChart was made for, or nil.
-func (s *Store) GeneratedFor(ref Ref) *FluxObject {
-	if parent := s.Flux(s.parents[ref]); parent != nil && parent.OwnsSource && parent.Source == ref {
-		return parent
-	}
-	return nil
-}
-
-func (s *Store) findParents() {
-	s.parents = make(map[Ref]Ref, len(s.objects))
-	for _, o := range s.FluxObjects {
-		if o.OwnsSource {
-			s.parents[o.Source] = o.Ref
-		}
-		for _, entry := range o.Entries() {
-			if !o.Remote && entry.Ref != o.Ref {
-				s.parents[entry.Ref] = o.Ref
-			}
-		}
-	}
-	// Labels outlive their owner, and operators copy them, so they count only where no inventory can tell.
-	for _, o := range s.All {
-		if _, listed := s.parents[o.Ref]; listed || o.Workload == nil {
-			continue
-		}
-		named := o.Workload.Workload.AppliedBy
-		parent := s.Flux(named)
-		untold := parent != nil && parent.Is(KindHelmRelease) && (parent.Inventory == nil || parent.Ready.Status != True)
-		if untold || (named.Name != "" && !s.WasRead(named)) {
-			s.parents[o.Ref] = named
-		}
+// Version tells one incarnation and spec of an object from another. Scaling a workload leaves it as it is.
+func (o *Object) Version() string {
+	switch {
+	case o.Flux != nil:
+		return fmt.Sprint(o.Flux.UID, "/", o.Flux.Generation)
+	case o.Generic != nil:
+		return fmt.Sprint(o.Generic.UID, "/", o.Generic.Generation)
+	default:
+		return o.Workload.Workload.UID + "/" + o.Workload.Workload.Revision
 	}
 }

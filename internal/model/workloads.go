@@ -31,9 +31,14 @@ type Workload struct {
 	// Observed is set once the status describes the present spec.
 	Observed bool `json:"observed"`
 	// Revision is that of the present template. It is empty if old pods are meant to stay.
-	Revision string `json:"revision,omitempty"`
-	Replicas int32  `json:"replicas"`
-	Updated  int32  `json:"updated"`
+	Revision  string `json:"revision,omitempty"`
+	Replicas  int32  `json:"replicas"`
+	Updated   int32  `json:"updated"`
+	Available int32  `json:"available,omitempty"`
+	// RolledOut is set once the present template has been on every pod, and stays so while the workload scales.
+	RolledOut bool `json:"rolledOut,omitempty"`
+	// RolledAt is when a Deployment's rollout last made progress. For another kind it is the creation.
+	RolledAt time.Time `json:"rolledAt,omitzero"`
 	// Current and StatusMessage are kstatus's word.
 	Current       bool   `json:"current"`
 	StatusMessage string `json:"statusMessage,omitempty"`
@@ -50,6 +55,12 @@ type Workload struct {
 
 	// AppliedBy is the object that its labels say applied it.
 	AppliedBy Ref `json:"appliedBy,omitzero"`
+	// Owner is the object that controls it.
+	Owner Ref `json:"owner,omitzero"`
+	// Template is a digest of a Job's pods.
+	Template string `json:"template,omitempty"`
+	// Hook is set for a Job that Helm runs around a release.
+	Hook bool `json:"hook,omitempty"`
 	// ImageWriters are the field managers that own an image.
 	ImageWriters []Writer `json:"imageWriters,omitempty"`
 	// Pinned is set when kustomize-controller is told to leave the object alone.

@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
@@ -33,12 +32,10 @@ func (e storedEntry) migrate(version int) Entry {
 
 // addGroups completes the references of version 1, which knew a kind by its name alone.
 func addGroups(s *model.Snapshot) {
-	objects := slices.DeleteFunc([]*model.FluxObject{s.Root.Value, s.Source.Value}, func(o *model.FluxObject) bool { return o == nil })
 	var refs []*model.Ref
-	for _, list := range [][]model.FluxObject{s.OtherRoots.Value, s.Objects.Flux} {
-		for i := range list {
-			objects = append(objects, &list[i])
-		}
+	objects := s.FluxObjects()
+	for i := range s.OtherRoots.Value {
+		objects = append(objects, &s.OtherRoots.Value[i])
 	}
 	for _, o := range objects {
 		refs = append(refs, &o.Ref, &o.Source)

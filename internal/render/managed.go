@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -94,7 +95,7 @@ func managedNotes(m *verify.Managed) []string {
 	if len(m.Only) > 0 {
 		left = append(left, "all but "+few(m.Only))
 	}
-	if len(m.Ignore) > 0 {
+	if len(m.Ignore) > 0 && sum.Ignored > 0 {
 		left = append(left, fmt.Sprintf("%d ignored", sum.Ignored))
 	}
 	if sum.Suspended > 0 {
@@ -103,10 +104,23 @@ func managedNotes(m *verify.Managed) []string {
 	if len(m.Remote) > 0 {
 		left = append(left, "the workloads that "+few(m.Remote)+" put on other clusters")
 	}
+	if len(m.NotJudged) > 0 {
+		left = append(left, strings.Join(some(m.NotJudged, 2*maxNames, maxEvidenceLength), "; "))
+	}
 	if len(left) > 0 {
 		notes = append(notes, "Not judged: "+strings.Join(left, "; ")+".")
 	}
 	return notes
+}
+
+// notWorking names every object that a baseline does not note as working, as each can excuse a later fault.
+func notWorking(m *verify.Managed) (lines []string) {
+	for _, object := range m.Objects {
+		if object.State != "working" && object.State != "ignored" {
+			lines = append(lines, "Not noted as working: "+object.Subject+" ("+cmp.Or(object.Cause, object.State)+")")
+		}
+	}
+	return lines
 }
 
 func subjectsIn(m *verify.Managed, state string) (subjects []string) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
-	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -46,6 +45,12 @@ func leftOut(r *verify.Report) []string {
 	if r.Managed != nil {
 		notes = managedNotes(r.Managed)
 	}
+	if r.Expected.Saving && r.Verdict == verify.Pass {
+		notes = append(notes, notWorking(r.Managed)...)
+	}
+	if len(r.Waiting) > 0 {
+		notes = append(notes, "Still in progress when the run ended: "+few(r.Waiting)+".")
+	}
 	for _, check := range r.Checks {
 		if check.Status == verify.StatusSkipped && strings.HasPrefix(check.Subject, "Namespace/") {
 			skipped = append(skipped, check.ID)
@@ -58,7 +63,7 @@ func leftOut(r *verify.Report) []string {
 	for _, omitted := range r.Omitted {
 		if strings.HasSuffix(omitted, ": denied") || strings.HasSuffix(omitted, ": failed") {
 			unread = append(unread, omitted)
-		} else {
+		} else if !strings.HasSuffix(omitted, ": left out") {
 			notes = append(notes, "Not compared: "+omitted+".")
 		}
 	}
@@ -116,7 +121,7 @@ func (p *page) causes(r *verify.Report) {
 }
 
 func causeStatus(c verify.Cause) verify.Status {
-	if row, known := cause.Lookup(c.Code); known && row.Status == verdict.Unknown {
+	if c.Inconclusive {
 		return verify.StatusUnknown
 	}
 	return verify.StatusFail

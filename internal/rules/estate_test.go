@@ -243,7 +243,7 @@ var estateSituations = []situation{
 		c.takeOver(kustomize, time.Minute)
 		c.object("infra").Written, c.object("team-a").Written = c.ServerTime, c.ServerTime
 	}),
-	managedSituation("what was in progress can only warn", "pass ~ReleaseFailed", func(c *cluster) {
+	managedSituation("what was merely busy at the baseline counts as working", "fail ReleaseFailed", func(c *cluster) {
 		c.object("cart").Reconciling = true
 		c.takeBaseline()
 		c.fail("cart", "InstallFailed", "no")

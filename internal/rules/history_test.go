@@ -161,7 +161,7 @@ func TestReconcileAsksTheSourceAndThenTheRoot(t *testing.T) {
 	root, source := s.Root.Value, s.Source.Value
 	asks := func(want string, object *model.FluxObject) {
 		t.Helper()
-		if got := s.after(time.Second, want).RequestReconcile; (got == nil) != (object == nil) || (got != nil && *got != object.Ref) {
+		if got := s.after(time.Second, want).RequestReconcile; (len(got) == 0) != (object == nil) || (object != nil && !slices.Equal(got, []model.Ref{object.Ref})) {
 			t.Fatalf("at %s: asked %v", s.Elapsed, got)
 		}
 	}

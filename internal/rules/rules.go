@@ -47,7 +47,7 @@ func New(want *expect.Expectations, registry *profile.Registry) *Judge {
 		RunSubject: model.Ref{Kind: "Namespace", Name: want.Namespace},
 		Checks:     cause.CheckIDs(), Access: cause.Access,
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
-		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving,
+		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving, AwaitsBlips: want.AwaitsBlips,
 	}
 	table := verifying
 	if want.Wait != nil {
@@ -82,6 +82,9 @@ func (j *Judge) Plan() access.Plan {
 	plan := access.Plan{}
 	for _, rule := range j.engine.Rules {
 		plan.Insert(rule.Reads...)
+	}
+	if j.want.NoLogs {
+		plan.Delete(access.GetLog)
 	}
 	return plan
 }

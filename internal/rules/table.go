@@ -48,7 +48,12 @@ var verifying = []row{
 	unlessSkipped(rootsync.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
 
 	always(estate.Listed, managed).only(readsEstate),
-	always(estate.Workloads, managed).only(manages),
+	always(estate.Applied, managed).only(manages),
+	always(estate.Missing, managed).only(manages),
+	always(estate.Contested, managed).only(manages),
+	always(estate.Delivery, managed).only(func(w *want) bool { return manages(w) && (w.Revision != "" || w.HasBaseline) }),
+	always(estate.Timeliness, managed).only(func(w *want) bool { return w.Revision != "" && w.HasBaseline }),
+	always(estate.Reconcile, managed).only(func(w *want) bool { return w.ReconcileAll }),
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),
 	always(estate.Arrivals, managed).only(manages),
@@ -59,6 +64,7 @@ var verifying = []row{
 	unlessSkipped(upgrade.Changes, managed).only(upgradesFlux),
 	unlessSkipped(upgrade.Arguments, managed).only(upgradesFlux),
 	unlessSkipped(upgrade.Coverage, managed).only(upgradesFlux),
+	always(upgrade.SuspendedSources, managed).only(upgradesFlux),
 	always(upgrade.Kubernetes, managed).only(upgradesKubernetes),
 	always(upgrade.KubernetesAPIs, managed).only(upgradesKubernetes),
 }

@@ -26,6 +26,8 @@ type Policy struct {
 	// BaselineWait, if set, is for a run that only takes stock. Faults then warn, and
 	// what is in progress is waited for until this time.
 	BaselineWait *time.Duration
+	// AwaitsBlips gives that time also to any fault that is not Final.
+	AwaitsBlips bool
 }
 
 // Reading is when and how the evidence was read.
@@ -69,12 +71,14 @@ type Outcome struct {
 	// Due is when, on the run's clock, a whole reading could end the run. Zero
 	// means that it would take a change in the cluster.
 	Due time.Duration
+	// Waiting is what was still in progress when a settled cause ended the run.
+	Waiting []Cause
 	// Holding is set while everything holds, and only has to go on holding.
 	Holding bool
 	// Needs is evidence that would sharpen this outcome.
 	Needs []model.Need
-	// RequestReconcile is the object whose controller should be told to act now, or nil.
-	RequestReconcile *model.Ref
+	// RequestReconcile are the objects whose controllers should be told to act now.
+	RequestReconcile []model.Ref
 }
 
 // Step judges one reading. It changes neither the state nor the input, so a caller
@@ -111,7 +115,7 @@ func (e *Engine[In]) Step(last State, reading Reading, input In) (State, Outcome
 	out := Outcome{
 		Omitted: slices.Compact(slices.Sorted(slices.Values(n.omitted))),
 		Needs:   needs(n.needs, findings, links, reading),
-		Roots:   links.root, RequestReconcile: n.reconcile, Holding: n.holdsTo > 0, Due: n.holdsTo,
+		Roots:   links.root, RequestReconcile: slices.SortedFunc(slices.Values(n.reconcile), model.Ref.Compare), Holding: n.holdsTo > 0, Due: n.holdsTo,
 	}
 	out.Causes, out.Warnings = e.causes(findings, links, n.blocking)
 	deferred := e.decide(&out, findings)
@@ -196,6 +200,7 @@ func (p Policy) end(out *Outcome, reading Reading, deferred bool) {
 	}
 	if out.Done = !reading.Brief && (settled || !deferred); out.Done {
 		// The run was cut short, so what was merely in progress had no time to finish.
+		out.Waiting = slices.DeleteFunc(slices.Clone(out.Causes), func(c Cause) bool { return !c.inProgress() })
 		out.Causes = slices.DeleteFunc(out.Causes, Cause.inProgress)
 		return
 	}

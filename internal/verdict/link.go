@@ -108,11 +108,14 @@ func (p Policy) weigh(findings []Finding, l links, reading Reading) {
 	}
 }
 
+// takesStockOf reports whether a run that takes a baseline would note a root cause, and go on.
+func (p Policy) takesStockOf(root *Finding) bool {
+	return p.BaselineWait != nil && root.Code != nil && root.Check != p.Access && root.Group != Group(p.RunSubject)
+}
+
 func (p Policy) tolerates(root *Finding, reading Reading) bool {
-	if p.BaselineWait == nil || root.Code == nil || root.Check == p.Access || root.Group == Group(p.RunSubject) {
-		return false
-	}
-	return !root.InProgress() || reading.Elapsed >= *p.BaselineWait
+	mayMend := root.InProgress() || (p.AwaitsBlips && root.Settles != Quickly && root.Weight != Advisory)
+	return p.takesStockOf(root) && (!mayMend || reading.Elapsed >= *p.BaselineWait)
 }
 
 // causes sorts each finding that has a code into a root cause or under one.
@@ -153,8 +156,13 @@ func (p Policy) causes(findings []Finding, l links, blocking map[Group]bool) (ca
 	return causes, warnings
 }
 
+// Inconclusive reports whether none of the cause's roots was seen to be wrong.
+func (c Cause) Inconclusive() bool {
+	return !slices.ContainsFunc(c.Roots, func(f Finding) bool { return f.Status == Fail || f.Status == Warn })
+}
+
 // byRank puts what is inconclusive last: under Strict a warning is a failure.
 func byRank(a, b Cause) int {
-	inconclusive := func(c Cause) int { return slices.Index([]Status{Unknown}, c.Code.Status) }
-	return cmp.Or(inconclusive(a)-inconclusive(b), a.Code.Rank-b.Code.Rank)
+	last := func(c Cause) int { return slices.Index([]bool{true}, c.Inconclusive()) }
+	return cmp.Or(last(a)-last(b), a.Code.Rank-b.Code.Rank)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -65,7 +66,7 @@ type notes struct {
 	findings  []Finding
 	omitted   []string
 	needs     []model.Need
-	reconcile *model.Ref
+	reconcile []model.Ref
 	awaiting  bool
 	changing  map[Group]bool
 	blocking  map[Group]bool
@@ -153,6 +154,8 @@ func (r *Run) Omit(err *model.Error) {
 	switch {
 	case err.Has(model.Forbidden):
 		r.OmitAs(err.Request.String() + ": denied")
+	case err.Has(model.Undeclared):
+		r.OmitAs(err.Request.String() + ": left out")
 	case err != nil:
 		r.OmitAs(err.Request.String() + ": failed")
 	}
@@ -171,11 +174,27 @@ func (r *Run) Postpone(f Finding) {
 func (r *Run) Need(need model.Need) { r.needs = append(r.needs, need) }
 
 // RequestReconcile asks that an object's controller be told to act on it.
-func (r *Run) RequestReconcile(object model.Ref) { r.reconcile = &object }
+func (r *Run) RequestReconcile(object model.Ref) { r.reconcile = append(r.reconcile, object) }
 
 // AwaitChange says that an expected change has yet to arrive. It may bring a fix,
 // so until then no fault settles.
 func (r *Run) AwaitChange() { r.awaiting = true }
+
+// AwaitsChange reports whether a rule of the Examine stage has called AwaitChange.
+func (r *Run) AwaitsChange() bool { return r.awaiting }
+
+// Excused maps the subjects of the Earlier findings that only warn, for a fault that is advisory, to that fault.
+func (r *Run) Excused() map[model.Ref]Finding {
+	findings, excused := slices.Clone(r.Earlier), map[model.Ref]Finding{}
+	l := link(findings)
+	r.weigh(findings, l, r.Reading)
+	for i, f := range findings {
+		if root := findings[l.root[i]]; f.Weight == Advisory && f.Code != nil && root.Status == Fail {
+			excused[f.Subject] = root
+		}
+	}
+	return excused
+}
 
 // AwaitChangeTo is AwaitChange for the faults of one group.
 func (r *Run) AwaitChangeTo(group Group) { r.changing[group] = true }

@@ -25,10 +25,10 @@ func (p Policy) settle(out *Outcome, before map[sighting]time.Duration, reading 
 			seen[key] = since
 
 			// Ending on an inconclusive would turn a passing state of a rollout into the verdict.
-			outranked := c.Code.Status == Unknown && out.Verdict == Fail
+			outranked := p.Effective(root) == Unknown && out.Verdict == Fail
 			fixMayArrive := (n.awaiting || n.changing[root.Group]) && root.Check != p.Access && (root.Status != Fail || !n.blocking[root.Group])
 			switch due := since + root.Settles; {
-			case root.Settles == Never || outranked || fixMayArrive:
+			case root.Settles == Never || outranked || fixMayArrive || p.takesStockOf(&root):
 			case reading.Elapsed >= due:
 				c.Settled = true
 			case !p.NoFailFast && (out.Due == 0 || due < out.Due):

@@ -32,15 +32,15 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 }
 
 // TakeBaseline notes how everything that Flux manages stands. Faults only warn, and
-// Options.Timeout is how long objects in progress are given. The baseline is nil
+// Options.Timeout is how long objects in progress, and faults that may mend, are given. The baseline is nil
 // unless the verdict is Pass, which takes a reading with no gap.
 func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*Baseline, *Report, error) {
 	if options.Baseline != nil || options.Strict {
 		return nil, nil, errors.New("a baseline cannot be taken against another, or strictly")
 	}
-	options.Managed = true
+	options.Managed, options.NoPodUptime = true, true
 	want := options.expectations()
-	want.Saving = &options.Timeout
+	want.Saving, want.AwaitsBlips = &options.Timeout, true
 	s, report, err := verify(ctx, config, options, want)
 	if report == nil || report.Verdict != Pass {
 		return nil, report, err
@@ -66,7 +66,7 @@ func (b *Baseline) WriteTo(w io.Writer) (int64, error) {
 }
 
 func (o *Options) scope() *expect.Scope {
-	if !o.Managed && o.Baseline == nil {
+	if !o.Managed && o.Baseline == nil && !o.ReconcileAll {
 		return nil
 	}
 	return &expect.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}
@@ -85,8 +85,11 @@ func (o *Options) validateScope() error {
 		}
 	}
 	for _, pattern := range o.Ignore {
-		if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 2 {
-			return fmt.Errorf("%q is not of the form KIND/NAMESPACE/NAME, where * matches any part", pattern)
+		// Every kind of the table has a namespace.
+		parts := strings.Split(pattern, "/")
+		clusterScoped := len(parts) == 2 && !strings.ContainsAny(parts[0], "*?[") && !slices.ContainsFunc(model.Kinds, func(k *model.Kind) bool { return strings.EqualFold(k.Name, parts[0]) })
+		if _, err := path.Match(pattern, ""); err != nil || (len(parts) != 3 && !clusterScoped) {
+			return fmt.Errorf("%q is not of the form KIND/NAMESPACE/NAME, or KIND/NAME for a cluster-scoped kind, where * matches any part", pattern)
 		}
 	}
 	return nil

@@ -46,6 +46,10 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 		}),
 		Omitted: distinct(out.Omitted),
 	}
+	for _, c := range out.Waiting {
+		r.Waiting = append(r.Waiting, each(slices.Concat(c.Roots, c.Consequences), func(f verdict.Finding) string { return f.Subject.String() })...)
+	}
+	r.Waiting = slices.Compact(slices.Sorted(slices.Values(r.Waiting)))
 	if endedBy != EndedByInterrupt && out.Verdict != verdict.Unknown {
 		r.Verdict = Verdict(out.Verdict)
 	}
@@ -114,7 +118,7 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 	}
 	slices.Sort(subjects)
 	out := Cause{
-		Code: c.Code.Name, Settled: c.Settled, Subjects: distinct(subjects),
+		Code: c.Code.Name, Settled: c.Settled, Inconclusive: c.Inconclusive(), Subjects: distinct(subjects),
 		Evidence: distinct(slices.Concat(messages, evidence)), Commands: distinct(commands), Advice: row.Advice,
 		Consequences: slices.Compact(each(c.Consequences, func(f verdict.Finding) Consequence {
 			return Consequence{Code: f.Code.String(), Subject: f.Subject.String(), Message: f.Message}

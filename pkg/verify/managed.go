@@ -3,6 +3,8 @@ package verify
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -19,8 +21,12 @@ type Managed struct {
 	// Mended is how many objects were broken in the baseline, and work now.
 	Mended int `json:"mended"`
 	// Remote names the objects whose workloads are on another cluster, and were not judged.
-	Remote  []string        `json:"remote"`
-	Objects []ManagedObject `json:"objects"`
+	Remote []string `json:"remote"`
+	// NotJudged says what else the verdict does not rest on, such as a kind that the caller may not list.
+	NotJudged []string `json:"notJudged"`
+	// Resources are the custom ones that the inventories hold and that have a status. A role must list them.
+	Resources []string        `json:"resources"`
+	Objects   []ManagedObject `json:"objects"`
 }
 
 // BaselineInfo says which baseline a run compared with.
@@ -31,7 +37,7 @@ type BaselineInfo struct {
 
 // Count is how many objects of one family are in each state.
 type Count struct {
-	// Of is Kustomizations, HelmReleases, Sources, Image automation or Workloads.
+	// Of is Kustomizations, HelmReleases, ResourceSets, Sources, Image automation, Workloads or Other objects.
 	Of           string `json:"of"`
 	Working      int    `json:"working"`
 	Failing      int    `json:"failing"`
@@ -41,7 +47,7 @@ type Count struct {
 	Ignored      int    `json:"ignored"`
 }
 
-// ManagedObject is one of Flux's objects, or a workload that one applied.
+// ManagedObject is one of Flux's objects, or an object that one applied.
 type ManagedObject struct {
 	Subject string `json:"subject"`
 	// State is working, failing, waiting, brokenBefore, suspended or ignored.
@@ -53,7 +59,12 @@ type ManagedObject struct {
 }
 
 func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
-	m := &Managed{Only: e.Scope.Only, Ignore: e.Scope.Ignore, Counts: []Count{}, Remote: []string{}}
+	m := &Managed{Only: e.Scope.Only, Ignore: e.Scope.Ignore, Counts: []Count{}, Remote: []string{}, NotJudged: e.NotJudged(out)}
+	resources := sets.New[string]()
+	for _, listing := range e.Objects.Listings {
+		resources.Insert(listing.Resource)
+	}
+	m.Resources = sets.List(resources.Delete(""))
 	if e.Before != nil {
 		m.Baseline = &BaselineInfo{SavedAt: e.Before.SavedAt, FluxVersion: e.Before.FluxVersion}
 	}
@@ -72,7 +83,7 @@ func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
 		}
 		return ManagedObject{Subject: s.String(), State: string(s.State), Before: string(s.Before), Cause: s.Cause.String()}
 	})
-	for _, family := range []model.Family{model.FamilyKustomizations, model.FamilyHelmReleases, model.FamilySources, model.FamilyImages, model.FamilyWorkloads} {
+	for _, family := range model.Families {
 		if n := counts[family]; n != nil {
 			m.Counts = append(m.Counts, Count{
 				Of: string(family), Working: n[estate.Working], Failing: n[estate.Failing], Waiting: n[estate.Waiting],

@@ -13,6 +13,9 @@ import (
 // DefaultNamespace is where Flux is installed unless told otherwise.
 const DefaultNamespace = "flux-system"
 
+// DefaultPodUptime is how long the pods of a rollout must stay up under Options.Managed.
+const DefaultPodUptime = 30 * time.Second
+
 // Options says what to require and how long to wait. The zero value judges the
 // present state of the Flux in DefaultNamespace.
 type Options struct {
@@ -24,6 +27,11 @@ type Options struct {
 	NoFailFast bool
 	// StableFor is how long everything must hold, with no restart or change of leader.
 	StableFor time.Duration
+	// NoPodUptime lets Managed pass a rollout as soon as its pods are Ready. Otherwise
+	// they must stay up for StableFor or, as far as Timeout allows, for DefaultPodUptime.
+	NoPodUptime bool
+	// NoLogs reads no log, at the cost of the causes that only a log shows.
+	NoLogs bool
 
 	// Components replaces, and ExtraComponents adds to, the controllers that must
 	// exist. The one component "none" leaves only Addons.
@@ -39,6 +47,8 @@ type Options struct {
 	// Repo is the folder of a local clone. With it, ExpectRevision also accepts any
 	// applied commit that contains the expected one. It needs the git program.
 	Repo string
+	// RepoIsGuess says that the user did not name Repo. It is then used only if it holds ExpectRevision.
+	RepoIsGuess bool
 	// Manifests should be running or, with UpgradeTo, are those of the target.
 	Manifests *Manifests
 	// UpgradeTo also requires that the cluster may be upgraded to this release.
@@ -52,12 +62,13 @@ type Options struct {
 	// Sync is the root Kustomization as [namespace/]name, "none", or empty to find it.
 	Sync string
 	// Reconcile asks the root source and then the root Kustomization to reconcile,
-	// and requires both answers. It is the only option that writes to the cluster.
-	Reconcile bool
+	// and requires both answers. ReconcileAll implies that and Managed, and also asks
+	// whatever has yet to take the change. No other option writes to the cluster.
+	Reconcile, ReconcileAll bool
 
-	// Managed also judges Flux's objects, and the workloads that they applied.
+	// Managed also judges Flux's objects, and all that they applied.
 	Managed bool
-	// Baseline implies Managed. Only what worked then, or is new, can fail the run.
+	// Baseline implies Managed. A fault that it notes only warns.
 	Baseline *Baseline
 	// Only narrows Managed to some namespaces, and Ignore leaves out the objects that
 	// match globs of the form Kind/namespace/name.
@@ -91,9 +102,12 @@ func (o *Options) expectations() *expect.Expectations {
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
-		HasRepo: o.Repo != "", Sync: o.Sync, Reconcile: o.Reconcile, StableFor: o.StableFor,
+		HasRepo: o.Repo != "" && !o.RepoIsGuess, Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
 		Managed: o.scope(), HasBaseline: o.Baseline != nil, Wait: o.queries(),
 		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
+	}
+	if want.Managed != nil && !o.NoPodUptime {
+		want.MinPodUptime = cmp.Or(o.StableFor, DefaultPodUptime)
 	}
 	if o.Manifests != nil {
 		if want.Manifests = &o.Manifests.file.Manifests; o.Manifests.file.FromInstance && o.UpgradeTo == "" {

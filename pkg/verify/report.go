@@ -62,6 +62,8 @@ type Report struct {
 	Causes   []Cause `json:"causes"`
 	Warnings []Cause `json:"warnings"`
 	Checks   []Check `json:"checks"`
+	// Waiting names what was still in progress when a settled cause ended the run.
+	Waiting []string `json:"waiting,omitempty"`
 	// Omitted is the optional evidence that could not be read.
 	Omitted []string `json:"omitted"`
 }
@@ -128,6 +130,8 @@ type Cause struct {
 	Code string `json:"code"`
 	// Settled is set when waiting longer would not have helped.
 	Settled bool `json:"settled"`
+	// Inconclusive is set when evidence is lacking, and nothing was seen to be wrong.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 	// Subjects read Kind/namespace/name, or Kind/name.
 	Subjects []string `json:"subjects"`
 	Summary  string   `json:"summary"`

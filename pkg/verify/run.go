@@ -66,7 +66,9 @@ func (r *run) newCollector(ctx context.Context, client *kube.Client) (_ *collect
 		config.Baseline = &r.options.Baseline.file
 	}
 	if r.options.Repo != "" {
-		config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision)
+		if config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision); r.options.RepoIsGuess {
+			err = nil
+		}
 	}
 	return collect.New(client, config), err
 }
@@ -98,7 +100,9 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 		return waiters.Next{}
 	}
 	r.last, r.judged = s, judged
-	r.recorder.Write(recording.Entry{Reading: s})
+	if r.recorder != nil {
+		r.recorder.Write(recording.Entry{Reading: judged.WithShownLogs(s)})
+	}
 	if judged.Done {
 		return waiters.Next{Done: true}
 	}
@@ -110,7 +114,7 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 	if r.options.Progress != nil {
 		r.options.Progress(r.report("", time.Since(r.startedAt)))
 	}
-	next.Soon = judged.RequestReconcile != nil && r.collector.RequestReconcile(ctx, s, *judged.RequestReconcile)
+	next.Soon = r.collector.RequestReconcile(ctx, s, judged.RequestReconcile)
 	return next
 }
 

@@ -84,7 +84,7 @@ func (o *Options) validateSync() error {
 	if o.Sync != "" && (len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return len(validation.IsDNS1123Subdomain(part)) > 0 })) {
 		return fmt.Errorf("the sync %q is not of the form [NAMESPACE/]NAME", o.Sync)
 	}
-	if want := o.expectations(); want.Skips(cause.Sync) && (o.ExpectRevision != "" || o.Reconcile) {
+	if want := o.expectations(); want.Skips(cause.Sync) && (o.ExpectRevision != "" || want.Reconcile) {
 		return errors.New("a revision or a reconcile cannot be required when the sync is left out")
 	}
 	if o.Repo != "" && o.ExpectRevision == "" {

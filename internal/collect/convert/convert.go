@@ -8,10 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // Workload converts an object of a kind that runs pods. It returns nil for any other.
@@ -34,20 +33,14 @@ func Workload(live runtime.Object) *model.Workload {
 	}
 }
 
-// GenericObject converts an object of any kind. hasStatus says that it is a custom
-// resource whose kind has a status.
-func GenericObject(live *unstructured.Unstructured, hasStatus bool) *model.GenericObject {
-	result, err := waiters.Compute(live)
-	if err != nil {
-		result = &status.Result{Status: status.InProgressStatus, Message: err.Error()}
-	}
-	out := &model.GenericObject{Ref: refOf(live), Created: live.GetCreationTimestamp().UTC(), Progress: model.Progress(result.Status), Message: result.Message}
-	if _, reported := live.Object["status"]; hasStatus && !reported && out.Progress == model.Current {
-		out.Progress = model.Unreported
-	}
-	return out
-}
-
 func refOf(live *unstructured.Unstructured) model.Ref {
 	return model.Ref{Group: live.GroupVersionKind().Group, Kind: live.GetKind(), Namespace: live.GetNamespace(), Name: live.GetName()}
+}
+
+// PodLabels returns the labels that an object gives its pods.
+func PodLabels(live runtime.Object) map[string]string {
+	if cronJob, ok := live.(*batchv1.CronJob); ok {
+		return cronJob.Spec.JobTemplate.Spec.Template.Labels
+	}
+	return ptr.Deref(Workload(live), model.Workload{}).PodLabels
 }

@@ -29,7 +29,16 @@ type fluxObject struct {
 		ChartRef           model.Ref   `json:"chartRef"`
 		ImageRepositoryRef model.Ref   `json:"imageRepositoryRef"`
 		DependsOn          []model.Ref `json:"dependsOn"`
-		KubeConfig         *struct{}   `json:"kubeConfig"`
+		Sources            []model.Ref `json:"sources"`
+		ValuesFrom         []model.Ref `json:"valuesFrom"`
+		PostBuild          struct {
+			SubstituteFrom []model.Ref `json:"substituteFrom"`
+		} `json:"postBuild"`
+		ServiceAccountName string    `json:"serviceAccountName"`
+		Interval           string    `json:"interval"`
+		URL                string    `json:"url"`
+		Ref                sourceRef `json:"ref"`
+		KubeConfig         *struct{} `json:"kubeConfig"`
 	} `json:"spec"`
 	Status struct {
 		FluxStatus                     `json:",inline"`
@@ -87,19 +96,20 @@ func FluxObject(live *unstructured.Unstructured, watched []string) (*model.FluxO
 	}
 	spec, status, deleted := &o.Spec, &o.Status, live.GetDeletionTimestamp()
 	out := &model.FluxObject{
-		Ref: refOf(live), Labels: live.GetLabels(), Generation: live.GetGeneration(), NewSpec: status.ObservedGeneration != live.GetGeneration(),
+		Ref: refOf(live), UID: string(live.GetUID()), Labels: live.GetLabels(), Generation: live.GetGeneration(), NewSpec: status.ObservedGeneration != live.GetGeneration(),
 		Deleting: deleted != nil, DeletedAt: ptr.Deref(deleted, metav1.Time{}).UTC(), Written: statusWritten(live),
-		Suspended: spec.Suspend, Static: live.GetKind() == model.KindHelmRepository.Name && spec.Type == "oci",
+		Suspended: spec.Suspend || isDisabled(live), Static: live.GetKind() == model.KindHelmRepository.Name && spec.Type == "oci",
 		Ready: status.ready(live.GetGeneration()), Stalled: status.stalled(),
 		Requested: live.GetAnnotations()[AnnotationRequestedAt], Handled: status.LastHandledReconcileAt,
 		Revision:       cmp.Or(status.Artifact.Revision, status.LastAppliedRevision),
 		OriginRevision: cmp.Or(status.Artifact.Metadata["org.opencontainers.image.revision"], status.LastAppliedOriginRevision),
 		ArtifactBuilt:  status.Artifact.LastUpdateTime.UTC(),
 		Attempted:      status.LastAttemptedRevision, Consumed: status.ObservedSourceArtifactRevision,
-		Path: spec.Path, Remote: spec.KubeConfig != nil, Inventory: status.Inventory.entries(),
+		ServiceAccount: spec.ServiceAccountName, Path: spec.Path, Remote: spec.KubeConfig != nil, Inventory: status.Inventory.entries(),
 	}
 	o.addReferences(out, live)
 	o.addProgress(out)
+	o.addRepositories(out)
 	for _, field := range watched {
 		if path, value, _ := strings.Cut(field, "="); isSet(live.Object, strings.Split(path, "."), value) {
 			out.Fields = append(out.Fields, field)
@@ -115,6 +125,8 @@ func (o *fluxObject) addReferences(out *model.FluxObject, live *unstructured.Uns
 	switch source := cmp.Or(o.Spec.ChartRef, o.Spec.SourceRef); {
 	case o.Spec.ImageRepositoryRef.Name != "":
 		out.Source = local(model.KindImageRepository.Name, o.Spec.ImageRepositoryRef)
+	case out.Is(model.KindExternalArtifact) && source.Kind != model.KindArtifactGenerator.Name:
+		// Anyone's controller may have written it.
 	case source.Name != "":
 		out.Source = local(source.Kind, source)
 	case out.Is(model.KindHelmRelease):
@@ -123,8 +135,23 @@ func (o *fluxObject) addReferences(out *model.FluxObject, live *unstructured.Uns
 		out.Source, out.OwnsSource = local(model.KindHelmChart.Name, model.Ref{Namespace: namespace, Name: out.Namespace + "-" + out.Name}), true
 	}
 	for _, dependency := range o.Spec.DependsOn {
-		out.DependsOn = append(out.DependsOn, local(out.Kind, dependency))
+		// A ResourceSet may depend on any kind.
+		if ref := local(cmp.Or(dependency.Kind, out.Kind), dependency); model.KindOf(ref).IsFlux() {
+			out.DependsOn = append(out.DependsOn, ref)
+		}
 	}
+	for _, source := range o.Spec.Sources {
+		out.Sources = append(out.Sources, local(source.Kind, source))
+	}
+	for _, values := range slices.Concat(o.Spec.ValuesFrom, o.Spec.PostBuild.SubstituteFrom) {
+		out.Values = append(out.Values, local(values.Kind, values))
+	}
+}
+
+// isDisabled is how the kinds that have no spec.suspend are suspended.
+func isDisabled(live *unstructured.Unstructured) bool {
+	return model.KindOf(refOf(live)).Controller != model.KindKustomization.Controller &&
+		strings.EqualFold(live.GetAnnotations()[live.GroupVersionKind().Group+"/reconcile"], "disabled")
 }
 
 func (o *fluxObject) addProgress(out *model.FluxObject) {

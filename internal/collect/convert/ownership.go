@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -58,4 +59,22 @@ func statusWritten(object metav1.Object) (last time.Time) {
 		}
 	}
 	return last
+}
+
+// specWritten dates the last write to anything but the metadata and the status, as far as managedFields can.
+func specWritten(object metav1.Object) (last time.Time) {
+	for _, entry := range object.GetManagedFields() {
+		if entry.Subresource != "" || entry.Time == nil || !entry.Time.After(last) {
+			continue
+		}
+		if all := owned(entry); all.Size() > owned(entry, "metadata").Size() {
+			last = entry.Time.UTC()
+		}
+	}
+	return last
+}
+
+// ValuesWritten dates the data of a ConfigMap.
+func ValuesWritten(configMap *metav1.PartialObjectMetadata) time.Time {
+	return cmp.Or(specWritten(configMap), configMap.CreationTimestamp.UTC())
 }

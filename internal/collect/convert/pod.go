@@ -13,6 +13,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 )
 
 // Pod converts a pod.
@@ -28,20 +29,26 @@ func Pod(p *corev1.Pod) model.Pod {
 		Hostname:       p.Spec.Hostname,
 		HostNetwork:    p.Spec.HostNetwork,
 		ServiceAccount: p.Spec.ServiceAccountName,
+		Created:        p.CreationTimestamp.UTC(),
 		Deleting:       p.DeletionTimestamp != nil,
 		Finished:       p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded,
 	}
 	if p.Status.StartTime != nil {
 		out.StartedAt = p.Status.StartTime.UTC()
 	}
+	var readyChanged time.Time
 	for _, c := range p.Status.Conditions {
 		switch {
 		case c.Type == corev1.PodReady:
-			out.Ready = c.Status == corev1.ConditionTrue
+			out.Ready, readyChanged = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time
+		case c.Type == corev1.ContainersReady:
+			// The node controller changes only the pod's own condition.
+			out.NodeLost = c.Status == corev1.ConditionTrue && len(p.Spec.ReadinessGates) == 0
 		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse:
 			out.Unschedulable = cmp.Or(c.Message, c.Reason)
 		}
 	}
+	out.NodeLost, out.WasReady = out.NodeLost && !out.Ready, !out.Ready && !out.StartedAt.IsZero() && readyChanged.Sub(out.StartedAt) > timing.Slack
 	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses)
 	for i, spec := range containers(p.Namespace, &p.Spec) {
 		container := model.PodContainer{Container: spec}

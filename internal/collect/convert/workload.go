@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
@@ -24,7 +26,11 @@ func Deployment(d *appsv1.Deployment) model.Workload {
 	out := workload(d, d.Spec.Selector, &d.Spec.Template)
 	out.Paused, out.Observed = d.Spec.Paused, d.Status.ObservedGeneration >= d.Generation
 	out.Revision, out.Replicas, out.Updated = d.Annotations[annotationRevision], ptr.Deref(d.Spec.Replicas, 1), d.Status.UpdatedReplicas
+	out.Available = d.Status.AvailableReplicas
 	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentProgressing {
+			out.RolledOut, out.RolledAt = c.Reason == "NewReplicaSetAvailable" && d.Status.UpdatedReplicas == d.Status.Replicas, c.LastUpdateTime.UTC()
+		}
 		switch {
 		case c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue, c.Reason == "ReplicaSetCreateError":
 			out.CreateFailure = c.Message
@@ -45,6 +51,7 @@ func StatefulSet(s *appsv1.StatefulSet) model.Workload {
 	out, strategy := workload(s, s.Spec.Selector, &s.Spec.Template), s.Spec.UpdateStrategy
 	out.Kind, out.Observed = model.KindStatefulSet.Name, s.Status.ObservedGeneration >= s.Generation
 	out.Replicas, out.Updated = ptr.Deref(s.Spec.Replicas, 1), s.Status.UpdatedReplicas
+	out.Available, out.RolledOut = s.Status.ReadyReplicas, s.Status.CurrentRevision == s.Status.UpdateRevision
 	judged := &appsv1.StatefulSet{ObjectMeta: bare(s), Spec: appsv1.StatefulSetSpec{Replicas: s.Spec.Replicas, UpdateStrategy: strategy}, Status: s.Status}
 	switch {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
@@ -62,6 +69,7 @@ func DaemonSet(d *appsv1.DaemonSet) model.Workload {
 	out := workload(d, d.Spec.Selector, &d.Spec.Template)
 	out.Kind, out.Observed = model.KindDaemonSet.Name, d.Status.ObservedGeneration >= d.Generation
 	out.Replicas, out.Updated = d.Status.DesiredNumberScheduled, d.Status.UpdatedNumberScheduled
+	out.Available, out.RolledOut = d.Status.NumberAvailable, d.Status.UpdatedNumberScheduled >= d.Status.CurrentNumberScheduled
 	judged := &appsv1.DaemonSet{ObjectMeta: bare(d), Status: d.Status}
 	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		// kstatus would wait for pods that are meant to stay as they are.
@@ -84,6 +92,8 @@ func LoneReplicaSet(rs *appsv1.ReplicaSet) model.Workload {
 func Job(j *batchv1.Job) model.Workload {
 	out := workload(j, j.Spec.Selector, &j.Spec.Template)
 	out.Kind, out.Observed, out.Replicas, out.Paused = model.KindJob.Name, true, 1, ptr.Deref(j.Spec.Suspend, false)
+	_, out.Hook = j.Annotations["helm.sh/hook"]
+	out.Template = templateDigest(&j.Spec.Template.Spec)
 	out.StatusMessage = fmt.Sprintf("%d active, %d succeeded, %d failed", j.Status.Active, j.Status.Succeeded, j.Status.Failed)
 	for _, c := range j.Status.Conditions {
 		switch {
@@ -115,6 +125,7 @@ func workload(object metav1.Object, selector *metav1.LabelSelector, template *co
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: string(object.GetUID()),
 		Labels: object.GetLabels(), Deleting: object.GetDeletionTimestamp() != nil,
 		PodLabels: template.Labels, Containers: containers(object.GetNamespace(), &template.Spec),
+		RolledAt: object.GetCreationTimestamp().UTC(), Owner: Owner(object),
 		Pinned: pinned(object.GetAnnotations()) || pinned(object.GetLabels()),
 	}
 	if selector != nil {
@@ -152,6 +163,21 @@ func ReplicaSet(rs *appsv1.ReplicaSet) model.ReplicaSet {
 
 func ownerUID(object metav1.Object) string {
 	return string(ptr.Deref(metav1.GetControllerOfNoCopy(object), metav1.OwnerReference{}).UID)
+}
+
+// Owner names the object that controls another, or nothing. It may be cluster-scoped, which a reference does not show.
+func Owner(object metav1.Object) model.Ref {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner == nil {
+		return model.Ref{}
+	}
+	return model.Ref{Group: schema.FromAPIVersionAndKind(owner.APIVersion, "").Group, Kind: owner.Kind, Namespace: object.GetNamespace(), Name: owner.Name}
+}
+
+// templateDigest is the same for a CronJob and for the Jobs that it has made since it last changed.
+func templateDigest(pod *corev1.PodSpec) string {
+	encoded, _ := pod.Marshal() // A spec that was decoded can be encoded.
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE(encoded))
 }
 
 func pinned(marks map[string]string) bool {

@@ -18,7 +18,7 @@ var Arrivals = verdict.Rule[*Estate]{
 	ID: "estate-arrivals", Check: cause.Managed,
 	Reads: slices.Concat(access.ListFlux, access.ListPodsAndOwners),
 	Judge: func(e *Estate, r *verdict.Run) {
-		for ref := range e.aboutToChange() {
+		for ref := range e.changing {
 			r.AwaitChangeTo(verdict.Group(ref))
 		}
 		for _, o := range e.All {
@@ -54,11 +54,11 @@ func (e *Estate) aboutToChange() sets.Set[model.Ref] {
 	for _, o := range e.FluxObjects {
 		switch {
 		case o.Suspended || o.Static:
-		case e.failedOnOldRevision(o):
+		case e.failedOnOldRevision(o), o.Ready.Status == model.True && e.whyUndelivered(o) != "":
 			next = append(next, o.Ref)
 		case e.hasWorkAhead(o):
 			// An object's own wait is no fix for it, so that must not come back to it through its source.
-			next = append(next, slices.DeleteFunc(slices.Clone(downstream[o.Ref]), func(ref model.Ref) bool { return ref == o.Source })...)
+			next = append(next, slices.DeleteFunc(slices.Clone(downstream[o.Ref]), func(ref model.Ref) bool { return ref == o.Source || e.isFromRunningAction(ref, o) })...)
 		}
 	}
 	reached := sets.New[model.Ref]()
@@ -82,22 +82,34 @@ func (e *Estate) downstream() map[model.Ref][]model.Ref {
 			edges[was.Parent] = append(edges[was.Parent], child)
 		}
 	}
-	for _, o := range e.FluxObjects {
-		edges[o.Source] = append(edges[o.Source], o.Ref)
+	for source, users := range e.users {
+		edges[source] = append(edges[source], users...)
 	}
 	return edges
+}
+
+// isFromRunningAction reports whether a workload already has pods from the install or upgrade that Helm still waits for.
+func (e *Estate) isFromRunningAction(ref model.Ref, release *model.FluxObject) bool {
+	o := e.Get(ref)
+	return release.IsReleasing() && o != nil && o.Workload != nil && slices.ContainsFunc(o.Workload.Current(), func(p model.Process) bool {
+		return !p.Pod.Created.Before(release.Ready.Since)
+	})
 }
 
 func (e *Estate) hasWorkAhead(o *model.FluxObject) bool {
 	applying := o.Ready.InProgress()
 	if o.Is(model.KindKustomization) {
+		if e.Arrival.Reached(o.Revision) && !o.NewSpec {
+			return false // What comes later is not the change in question.
+		}
 		// A routine reconcile brings nothing new, and health checks come after the apply.
 		applying = applying && (o.NewSpec || o.Attempted != o.Revision) && !o.CheckingHealth
 	}
-	return applying || !o.Ready.Current || health.IsWaiting(o.Ref, o.Ready) || health.HasYetToTry(o, e.Store.Flux(o.Source))
+	waits := health.IsWaiting(o.Ref, o.Ready) && (len(o.History) == 0 || o.NewSpec || o.History[0].Status != model.ReasonSucceeded)
+	return applying || !o.Ready.Current || waits || e.Cluster.HasYetToTry(o, e.Store.Flux(o.Source))
 }
 
 // failedOnOldRevision leaves out the failures that come before a revision is read, which no revision mends.
 func (e *Estate) failedOnOldRevision(o *model.FluxObject) bool {
-	return health.HasFailed(o.Ref, o.Ready) && o.Ready.Reason != "AccessDenied" && health.HasYetToTry(o, e.Store.Flux(o.Source))
+	return health.HasFailed(o.Ref, o.Ready) && o.Ready.Reason != "AccessDenied" && e.Cluster.HasYetToTry(o, e.Store.Flux(o.Source))
 }

@@ -4,7 +4,11 @@ package estate
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/health"
@@ -23,7 +27,17 @@ type Estate struct {
 	Identity model.Read[model.ClusterID]
 	Before   *model.Baseline
 
-	before map[model.Ref]model.BaselineObject
+	// Change is nil unless a clone shows what the change is.
+	Change *model.Change
+
+	before  map[model.Ref]model.BaselineObject
+	ignored *expect.Patterns
+	// valuesWritten is keyed by ConfigMap.
+	valuesWritten map[model.Ref]model.Read[time.Time]
+	// users maps a source to the objects that apply or build from it.
+	users map[model.Ref][]model.Ref
+	// changing holds what Flux has yet to deliver a change to.
+	changing sets.Set[model.Ref]
 	// release is the Flux that runs.
 	release string
 }
@@ -34,7 +48,15 @@ func New(last *Estate, in *flux.Install) *Estate {
 	last = cmp.Or(last, &Estate{})
 	e := &Estate{
 		Install: in, release: in.Release(), Scope: cmp.Or(in.Want.Managed, &expect.Scope{}),
-		Identity: last.Identity, Before: last.Before, before: last.before,
+		Identity: last.Identity, Before: last.Before, before: last.before, Change: cmp.Or(in.Change, last.Change),
+		ignored: last.ignored, valuesWritten: map[model.Ref]model.Read[time.Time]{},
+	}
+	if e.ignored == nil {
+		e.ignored = expect.NewPatterns(e.Scope.Ignore)
+	}
+	maps.Copy(e.valuesWritten, last.valuesWritten)
+	for _, values := range read.Values {
+		e.valuesWritten[values.Of] = values.At
 	}
 	e.Store = model.NewStore(last.Store, read, e.Scope.Reads)
 	if read.Identity.Tried() {
@@ -46,28 +68,47 @@ func New(last *Estate, in *flux.Install) *Estate {
 			e.before[object.Ref] = object
 		}
 	}
+	e.users = map[model.Ref][]model.Ref{}
+	for _, o := range e.FluxObjects {
+		for _, source := range append(slices.Clip(o.Sources), o.Source) {
+			if source.Name != "" && !o.Is(model.KindImageUpdateAutomation) {
+				e.users[source] = append(e.users[source], o.Ref)
+			}
+		}
+	}
+	e.changing = e.aboutToChange()
 	return e
 }
 
 func (e *Estate) newAssessor(r *verdict.Run) *health.Assessor {
 	a := health.NewAssessor(e.Cluster, r)
 	a.Store, a.Ignored = e.Store, e.LeftOut
+	a.UpToDate = func(ref model.Ref) bool { return !r.AwaitsChange() && !e.changing.Has(ref) }
 	return a
 }
 
-// isManaged reports whether an object is one of Flux's, or was applied by one.
-func (e *Estate) isManaged(o *model.Object) bool { return o.Flux != nil || e.Parent(o.Ref).Name != "" }
+// isManaged reports whether an object is one of Flux's, was applied by one, or runs the pods of a custom
+// resource that was. A Job that something else made is no part of that, as it may fail by design.
+func (e *Estate) isManaged(o *model.Object) bool {
+	parent := e.Parent(o.Ref)
+	return o.Flux != nil || model.KindOf(parent).IsFlux() || (parent.Name != "" && !o.Is(model.KindJob))
+}
 
 // LeftOut reports whether the user left an object out. What is not Flux's goes with its parent, as does a generated chart.
 func (e *Estate) LeftOut(ref model.Ref) bool {
-	if !e.Scope.Reads(ref.Namespace) || e.Scope.Ignores(ref) {
+	if !e.Scope.Reads(ref.Namespace) || e.ignored.Match(ref) {
 		return true
 	}
 	parent := e.Parent(ref)
-	return parent.Name != "" && (!model.KindOf(ref).IsFlux() || e.GeneratedFor(ref) != nil) && e.Scope.Ignores(parent)
+	if parent.Name == "" || (model.KindOf(ref).IsFlux() && e.GeneratedFor(ref) == nil) {
+		return false
+	}
+	// An operator's workload is one step further down.
+	return e.ignored.Match(parent) || (!model.KindOf(parent).IsFlux() && e.ignored.Match(e.Parent(parent)))
 }
 
-// isController reports whether a workload is already required to meet the stricter rules on controllers.
+// isController reports whether an object is already required to meet the stricter rules on controllers.
 func (e *Estate) isController(ref model.Ref) bool {
-	return slices.ContainsFunc(e.Set.Targets, func(t *health.Target) bool { return t.Weight == verdict.Required && t.Ref() == ref })
+	isInstance := e.Instance.Value != nil && ref.String() == e.Instance.Value.String()
+	return isInstance || slices.ContainsFunc(e.Set.Targets, func(t *health.Target) bool { return t.Weight == verdict.Required && t.Ref() == ref })
 }

@@ -4,86 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
-
-// Vanished requires that the Flux objects of the baseline still exist.
-var Vanished = verdict.Rule[*Estate]{
-	ID: "estate-vanished", Check: cause.Managed,
-	Reads: access.ListFlux,
-	Judge: func(e *Estate, r *verdict.Run) {
-		r.Decorate = e.inContext
-		for ref, was := range e.before {
-			kind := model.KindOf(ref)
-			o := e.Store.Flux(ref)
-			// A release makes and deletes its own chart.
-			generated := ref.Is(model.KindHelmChart) && was.Parent.Is(model.KindHelmRelease)
-			if !kind.IsFlux() || generated || (o != nil && !o.Deleting) || !e.WasRead(ref) || e.LeftOut(ref) || e.wentWithIgnored(was) {
-				continue
-			}
-			f := r.About(ref).WithCode(cause.ObjectVanished, "%s is gone", ref).DependingOn(e.LackingAPIs(kind.Controller)...)
-			if was.State != model.WasWorking {
-				f.Title = "it is gone"
-			}
-			switch parent := e.Store.Flux(was.Parent); {
-			case parent == nil || parent.Deleting:
-				f = f.DependingOn(verdict.Group(was.Parent))
-			case parent.Ready.Status == model.True && !parent.Lists(ref):
-				// It may be moving to another Kustomization, which takes a while.
-				f = f.WithEvidence(was.Parent.String() + " applied it before, and no longer does")
-			}
-			r.Add(f)
-		}
-	},
-}
-
-// wentWithIgnored reports whether an object went with a parent whose removal the user allows.
-func (e *Estate) wentWithIgnored(was model.BaselineObject) bool {
-	for range len(e.before) {
-		parent, known := e.before[was.Parent]
-		if o := e.Store.Flux(was.Parent); !known || (o != nil && !o.Deleting) {
-			break
-		}
-		if was = parent; e.Scope.Ignores(was.Ref) {
-			return true
-		}
-	}
-	return false
-}
-
-// weight lets only what worked before, or is new, fail the run. What worked, and
-// is now held up by an older fault, did not break either.
-func (e *Estate) weight(ref model.Ref) verdict.Weight {
-	switch was, known := e.before[ref]; {
-	case !known:
-		return verdict.Required
-	case was.State == model.WasWorking:
-		return verdict.Inherited
-	default:
-		return verdict.Advisory
-	}
-}
-
-// inContext adds to a fault how its object stood before, what has changed, and where it is kept.
-func (e *Estate) inContext(f verdict.Finding) verdict.Finding {
-	if f.Code == nil {
-		return f
-	}
-	// Until the cluster is identified, an old fault would pass for a new one.
-	if e.Want.HasBaseline && e.Before == nil {
-		return f.WithStatus(verdict.Unknown).Tentative()
-	}
-	if f.Weight = e.weight(f.Subject); f.Status == verdict.Fail {
-		f.Origin, f.History = e.Origin(f.Subject), e.history(f.Subject)
-	}
-	return f
-}
 
 func (e *Estate) history(ref model.Ref) []string {
 	if e.Before == nil {
@@ -109,7 +41,8 @@ func (e *Estate) history(ref model.Ref) []string {
 		if o.Is(model.KindHelmRelease) {
 			what = "the chart"
 		}
-		changed(what, e.before[o.Ref].Revision, cmp.Or(o.Attempted, o.Revision))
+		changed(what, e.before[o.Ref].Revision, e.attempted(o))
+		changes = append(changes, e.changedArguments(o)...)
 	}
 	if len(changes) > 0 {
 		lines[0] += ". Since then: " + strings.Join(changes, "; ")
@@ -139,9 +72,60 @@ func (e *Estate) lineage(o *model.FluxObject) []*model.FluxObject {
 	return []*model.FluxObject{o}
 }
 
+// attempted is the revision that an object last tried, though some failures come before that is noted.
+func (e *Estate) attempted(o *model.FluxObject) string {
+	if source := e.Store.Flux(o.Source); o.Is(model.KindKustomization) && source != nil && health.HasFailed(o.Ref, o.Ready) && !e.Cluster.HasYetToTry(o, source) {
+		return source.Revision
+	}
+	return cmp.Or(o.Attempted, o.Revision)
+}
+
+func (e *Estate) arguments() map[string]map[string]string {
+	all := map[string]map[string]string{}
+	for _, c := range e.Core {
+		all[c.Name] = c.Spec.Flags
+	}
+	return all
+}
+
+// changedArguments compares those of an object's controller with the baseline's.
+func (e *Estate) changedArguments(o *model.FluxObject) (changes []string) {
+	for _, c := range install.Named(e.Core, model.KindOf(o.Ref).Controller) {
+		before, noted := e.Before.Arguments[c.Name]
+		was, now := asArguments(before), asArguments(c.Spec.Flags)
+		if gained := sets.List(now.Difference(was)); noted && len(gained) > 0 {
+			changes = append(changes, c.Name+" gained "+strings.Join(gained, " "))
+		}
+		if lost := sets.List(was.Difference(now)); len(lost) > 0 {
+			changes = append(changes, c.Name+" lost "+strings.Join(lost, " "))
+		}
+	}
+	return changes
+}
+
+func asArguments(flags map[string]string) sets.Set[string] {
+	arguments := sets.New[string]()
+	for name, value := range flags {
+		arguments.Insert(strings.TrimSuffix("--"+name+"="+value, "="))
+	}
+	return arguments
+}
+
+// ownSpecCodes are the faults of a Kustomization's own spec, which is in its parent's folder.
+var ownSpecCodes = []*verdict.Code{cause.ObjectMissing, cause.DependencyCycle, cause.NotWatched, cause.ReferenceDenied, cause.ObjectVanished}
+
+// originOf is where the faulty field is.
+func (e *Estate) originOf(f verdict.Finding) string {
+	inOwnSpec := slices.Contains(ownSpecCodes, f.Code) || strings.Contains(f.Message, "kustomization path not found")
+	if parent := e.parentOf(f.Subject); inOwnSpec && parent.Name != "" {
+		return e.Origin(parent)
+	}
+	return e.Origin(f.Subject)
+}
+
 // Origin is the folder of the nearest Kustomization.
 func (e *Estate) Origin(ref model.Ref) string {
-	const generations = 4 // A chart's workload is three below its Kustomization.
+	const generations = 5 // The workload of a chart's custom resource is four below its Kustomization.
 	for range generations {
 		if o := e.Store.Flux(ref); o != nil && o.Is(model.KindKustomization) {
 			return fmt.Sprintf("%s of %s %s", cmp.Or(o.Path, "./"), o.Source.Kind, o.Source.Name)

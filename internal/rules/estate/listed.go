@@ -2,11 +2,13 @@ package estate
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -24,13 +26,23 @@ var Listed = verdict.Rule[*Estate]{
 		for _, gap := range e.Gaps {
 			switch {
 			case e.Want.Managed != nil:
-				r.Unreadable(r.About(model.KindOf(gap.Of).Ref(gap.Of.Namespace, "*")), gap.Err)
+				r.Unreadable(r.About(model.Ref{Group: gap.Of.Group, Kind: gap.Of.Kind, Namespace: gap.Of.Namespace, Name: "*"}), gap.Err)
 			// Roles that were printed for a preflight of Flux by the first release lack these lists.
 			case gap.Err.Has(model.Forbidden) && e.Want.Upgrade.KubernetesTarget() == "":
 				r.Add(whole.WithCode(cause.NotChecked, "Flux's objects were not checked: may not %s", gap.Err.Request).Final().
 					WithAdvice("Have an administrator apply what this prints.").WithCommand(verdict.Self, "rbac", "--cluster-reads", "-n", e.Want.Namespace))
 			default:
 				r.Unreadable(whole, gap.Err)
+			}
+		}
+		for _, denied := range e.Denied {
+			r.Omit(denied.Err)
+		}
+		for _, written := range e.valuesWritten {
+			if written.Err.Transient() {
+				r.Unreadable(whole, written.Err)
+			} else {
+				r.Omit(written.Err)
 			}
 		}
 		if e.Want.Managed != nil && e.APIs.OK && len(e.Objects.Listings) == 0 && !e.Objects.Partial {
@@ -56,4 +68,25 @@ func (e *Estate) emptyNamespaces() sets.Set[string] {
 		empty.Delete(o.Namespace)
 	}
 	return empty
+}
+
+// NotJudged says, in the reader's words, what the verdict does not rest on for want of a way to know.
+func (e *Estate) NotJudged(out *verdict.Outcome) []string {
+	all := sets.New[string]()
+	for _, denied := range e.Denied {
+		all.Insert(denied.Err.Request.Resource.String() + ", which the caller may not list")
+	}
+	for _, f := range out.Findings {
+		if why, skipped := strings.CutPrefix(f.Message, health.NotJudged+": "); skipped {
+			all.Insert("each " + f.Subject.Kind + " that needs more: " + why)
+		}
+	}
+	for _, o := range e.FluxObjects {
+		for _, values := range o.Values {
+			if (e.Arrival != nil || e.Before != nil) && !e.LeftOut(o.Ref) && !e.valuesWritten[values].OK && e.Parent(values).Name != "" {
+				all.Insert("whether " + o.String() + " has read " + values.String())
+			}
+		}
+	}
+	return sets.List(all)
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -35,16 +37,20 @@ type ObjectStatus struct {
 	Before model.BaselineState
 	// Cause is the code of the root cause, or nil.
 	Cause *verdict.Code
-	// saved is what a baseline should say of it.
+	// saved and fault are what a baseline should say of it.
 	saved model.BaselineState
+	fault model.Fault
 }
 
 // Statuses returns every object and workload, in order.
 func (e *Estate) Statuses(out *verdict.Outcome) []ObjectStatus {
 	all := map[model.Ref]*ObjectStatus{}
 	add := func(ref model.Ref, state State, saved model.BaselineState) *ObjectStatus {
-		kind := model.KindOf(ref)
-		all[ref] = &ObjectStatus{Ref: ref, Family: cmp.Or(kind.Family, model.FamilyWorkloads), State: state, Before: e.before[ref].State, saved: saved}
+		family := cmp.Or(model.KindOf(ref).Family, model.FamilyOthers)
+		if o := e.Get(ref); o != nil && o.Workload != nil {
+			family = model.FamilyWorkloads
+		}
+		all[ref] = &ObjectStatus{Ref: ref, Family: family, State: state, Before: e.before[ref].State, saved: saved}
 		return all[ref]
 	}
 	for _, o := range e.All {
@@ -54,12 +60,20 @@ func (e *Estate) Statuses(out *verdict.Outcome) []ObjectStatus {
 	}
 	for i, f := range out.Findings {
 		ours := f.Check == cause.Managed || f.Check == cause.Workloads || (f.Check == cause.Sync && e.IsRoot(f.Subject))
-		if !ours || f.Subject.Namespace == "" || f.Subject.Name == "*" || (all[f.Subject] != nil && all[f.Subject].State != Working) {
+		if !ours || (f.Subject.Namespace == "" && e.Get(f.Subject) == nil) || f.Subject.Name == "*" || (f.Code == cause.ObjectContested && f.Status == verdict.Warn) {
+			continue
+		}
+		// Of several findings on an object, the first that is no pass speaks, unless a later one fails the run.
+		if first := all[f.Subject]; first != nil && first.State != Working && (f.Status != verdict.Fail || first.State == Failing || out.Roots[i] != i) {
 			continue
 		}
 		root := out.Findings[out.Roots[i]]
 		state, saved := e.stateOf(f, root, out.Roots[i] == i)
-		add(f.Subject, state, saved).Cause = root.Code
+		s := add(f.Subject, state, saved)
+		// An object that is merely busy has no fault to excuse.
+		if s.Cause = root.Code; root.Code != nil && saved != model.WasWorking && root.Code != cause.ReconcilePending && root.Code != cause.StatusPending {
+			s.fault = model.Fault{Code: root.Code.Name, Subject: root.Subject}
+		}
 	}
 	statuses := make([]ObjectStatus, 0, len(all))
 	for _, ref := range slices.SortedFunc(maps.Keys(all), model.Ref.Compare) {
@@ -70,9 +84,11 @@ func (e *Estate) Statuses(out *verdict.Outcome) []ObjectStatus {
 
 func (e *Estate) stateOf(f, root verdict.Finding, isRoot bool) (State, model.BaselineState) {
 	switch {
+	case f.Status == verdict.Skipped && f.Code == nil && strings.HasPrefix(f.Message, health.NotJudged):
+		return Ignored, ""
 	case f.Status == verdict.Skipped && f.Code == nil:
 		return Suspended, model.WasSuspended
-	case f.Status == verdict.Pass, f.Check == cause.Sync && f.Code != nil && f.Code.Status == verdict.Warn:
+	case f.Status == verdict.Pass, f.Check == cause.Sync && f.Code != nil && f.Code.Status == verdict.Warn, f.Status == verdict.Warn && f.Weight == verdict.Required:
 		return Working, model.WasWorking
 	case f.Code == nil:
 		return Waiting, model.WasInProgress
@@ -93,22 +109,6 @@ func (e *Estate) stateOf(f, root verdict.Finding, isRoot bool) (State, model.Bas
 	return state, saved
 }
 
-// Baseline returns what a later run should compare with.
-func (e *Estate) Baseline(out *verdict.Outcome) model.Baseline {
-	cluster := model.Baseline{ClusterID: e.Identity.Value, FluxVersion: e.release, Objects: []model.BaselineObject{}}
-	for _, s := range e.Statuses(out) {
-		if s.State == Ignored {
-			continue
-		}
-		object := model.BaselineObject{Ref: s.Ref, State: s.saved, Parent: e.Parent(s.Ref)}
-		if o := e.Store.Flux(s.Ref); o != nil {
-			object.Revision = cmp.Or(o.Attempted, o.Revision)
-		}
-		cluster.Objects = append(cluster.Objects, object)
-	}
-	return cluster
-}
-
 // Unmet returns the objects that stand in the way of a pass, and those that they
 // are compared with: an object's source, and a workload's parent.
 func (e *Estate) Unmet(findings []verdict.Finding) []model.Ref {
@@ -122,7 +122,18 @@ func (e *Estate) Unmet(findings []verdict.Finding) []model.Ref {
 		} else {
 			unmet.Insert(f.Subject, e.Parent(f.Subject))
 		}
+		switch {
+		case f.Subject.Is(model.KindCronJob):
+			unmet.Insert(model.KindJob.Ref(f.Subject.Namespace, ""))
+		case f.Code == cause.ObjectContested:
+			unmet.Delete(f.Subject)
+			for _, owner := range f.DependsOn {
+				unmet.Insert(model.Ref(owner))
+			}
+		}
 	}
 	// The user may have no permission outside the scope.
-	return slices.DeleteFunc(unmet.UnsortedList(), func(ref model.Ref) bool { return ref.Name == "" || !e.Scope.Reads(ref.Namespace) })
+	return slices.DeleteFunc(unmet.UnsortedList(), func(ref model.Ref) bool {
+		return ref.Kind == "" || ref.Kind == "Namespace" || !e.Scope.Reads(ref.Namespace)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
@@ -37,6 +38,10 @@ type Install struct {
 	Method      install.Method
 	// RootReady is the root's Ready condition, except that a failure stands while it is retried.
 	RootReady model.Condition
+	// RevisionBefore is what the root had applied at the baseline.
+	RevisionBefore string
+	// Arrival is nil unless a revision is expected.
+	Arrival *Arrival
 	// Cluster is for assessing any object, and Set has the controllers as the rules on those see them.
 	Cluster *health.Cluster
 	Set     *controller.Set
@@ -53,8 +58,9 @@ type Install struct {
 func NewInstall(last *Install, s *model.Snapshot, want *expect.Expectations, registry *profile.Registry) *Install {
 	in := &Install{Snapshot: s, Want: want}
 	if last != nil {
-		in.RootReady = last.RootReady
+		in.RootReady, in.RevisionBefore, in.Arrival = last.RootReady, last.RevisionBefore, last.Arrival
 	}
+	in.Arrival = in.Arrival.next(s, want.Revision)
 	if root := s.Root.Value; root != nil {
 		in.RootReady = health.LastResult(root, in.RootReady)
 	}
@@ -74,6 +80,12 @@ func NewInstall(last *Install, s *model.Snapshot, want *expect.Expectations, reg
 
 	in.Cluster = health.NewCluster(s)
 	in.Cluster.Reconcilers, in.Cluster.SkewUnknown = install.NewReconcilers(want.Namespace, in.Core), s.Flux.Leases.Err != nil && !want.Skips(cause.Lease)
+	in.Cluster.Reached = in.Arrival.Reached
+	for _, was := range ptr.Deref(s.Objects.Before, model.Baseline{}).Objects {
+		if root := s.Root.Value; root != nil && was.Ref == root.Ref {
+			in.RevisionBefore = was.Revision
+		}
+	}
 	in.Set = &controller.Set{
 		Cluster: in.Cluster, Leases: s.Flux.Leases.Value, APIServices: s.APIServices, StableFor: want.StableFor,
 		Listed: s.Flux.Owners.Err == nil && (s.Addons.OK || !in.mustFindAddons()),

@@ -86,7 +86,7 @@ func judgeMatch(r *verdict.Run, query model.Query, match model.Match) {
 // Health requires that each object works.
 var Health = verdict.Rule[*Set]{
 	ID: "objects-work", Check: cause.Objects,
-	Reads: append([]access.Rule{access.GetLog, access.ListEvents}, access.ListPodsAndOwners...),
+	Reads: append([]access.Rule{access.GetLog, access.ListEvents, access.ListStorageClasses, access.GetNode}, access.ListPodsAndOwners...),
 	Judge: func(s *Set, r *verdict.Run) {
 		a := health.NewAssessor(s.cluster, r)
 		a.Store = s.store

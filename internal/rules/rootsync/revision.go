@@ -2,7 +2,6 @@ package rootsync
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
@@ -34,18 +33,21 @@ func (e checker) checkRevision() {
 		return
 	}
 
+	if e.Arrival.IsElsewhere(e.Source.Value) {
+		return
+	}
 	refuted := false
 	for _, applied := range root.Applied(e.Source.Value) {
 		contains, known := e.Contains[applied]
 		if refuted = refuted || known; contains || wanted.Matches(applied) {
-			*seen = cmp.Or(appliedIn(root.History, wanted), *seen, &model.Reconcile{})
+			*seen = cmp.Or(e.Arrival.AppliedIn(root.History), *seen, &model.Reconcile{})
 			return
 		}
 	}
 	f := e.About(root.Ref).DependingOn(flux.SyncGroup).DependingOn(e.StoppedSyncControllers()...).WithCommand(flux.ReconcileCommand(root)...)
 	f.Group = verdict.Topic("revision")
-	earlier := cmp.Or(appliedIn(root.History, wanted), *seen)
-	if earlier != nil && !refuted && !wentBack(root.History, earlier) {
+	earlier := cmp.Or(e.Arrival.AppliedIn(root.History), *seen)
+	if earlier != nil && !refuted && !flux.WentBack(root.History, earlier) {
 		e.Add(f.WithCode(cause.RevisionOvertaken, "%s applied %s, and is now at %s", root.Ref, e.Want.Revision, root.Revision))
 		if e.Strict {
 			e.AwaitChange()
@@ -59,29 +61,13 @@ func (e checker) checkRevision() {
 		f = f.WithEvidence("the clone shows that the applied commit does not contain the expected one")
 	case earlier != nil:
 		f = f.WithEvidence("it did apply that revision, and has since gone back to an earlier state")
-	case e.Want.HasRepo:
-		f = f.WithEvidence("the clone lacks the applied commit or its history; fetch it, and run again")
-	default:
+	case e.Want.HasRepo && root.Revision != "" && root.Revision != e.RevisionBefore:
+		// The applied commit may well be a later one.
+		f = f.WithCode(cause.ExpectationUnverifiable, "%s has applied %s, which the clone lacks, or lacks the history of", root.Ref, root.Revision).
+			WithTitle("the clone cannot tell whether the expected commit has arrived").WithAdvice("Fetch, with the whole history, and run again.").WithCommand()
+	case !e.Want.HasRepo:
 		f = f.WithEvidence("if a later commit overtook it before Flux fetched it, --repo with a clone would tell")
 	}
 	e.Add(f)
 	e.AwaitChange()
-}
-
-func appliedIn(history []model.Reconcile, wanted profile.Revision) *model.Reconcile {
-	for i, entry := range history {
-		applied := entry.Status == model.ReasonSucceeded || entry.Status == model.ReasonHealthCheckFailed
-		if applied && (wanted.Matches(entry.Revision) || wanted.Matches(entry.OriginRevision)) {
-			return &history[i]
-		}
-	}
-	return nil
-}
-
-// wentBack reports whether a state from before an entry has been applied again
-// since. History has one entry for each state, the latest first.
-func wentBack(history []model.Reconcile, entry *model.Reconcile) bool {
-	return slices.ContainsFunc(history, func(other model.Reconcile) bool {
-		return other.First.Before(entry.First) && (other.At.After(entry.At) || other == history[0])
-	})
 }

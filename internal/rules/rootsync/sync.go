@@ -18,7 +18,7 @@ import (
 
 // Sync requires that the controllers which run now have fetched the root source and applied it.
 var Sync = verdict.Rule[*flux.Install]{
-	ID: "sync", Check: cause.Sync,
+	ID: "sync", Check: cause.Sync, Stage: verdict.Explain,
 	Reads: syncReads,
 	Judge: check(checker.checkRootSync),
 }
@@ -64,6 +64,7 @@ func (e checker) checkRootSync() {
 	}
 	a := health.NewAssessor(e.Cluster, e.Run)
 	a.Store = model.NewStore(nil, &model.Objects{Flux: []model.FluxObject{*root, *source}}, model.NoNamespace)
+	a.UpToDate = func(model.Ref) bool { return !e.AwaitsChange() }
 	for _, o := range a.Store.All {
 		f := e.Link(a.Assess(o)[0], a.Store)
 		f.Group = flux.SyncGroup
@@ -93,7 +94,7 @@ var syncCodes = map[*verdict.Code]*verdict.Code{
 }
 
 func asSync(f verdict.Finding, o *model.FluxObject) verdict.Finding {
-	if o.Suspended {
+	if o.Suspended && !o.Deleting {
 		return suspended(f, o)
 	}
 	f.Code = cmp.Or(syncCodes[f.Code], f.Code)

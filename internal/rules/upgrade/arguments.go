@@ -65,6 +65,10 @@ func (e checker) checkArguments() {
 		f := e.About(c.Ref())
 		f.Group, f.Title = verdict.Topic("arguments of "+c.Name), "the target would exit on one of its arguments"
 		for _, gate := range c.Gates() {
+			// The operator sets this one itself, as the release needs it.
+			if e.Method == install.Operator && gate == "ObjectLevelWorkloadIdentity" {
+				continue
+			}
 			if slices.Contains(e.Registry.RetiredGates(c.Profile.Name, e.target), gate) {
 				e.Add(e.About(c.Ref()).WithCode(cause.BehaviourChanged, "Flux %s has retired the feature gate %s", profile.Minor(e.target), gate).WithAdvice("Remove it."))
 			}

@@ -1,0 +1,26 @@
+package health
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// assessService requires that a Service selects something. Whether those pods work, or are at zero, is their workload's matter.
+func (a *Assessor) assessService(o *model.GenericObject) verdict.Finding {
+	f := a.describe(o.Ref)
+	switch {
+	case o.Selects.Err != nil:
+		return a.unjudged(f, o.Selects.Err)
+	case !o.Selects.OK:
+		return f.Pass("has no selector")
+	case o.Selects.Value:
+		return f.Pass("selects a workload")
+	default:
+		// An operator may have yet to make the pods.
+		return f.WithCode(cause.ServiceWithoutEndpoints, "%s selects %q, which no pod and no workload's template matches", o.Ref, labels.Set(o.Selector).String()).
+			WithAdvice("Make its selector match the labels of the pods.").Persistent()
+	}
+}
