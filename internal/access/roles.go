@@ -46,11 +46,19 @@ func (r Roles) role(namespace string, rules []rbacv1.PolicyRule) []runtime.Objec
 	typed := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
 	}
-	// The cluster-scoped kinds have the same fields, as far as these go.
-	objects := []runtime.Object{&rbacv1.Role{TypeMeta: typed(kind), ObjectMeta: meta, Rules: rules}}
-	if len(r.Subjects) > 0 {
-		ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: r.Name}
-		objects = append(objects, &rbacv1.RoleBinding{TypeMeta: typed(kind + "Binding"), ObjectMeta: meta, RoleRef: ref, Subjects: r.Subjects})
+	ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: r.Name}
+	objects := []runtime.Object{
+		&rbacv1.Role{TypeMeta: typed(kind), ObjectMeta: meta, Rules: rules},
+		&rbacv1.RoleBinding{TypeMeta: typed(kind + "Binding"), ObjectMeta: meta, RoleRef: ref, Subjects: r.Subjects},
+	}
+	if namespace == "" {
+		objects = []runtime.Object{
+			&rbacv1.ClusterRole{TypeMeta: typed(kind), ObjectMeta: meta, Rules: rules},
+			&rbacv1.ClusterRoleBinding{TypeMeta: typed(kind + "Binding"), ObjectMeta: meta, RoleRef: ref, Subjects: r.Subjects},
+		}
+	}
+	if len(r.Subjects) == 0 {
+		return objects[:1]
 	}
 	return objects
 }

@@ -175,7 +175,7 @@ var (
 		"The deploy key or token is missing, expired or revoked, or the host key has changed.",
 		"Renew the Secret that the source refers to.")
 
-	ArtifactUnreachable = define("ArtifactUnreachable", Sync, fail, never, "kustomize-controller cannot download the artifact",
+	ArtifactUnreachable = define("ArtifactUnreachable", Sync, fail, never, "the controller cannot download the artifact",
 		"The address that source-controller advertises does not resolve or connect, most often because the cluster's domain is not cluster.local.",
 		"Bootstrap with the right --cluster-domain, and let Flux's pods reach each other.")
 
@@ -278,7 +278,7 @@ var (
 
 	ReconcilePending = transient(define("ReconcilePending", Managed, inconclusive, never, "not yet reconciled by the controller that runs now",
 		"The object is being reconciled, waits for its turn or for a dependency, or has a status that an earlier process wrote.",
-		"Allow a longer --timeout. After a restart, each step of dependsOn takes up to 30s."))
+		"Allow a longer --timeout, or pass --reconcile-all."))
 
 	JobRunning = transient(define("JobRunning", Readiness, inconclusive, never, "the Job has not finished",
 		"It has neither succeeded nor failed.",

@@ -100,7 +100,7 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 			return err
 		}
 	}
-	v.options.NoFailFast = !v.failFast
+	v.options.NoFailFast, v.options.InFleet = !v.failFast, v.runner.clusters.isFleet()
 	v.options.NoPodUptime = command.Flags().Changed("stable-for") && v.options.StableFor == 0
 	if v.options.Repo == "" && v.options.ExpectRevision != "" {
 		v.options.Repo, v.options.RepoIsGuess = ".", true

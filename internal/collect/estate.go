@@ -186,6 +186,8 @@ func (d *draft) identify(ctx context.Context) {
 	}
 	d.Objects.Identity, d.identified = model.ReadOf(id, nil), true
 	if d.Baseline != nil {
-		d.Objects.Before, d.mismatch = d.Baseline.Find(id)
+		if d.Objects.Before, d.mismatch = d.Baseline.Find(id); d.Want.InFleet {
+			d.mismatch = nil // The others still get their verdicts.
+		}
 	}
 }

@@ -47,6 +47,10 @@ type Expectations struct {
 	// ReconcileAll extends Reconcile to whatever has yet to take the change.
 	ReconcileAll bool `json:"reconcileAll,omitempty"`
 	NoLogs       bool `json:"noLogs,omitempty"`
+	// Tenant is set in what ForTenant returns.
+	Tenant bool `json:"-"`
+	// InFleet is set if other clusters are verified beside this one, so that a baseline may lack it.
+	InFleet bool `json:"inFleet,omitempty"`
 	// HasBaseline is set if only what worked before, or is new, can fail.
 	HasBaseline bool `json:"hasBaseline,omitempty"`
 	// Saving is set while a baseline is taken, to how long objects in progress are given.
@@ -67,6 +71,19 @@ type Expectations struct {
 
 // WantsFlux is false when only add-ons or other objects are verified.
 func (e *Expectations) WantsFlux() bool { return e.Wait == nil && !slices.Contains(e.Components, None) }
+
+// ForTenant returns what is left to require if Flux's own namespace may not be read. It is
+// nil unless the run keeps to other namespaces, and asks nothing of Flux itself.
+func (e *Expectations) ForTenant() *Expectations {
+	ofFlux := e.Version != "" || e.Manifests != nil || e.Upgrade != nil || e.Sync != "" || (e.Reconcile && !e.ReconcileAll) ||
+		len(e.Components)+len(e.ExtraComponents)+len(e.Addons) > 0
+	if e.Managed == nil || e.Managed.Reads(e.Namespace) || ofFlux {
+		return nil
+	}
+	tenant := *e
+	tenant.Tenant, tenant.Components, tenant.Skip = true, []string{None}, cause.FluxChecks()
+	return &tenant
+}
 
 // AddonsByName returns the add-ons that are given as NAMESPACE/NAME.
 func (e *Expectations) AddonsByName() []string {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,10 +17,11 @@ var (
 		`invalid (?:argument|value|boolean value) .* for .*(?:flag|-)|(?:unable to load|unknown|unrecognized|invalid) feature.?gate|feature.?gate .* not supported|` +
 		`unable to (?:configure|parse|setup|set up) .*(?:selector|flag|option|jitter|algorithm|address)`)
 	// UnknownKind matches the kind and the API version that a client found not to be served.
-	UnknownKind = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in version \\?"([^"\\]+)`)
-	builtInBeta = regexp.MustCompile(`^(?:[a-z]+|[a-z]+\.k8s\.io|[a-z]+\.(?:authorization|apiserver)\.k8s\.io)/v\d+(?:alpha|beta)`)
-	apiCall     = regexp.MustCompile(`https://[^\s/]+/(?:apis?|version)\b|(?i:\bleases?\b|resource lock|server groups)`)
-	badToken    = regexp.MustCompile(`(?:^|: )Unauthorized$|the server has asked for the client to provide credentials`)
+	UnknownKind       = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in version \\?"([^"\\]+)`)
+	builtInBeta       = regexp.MustCompile(`^(?:[a-z]+|[a-z]+\.k8s\.io|[a-z]+\.(?:authorization|apiserver)\.k8s\.io)/v\d+(?:alpha|beta)`)
+	apiCall           = regexp.MustCompile(`https://[^\s/]+/(?:apis?|version)\b|(?i:\bleases?\b|resource lock|server groups)`)
+	deniedInNamespace = regexp.MustCompile(`in the namespace \\?"([a-z0-9-]+)`)
+	badToken          = regexp.MustCompile(`(?:^|: )Unauthorized$|the server has asked for the client to provide credentials`)
 	// A controller works without its events.
 	aboutEvents = regexp.MustCompile(`(?i)events(?:\.events\.k8s\.io)?(?: "[^"]*")? is forbidden|rejected event|write event`)
 	noRoute     = regexp.MustCompile(`(?i)i/o timeout|connection refused|no route to host|network is unreachable|deadline exceeded|` +
@@ -77,6 +79,9 @@ func (a *Assessor) ReadComplaints(f verdict.Finding, pod *model.Pod, lines []mod
 		return f.WithAdvice("Check that its ServiceAccount exists, and replace the pod so that it gets a new token."), true
 	case len(forbidden) > 0:
 		// One denial can be a role that was a moment late.
+		if match := deniedInNamespace.FindStringSubmatch(forbidden[len(forbidden)-1]); match != nil {
+			f.Advice = fmt.Sprintf("Restore the RoleBinding in %s, or the ClusterRoleBinding, that gives %s this permission.", match[1], pod.Account())
+		}
 		return f.WithCode(cause.ControllerForbidden, "%s: %s", pod.Name, forbidden[len(forbidden)-1]).TentativeIf(len(forbidden) == 1).
 			WithKubectl(pod.Namespace, "auth", "can-i", "--list", "--as", account), true
 	case len(unreachable) > 0:

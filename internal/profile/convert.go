@@ -20,6 +20,7 @@ func (s profileSpec) convert(v *validator, path *field.Path) *Profile {
 	}
 	v.each(path.Child("images"), s.Images, isImage)
 	v.each(path.Child("labels"), s.Labels, isLabel)
+	v.each(path.Child("parts"), s.Parts, isName)
 	v.each(path.Child("ignoredContainers"), s.IgnoredContainers, isName)
 	v.each(path.Child("services"), s.Services, isName)
 	p := &Profile{
@@ -27,6 +28,7 @@ func (s profileSpec) convert(v *validator, path *field.Path) *Profile {
 		Role:              s.Role,
 		Images:            s.Images,
 		Labels:            s.Labels,
+		Parts:             s.Parts,
 		IgnoredContainers: s.IgnoredContainers,
 		ActsInParallel:    s.ActsInParallel,
 		Default:           s.Default,

@@ -27,6 +27,7 @@ type profileSpec struct {
 	Role              Role            `json:"role"`
 	Images            []string        `json:"images,omitempty"`
 	Labels            []string        `json:"labels,omitempty"`
+	Parts             []string        `json:"parts,omitempty"`
 	IgnoredContainers []string        `json:"ignoredContainers,omitempty"`
 	ActsInParallel    bool            `json:"actsInParallel,omitempty"`
 	Default           bool            `json:"default,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/utils/ptr"
 )
 
 // The controllers that the root sync and the operator install depend on by name.
@@ -37,6 +38,8 @@ type Profile struct {
 	Images []string
 	// Labels are further values of app.kubernetes.io/name that its workloads carry.
 	Labels []string
+	// Parts are the profiles of other workloads that an add-on cannot work without.
+	Parts []string
 	// IgnoredContainers names the containers that run its image as another program.
 	IgnoredContainers []string
 	// ActsInParallel marks a controller whose replicas may all act with no election.
@@ -107,6 +110,19 @@ func (r *Registry) Names(role Role) []string {
 // Defaults lists the controllers that flux install includes unasked.
 func (r *Registry) Defaults() []string {
 	return slices.DeleteFunc(r.Names(RoleFlux), func(name string) bool { return !r.Named(name).Default })
+}
+
+// WithParts adds to some names those of their profiles' parts.
+func (r *Registry) WithParts(names []string) []string {
+	all := slices.Clone(names)
+	for _, name := range names {
+		for _, part := range ptr.Deref(r.Named(name), Profile{}).Parts {
+			if !slices.Contains(all, part) {
+				all = append(all, part)
+			}
+		}
+	}
+	return all
 }
 
 // Generic returns a profile for a controller of which nothing is known.

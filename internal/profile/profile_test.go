@@ -56,7 +56,7 @@ func TestMatchesImage(t *testing.T) {
 		"mirror/karpenter/controller:1.14.1":           "karpenter",
 		"mirror/controller:v1.15.1":                    "",
 		"jetstack/cert-manager-controller:v1.21.1":     "cert-manager",
-		"jetstack/cert-manager-webhook:v1.21.1":        "",
+		"jetstack/cert-manager-webhook:v1.21.1":        "cert-manager-webhook",
 		"mirror/kyverno/reports-controller:v1.19.0":    "kyverno",
 		"mirror/kyverno/kyvernopre:v1.19.0":            "",
 		"amazon/aws-alb-ingress-controller:v2.4.5":     "aws-load-balancer-controller",

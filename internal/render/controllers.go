@@ -11,8 +11,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-// brief is what a table's cell says of a cause.
-var brief = map[*verdict.Code]string{
+// briefCauses is what a table's cell says of a cause.
+var briefCauses = map[*verdict.Code]string{
 	cause.ProbesBlocked: "blocked", cause.ProbePathMissing: "404", cause.NoLeader: "none", cause.LeaseStale: "stale",
 	cause.LeaseHolderForeign: "foreign", cause.LeaseHolderOutdated: "old pod", cause.SeveralLeaders: "several",
 }
@@ -35,6 +35,9 @@ func controllerTable(r *verify.Report) (header []string, rows [][]cell) {
 			ready = statusCell(r, c, cause.Components)
 		}
 		ready.text += fmt.Sprintf(" %d/%d", c.Ready, c.Replicas)
+		if c.Lease == "" && lease.status == verify.StatusPass {
+			lease = cell{text: marks[verify.StatusSkipped]}
+		}
 		if hasStandby(r, c) {
 			lease.text += fmt.Sprintf(" %d standby", c.Standbys)
 		}
@@ -53,7 +56,7 @@ func statusCell(r *verify.Report, c verify.Controller, id verdict.Check) cell {
 		for _, check := range r.Checks {
 			if check.ID == string(id) && check.Subject == c.Subject && check.Controller == c.Name && check.Status == status {
 				code, _ := cause.Lookup(check.Cause)
-				return cell{strings.TrimSpace(marks[status] + " " + brief[code]), status}
+				return cell{strings.TrimSpace(marks[status] + " " + briefCauses[code]), status}
 			}
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
@@ -52,6 +55,9 @@ func asJUnit(reports []*verify.Report) (string, error) {
 			suite.add(junitCase{Class: check.ID, Name: check.Subject}, check.Status, junitProblem{Type: check.Cause, Message: check.Message})
 		}
 		verdict := junitProblem{Message: string(r.Verdict) + ", ended by " + string(r.EndedBy)}
+		for _, what := range ptr.Deref(r.Managed, verify.Managed{}).NotJudged {
+			suite.add(junitCase{Class: string(cause.Managed), Name: what}, verify.StatusSkipped, junitProblem{Message: "not judged"})
+		}
 		if len(r.Causes) > 0 {
 			p := &page{Style: Style{Program: "kubectl fluxverify"}}
 			p.causes(r)

@@ -30,15 +30,21 @@ func (p *page) managed(r *verify.Report) {
 		if i < fullCauses {
 			p.cause(abridged(c), causeStatus(c))
 		} else {
-			p.summary(c, causeStatus(c))
+			p.brief(c, causeStatus(c))
 		}
 	}
 	for _, c := range r.Warnings {
-		p.summary(c, verify.StatusWarn)
+		p.brief(c, verify.StatusWarn)
 	}
 	if len(r.Causes) > fullCauses || len(r.Warnings) > 0 {
 		p.line("-o json has the details.\n")
 	}
+}
+
+// brief is a cause with its message, and no more.
+func (p *page) brief(c verify.Cause, status verify.Status) {
+	p.summary(c, status)
+	p.indented("    ", some(c.Evidence, managedEvidenceLines, maxEvidenceLength))
 }
 
 func controllersHold(r *verify.Report) bool {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
@@ -20,10 +22,9 @@ const (
 	heartbeat       = 15 * time.Second
 	maxRedrawnWaits = 8
 	// progressSteps is how many lines a log gets as a large estate is reconciled.
-	progressSteps    = 10
-	logWidth         = 80
-	maxContextLength = 24
-	evidenceIndent   = "        "
+	progressSteps  = 10
+	logWidth       = 80
+	evidenceIndent = "        "
 )
 
 // Progress shows what a run waits for: redrawn in place on a terminal, and
@@ -75,7 +76,7 @@ func (p *Progress) Update(elapsed time.Duration, r *verify.Report) {
 			w.line = fmt.Sprintf("the controllers: %d of %d objects work, %d wait, %d fail", sum.Working, all, sum.Waiting, sum.Failing+sum.BrokenBefore)
 		}
 		if p.fleet {
-			w.line = text.Shorten(r.Cluster.Context, maxContextLength) + ": " + w.line
+			w.line = path.Base(r.Cluster.Context) + ": " + w.line
 		}
 		p.waits[r.Cluster.Context] = append(p.waits[r.Cluster.Context], w)
 		if p.width == 0 && !slices.ContainsFunc(before, func(old wait) bool { return old.key == w.key }) {
@@ -150,17 +151,30 @@ func (p *Progress) redraw(elapsed time.Duration) {
 func (w wait) fit(prefix string, width int) string {
 	lines := cut(prefix+w.line, width)
 	if w.evidence != "" {
-		lines += cut(evidenceIndent+text.Shorten(text.Defuse(w.evidence), width-len(evidenceIndent)), width)
+		lines += evidenceIndent + withoutMiddle(text.Defuse(w.evidence), width-len(evidenceIndent)) + "\n"
 	}
 	return lines
 }
 
+// cut leaves out whole words, as half a name or a hash would mislead.
 func cut(line string, width int) string {
-	runes := []rune(text.Defuse(line))
-	if len(runes) > width {
-		runes = append(runes[:max(width-1, 0)], '…')
+	line = text.Defuse(line)
+	if runes := []rune(line); len(runes) > width {
+		kept := string(runes[:max(width-1, 0)])
+		line = kept[:strings.LastIndexByte(kept, ' ')+1] + "…"
 	}
-	return string(runes) + "\n"
+	return line + "\n"
+}
+
+// withoutMiddle keeps the first words, which say what was tried, and the last, which say why it failed.
+func withoutMiddle(line string, width int) string {
+	runes := []rune(line)
+	if len(runes) <= width {
+		return line
+	}
+	head := strings.TrimSuffix(cut(line, width*2/3), "\n")
+	_, tail, _ := strings.Cut(string(runes[len(runes)-max(width-utf8.RuneCountInString(head), 0):]), " ")
+	return strings.TrimSpace(head + " " + tail)
 }
 
 func (p *Progress) erase() string {

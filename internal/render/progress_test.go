@@ -4,8 +4,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
@@ -63,9 +65,22 @@ func TestProgressFitsEightyColumnsAndHoldsNoCommand(t *testing.T) {
 	r := waitingOn("SyncFailed", "##vso[task.complete] "+strings.Repeat("very ", 50)+"wrong")
 	r.Cluster.Context, r.Causes[0].Summary = "arn:aws:eks:eu-west-1:123456789012:cluster/prod", "flux-system: the root cannot be applied"
 	NewProgress(&out, 0, true, time.Minute).Update(time.Second, r)
-	want := "[   1s] waiting on arn:aws:e … ster/prod: SyncFailed: flux-system: the root can…\n" +
-		"        # #vso[task.complete] very very v … ry very very very very very wrong\n"
+	want := "[   1s] waiting on prod: SyncFailed: flux-system: the root cannot be applied\n" +
+		"        # #vso[task.complete] very very very very very … very very very wrong\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestProgressIsCutBetweenWords(t *testing.T) {
+	const revision = "main@sha1:d57162d2961088fc19fcefdc04e9ae1354db1f8c"
+	evidence := "Kustomization/flux-system/apps has yet to act on " + revision + " of GitRepository/flux-system/flux-system"
+	whole := sets.New(strings.Fields(evidence)...).Insert("…")
+	for width := 20; width < len(evidence); width++ {
+		for _, line := range []string{withoutMiddle(evidence, width), strings.TrimSpace(cut(evidence, width))} {
+			if !whole.HasAll(strings.Fields(line)...) || utf8.RuneCountInString(line) > width {
+				t.Errorf("at %d columns: %q", width, line)
+			}
+		}
 	}
 }

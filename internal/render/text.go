@@ -56,7 +56,7 @@ func leftOut(r *verify.Report) []string {
 			skipped = append(skipped, check.ID)
 		}
 	}
-	if len(skipped) > 0 {
+	if len(skipped) > 0 && !r.Flux.NotJudged {
 		notes = append(notes, "Checks left out: "+strings.Join(slices.Compact(skipped), ", "))
 	}
 	var unread []string
@@ -78,13 +78,16 @@ func leftOut(r *verify.Report) []string {
 }
 
 func verifiesFlux(r *verify.Report) bool {
-	return !r.Expected.Objects && !slices.Contains(r.Expected.Components, "none")
+	return !r.Expected.Objects && !r.Flux.NotJudged && !slices.Contains(r.Expected.Components, "none")
 }
 
 func headline(r *verify.Report) string {
 	title, before := "Add-ons", ptr.Deref(r.Managed, verify.Managed{}).Baseline
 	if r.Expected.Objects {
 		title = "Objects"
+	}
+	if r.Flux.NotJudged {
+		title = "What Flux manages in " + few(r.Managed.Only)
 	}
 	if verifiesFlux(r) {
 		title = strings.TrimSpace("Flux " + r.Flux.Version)
@@ -207,6 +210,9 @@ func outcome(r *verify.Report) string {
 		line += ": Flux " + cmp.Or(r.Flux.Version, "of an unknown version")
 		if r.Sync.AppliedRevision != "" {
 			line += " at " + r.Sync.AppliedRevision
+		}
+		if r.Managed == nil {
+			line += "\nThis covers Flux alone. Add --managed to judge the Kustomizations, releases and apps too."
 		}
 		if want.Version == "" && want.Revision == "" && !want.Manifests {
 			line += "\nNo version or revision was expected, so this says nothing about a change that was just pushed."

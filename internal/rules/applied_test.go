@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -48,6 +49,21 @@ func (c *cluster) schedule(template string) *model.Workload {
 	return job
 }
 
+func (c *cluster) keepTo(namespace string) {
+	c.want.Managed.Only = []string{namespace}
+	c.Objects.Flux = slices.DeleteFunc(c.Objects.Flux, func(o model.FluxObject) bool { return o.Namespace != namespace })
+}
+
+func (c *cluster) becomeTenant() {
+	c.keepTo("team-a")
+	for _, deny := range []func(){
+		spoiler(&c.Flux.Owners, model.Forbidden), spoiler(&c.Flux.Pods, model.Forbidden), spoiler(&c.Flux.Leases, model.Forbidden),
+		spoiler(&c.Root, model.Forbidden), spoiler(&c.Source, model.Forbidden),
+	} {
+		deny()
+	}
+}
+
 var appliedSituations = []situation{
 	managedSituation("a custom resource is not Ready", "fail ObjectNotReady", func(c *cluster) { c.apply(certificate).Progress = model.InProgress }),
 	managedSituation("its status is older than its spec", "unknown StatusPending", func(c *cluster) { c.apply(certificate).Changed = c.ServerTime }),
@@ -91,6 +107,28 @@ var appliedSituations = []situation{
 		hook := c.addWorkload(model.KindJob, "shop-schema", model.Ref{})
 		hook.Hook, hook.GaveUp = true, "Job has reached the specified backoff limit"
 		c.fail("shop", "UpgradeFailed", "Helm upgrade failed for release apps/shop with chart app@1.0.0: pre-upgrade hooks failed: failed early due to stalled resources: [Job/apps/shop-schema status: 'Failed']")
+	}),
+
+	managedSituation("a tenant may not read Flux's namespace", "pass", (*cluster).becomeTenant),
+	managedSituation("the tenant's app is broken", "fail ImagePullFailed", func(c *cluster) {
+		c.becomeTenant()
+		c.breakApp("api")
+	}),
+	managedSituation("the tenant's commit has not arrived", "fail RevisionMismatch", func(c *cluster) {
+		c.becomeTenant()
+		c.want.Revision = pushedRevision
+	}),
+	managedSituation("the tenant asks for a version of Flux", "unknown AccessDenied", func(c *cluster) {
+		c.becomeTenant()
+		c.want.Version, c.want.NoFailFast = "v2.8.8", true
+	}),
+	managedSituation("within --only, a Kustomization is behind the root's source", "unknown ReconcilePending", func(c *cluster) {
+		c.push(pushedRevision, "team-a")
+		c.keepTo("team-a")
+	}),
+	managedSituation("the baseline of a fleet lacks this cluster", "unknown ExpectationUnverifiable @2s", func(c *cluster) {
+		c.takeBaseline()
+		c.Objects.Before = nil
 	}),
 
 	managedSituation("two Kustomizations apply one object", "fail ObjectContested @2s", func(c *cluster) {

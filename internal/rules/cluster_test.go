@@ -2,9 +2,6 @@ package rules
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -42,16 +39,16 @@ func recorded(t testing.TB, name string) *cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{want: expect.Expectations{Namespace: "flux-system"}}
-	reader, err := recording.NewReader(bytes.NewReader(content))
-	for err == nil {
-		var entry recording.Entry
+	var entry recording.Entry
+	lines := bytes.SplitAfter(bytes.TrimSpace(content), []byte("\n"))
+	reader, err := recording.NewReader(bytes.NewReader(slices.Concat(lines[0], lines[len(lines)-2])))
+	if err == nil {
 		_, entry, err = reader.Read()
-		c.Snapshot = cmp.Or(entry.Reading, c.Snapshot)
 	}
-	if !errors.Is(err, io.EOF) {
+	if err != nil {
 		t.Fatal(err)
 	}
+	c := &cluster{Snapshot: entry.Reading, want: expect.Expectations{Namespace: "flux-system"}}
 	c.Logs, c.Events = map[string]model.Read[model.Logs]{}, map[string]model.Read[[]model.Event]{}
 	c.pass(time.Hour)
 	c.Elapsed = 0

@@ -273,3 +273,24 @@ func TestWhyAPodDoesNotLeadOutlastsALogThatCannotBeRead(t *testing.T) {
 	s.log(helm, "attempting to acquire leader lease")
 	s.after(time.Second, "fail NoLeader")
 }
+
+func TestAdviceFitsTheFault(t *testing.T) {
+	for want, bend := range map[string]func(*cluster){
+		"The process itself says that it is not healthy": func(c *cluster) { c.answer(helm, answered(500, "")) },
+		"Restore the RoleBinding in flux-system": func(c *cluster) {
+			c.lease(helm).Holder = ""
+			c.log(helm, `leases.coordination.k8s.io "a" is forbidden: User "system:serviceaccount:flux-system:helm-controller" cannot get resource "leases" in API group "coordination.k8s.io" in the namespace "flux-system"`)
+		},
+		"Run a kustomize-controller for the shard shard1": func(c *cluster) {
+			c.flag(kustomize, "watch-label-selector", "!sharding.fluxcd.io/key")
+			c.lease(kustomize).Name += "-42da7484"
+			c.Root.Value.Labels["sharding.fluxcd.io/key"] = "shard1"
+		},
+	} {
+		c := healthy(t)
+		bend(c)
+		if advice := c.judge().Causes[0].Roots[0].Advice; !strings.Contains(advice, want) {
+			t.Errorf("got %q, want %q", advice, want)
+		}
+	}
+}

@@ -30,6 +30,8 @@ type Judge struct {
 	want     *expect.Expectations
 	registry *profile.Registry
 	engine   verdict.Engine[*Facts]
+	// tenant, if set, takes over for a caller who may not read Flux's own namespace.
+	tenant *Judge
 }
 
 // Judgement is the outcome of one snapshot, and all that the next one needs.
@@ -42,16 +44,25 @@ type Judgement struct {
 
 // New picks the rules.
 func New(want *expect.Expectations, registry *profile.Registry) *Judge {
+	if want.Wait != nil {
+		j := newJudge(waiting, want, registry)
+		j.engine.Skip = nil
+		return j
+	}
+	j := newJudge(verifying, want, registry)
+	if narrowed := want.ForTenant(); narrowed != nil {
+		j.tenant = newJudge(verifying, narrowed, registry)
+	}
+	return j
+}
+
+func newJudge(table []row, want *expect.Expectations, registry *profile.Registry) *Judge {
 	j := &Judge{want: want, registry: registry}
 	j.engine.Policy = verdict.Policy{
 		RunSubject: model.Ref{Kind: "Namespace", Name: want.Namespace},
 		Checks:     cause.CheckIDs(), Access: cause.Access,
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
 		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving, AwaitsBlips: want.AwaitsBlips,
-	}
-	table := verifying
-	if want.Wait != nil {
-		table, j.engine.Skip = waiting, nil
 	}
 	for _, row := range table {
 		if row.applies(want) {
@@ -64,6 +75,13 @@ func New(want *expect.Expectations, registry *profile.Registry) *Judge {
 // Step judges a snapshot. It changes neither argument, so a caller can fetch what
 // the outcome needs and judge the same snapshot again.
 func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
+	// A read that fails for another reason does not show that the denial has ended.
+	if denied := s.Flux.Owners.Err; j.tenant != nil && (denied.Has(model.Forbidden) || (denied != nil && last.Install != nil && last.Install.Want.Tenant)) {
+		own := *s
+		own.Flux, own.Addons, own.Instance = model.Workloads{}, model.Read[[]model.Workloads]{}, model.Read[*model.Instance]{}
+		own.Root, own.Source = model.Read[*model.FluxObject]{}, model.Read[*model.FluxObject]{}
+		return j.tenant.Step(last, &own)
+	}
 	var next Judgement
 	if j.want.Wait != nil {
 		next.Objects = objects.NewSet(j.want.Wait, s)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,13 +58,29 @@ func watch(c *cluster) string {
 	return summary
 }
 
+//go:generate go test -run TestSituations . -update
+
 func TestSituations(t *testing.T) {
+	var subjects strings.Builder
+	defer func() {
+		// A run of some situations has only their part.
+		if !strings.Contains(flag.Lookup("test.run").Value.String(), "/") {
+			golden.Compare(t, "testdata/subjects.txt", subjects.String())
+		}
+	}()
 	for _, s := range situations() {
 		t.Run(s.name, func(t *testing.T) {
 			c := healthy(t)
 			s.bend(t, c)
 			c.Elapsed = 0
 			out := c.step(Judgement{})
+			for _, found := range slices.Concat(out.Causes, out.Warnings) {
+				named := sets.New[string]()
+				for _, root := range found.Roots {
+					named.Insert(root.Subject.String())
+				}
+				fmt.Fprintf(&subjects, "%s: %s: %s\n", s.name, found.Code, strings.Join(sets.List(named), " "))
+			}
 			if got := watch(c); got != s.want {
 				t.Errorf("got %q, want %q", got, s.want)
 				for _, f := range out.Findings {
@@ -74,24 +91,6 @@ func TestSituations(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestEachCauseNamesItsSubjects(t *testing.T) {
-	var all strings.Builder
-	for _, s := range situations() {
-		c := healthy(t)
-		s.bend(t, c)
-		c.Elapsed = 0
-		out := c.judge()
-		for _, found := range slices.Concat(out.Causes, out.Warnings) {
-			subjects := sets.New[string]()
-			for _, root := range found.Roots {
-				subjects.Insert(root.Subject.String())
-			}
-			fmt.Fprintf(&all, "%s: %s: %s\n", s.name, found.Code, strings.Join(sets.List(subjects), " "))
-		}
-	}
-	golden.Compare(t, "testdata/subjects.txt", all.String())
 }
 
 func TestEveryCauseHasASituation(t *testing.T) {

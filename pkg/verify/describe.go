@@ -58,6 +58,7 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 		return r
 	}
 	r.Flux.Version, r.Flux.Chart, r.Flux.InstalledBy = in.Release(), install.ChartVersion(in.Core...), string(in.Method)
+	r.Flux.NotJudged = in.Want.Tenant
 	r.Controllers = each(in.Controllers, describeController)
 	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
 	if s.want.Managed != nil {
@@ -76,6 +77,9 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 func describeController(c *install.Controller) Controller {
 	image, leader := install.RunningImage(c), c.Leader()
 	row := Controller{Name: c.Name, Subject: c.Ref().String(), Image: image, Version: profile.ParseImage(image).Tag, Replicas: int(c.Workload.Replicas)}
+	if lease := c.Lease(); lease != nil {
+		row.Lease = lease.Name
+	}
 	if leader != nil {
 		row.Leader = leader.Pod.Name
 	}

@@ -70,6 +70,8 @@ type Options struct {
 	Managed bool
 	// Baseline implies Managed. A fault that it notes only warns.
 	Baseline *Baseline
+	// InFleet makes a cluster that Baseline lacks inconclusive. Otherwise that is an error.
+	InFleet bool
 	// Only narrows Managed to some namespaces, and Ignore leaves out the objects that
 	// match globs of the form Kind/namespace/name.
 	Only, Ignore []string
@@ -100,10 +102,10 @@ type Caller struct {
 func (o *Options) expectations() *expect.Expectations {
 	want := &expect.Expectations{
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
-		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Addons,
+		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Profiles.orEmbedded().WithParts(o.Addons),
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
 		HasRepo: o.Repo != "" && !o.RepoIsGuess, Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
-		Managed: o.scope(), HasBaseline: o.Baseline != nil, Wait: o.queries(),
+		Managed: o.scope(), HasBaseline: o.Baseline != nil, InFleet: o.InFleet, Wait: o.queries(),
 		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if want.Managed != nil && !o.NoPodUptime {

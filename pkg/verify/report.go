@@ -84,6 +84,8 @@ type Flux struct {
 	Namespace   string `json:"namespace"`
 	// Chart is the Helm chart's version, which is not Flux's.
 	Chart string `json:"chart,omitempty"`
+	// NotJudged is set for a tenant, who may not read Namespace.
+	NotJudged bool `json:"notJudged,omitempty"`
 }
 
 // Expected repeats what the run was asked to require.
@@ -119,7 +121,9 @@ type Controller struct {
 	Image   string `json:"image"`
 	Version string `json:"version"`
 	// Leader is the pod that acts, or empty.
-	Leader   string `json:"leader"`
+	Leader string `json:"leader"`
+	// Lease is the name of its Lease, if it has one.
+	Lease    string `json:"lease,omitempty"`
 	Replicas int    `json:"replicas"`
 	Ready    int    `json:"ready"`
 	Standbys int    `json:"standbys"`

@@ -58,7 +58,7 @@ func TestBaselineFile(t *testing.T) {
 		for reason, content := range map[string][]byte{
 			"empty":     nil,
 			"cut short": saved[:len(saved)/2],
-			"version 2": bytes.Replace(saved, []byte(`"formatVersion":1`), []byte(`"formatVersion":2`), 1),
+			"version 3": bytes.Replace(saved, []byte(`"formatVersion":2`), []byte(`"formatVersion":3`), 1),
 		} {
 			p.runWithFlags("--baseline", p.writeFile("bad.json", content)).expectUsageError("bad.json", reason)
 		}
@@ -91,6 +91,9 @@ func TestBaselineKnowsItsClusters(t *testing.T) {
 
 	east.takeBaseline("east.json", "--context=east").expectPass()
 	east.runWithFlags("--baseline=east.json", "--context=west").expectUsageError("another cluster", "east")
+
+	lacking := east.runWithFlags("--baseline=east.json", "--contexts=east,west").expectExit(exitInconclusive)
+	expectMentions(t, "the report", lacking.stdout, "PASS", "no baseline for this cluster")
 
 	east.runWithFlags("baseline", "fleet.json", "--contexts=east,west").expectExit(exitPass)
 	east.runWithFlags("--baseline=fleet.json", "--contexts=east,west").expectExit(exitPass)

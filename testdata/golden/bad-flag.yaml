@@ -186,6 +186,7 @@ cluster:
 controllers:
 - image: ghcr.io/fluxcd/helm-controller:v1.5.5
   leader: helm-controller-678fc574b-fqcrf
+  lease: helm-controller-leader-election
   name: helm-controller
   ready: 1
   replicas: 1
@@ -194,6 +195,7 @@ controllers:
   version: v1.5.5
 - image: ghcr.io/fluxcd/kustomize-controller:v1.8.5
   leader: kustomize-controller-54cd597856-6t48n
+  lease: kustomize-controller-leader-election
   name: kustomize-controller
   ready: 0
   replicas: 1
@@ -202,6 +204,7 @@ controllers:
   version: v1.8.5
 - image: ghcr.io/fluxcd/notification-controller:v1.8.4
   leader: notification-controller-57f99647f5-srmxv
+  lease: notification-controller-leader-election
   name: notification-controller
   ready: 1
   replicas: 1
@@ -210,6 +213,7 @@ controllers:
   version: v1.8.4
 - image: ghcr.io/fluxcd/source-controller:v1.8.5
   leader: source-controller-5f9c5996b6-xvffv
+  lease: source-controller-leader-election
   name: source-controller
   ready: 1
   replicas: 1

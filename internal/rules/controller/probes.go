@@ -80,7 +80,7 @@ func (e probes) judgeProbe(f verdict.Finding, t *health.Target, p model.Process,
 		return pathMissing(f, t, p, probe)
 	case read.OK:
 		if answer.Code != 0 {
-			f.Advice = "The process itself says that it is not healthy. Read its log for the reason."
+			f.Title, f.Advice = "it answers its probe with an error", "The process itself says that it is not healthy. Read its log for the reason."
 		}
 		// A process that has only just started has not failed its probes yet.
 		starting := !p.Container.Ready && p.Container.Restarts == 0 && e.Uptime(p.Pod, p.Container) < probe.Delay+timing.Startup

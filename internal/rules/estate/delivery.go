@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -59,6 +60,20 @@ var Delivery = verdict.Rule[*Estate]{
 	},
 }
 
+// Revision stands in for the root's rule where the root may not be read: something must have the expected revision.
+var Revision = verdict.Rule[*Estate]{
+	ID: "estate-revision", Check: cause.Managed,
+	Reads: access.ListFlux,
+	Judge: func(e *Estate, r *verdict.Run) {
+		if len(e.Gaps) == 0 && !slices.ContainsFunc(e.FluxObjects, func(o *model.FluxObject) bool { return slices.ContainsFunc(o.Applied(nil), e.Arrival.Reached) }) {
+			f := r.About(r.RunSubject).WithCode(cause.RevisionMismatch, "nothing in %s is at %s", strings.Join(e.Scope.Only, ", "), e.Want.Revision)
+			f.Group = verdict.Topic("revision")
+			r.Add(f)
+			r.AwaitChange()
+		}
+	},
+}
+
 func (e *Estate) heldBySuspension(f verdict.Finding, o *model.FluxObject, touched, known bool) []verdict.Finding {
 	was, noted := e.before[o.Ref]
 	f = f.WithTitle("it is suspended, so it has not taken the change").WithAdvice("Resume it.").Final().
@@ -81,7 +96,7 @@ func (e *Estate) whyUndelivered(o *model.FluxObject) string {
 		return ""
 	case e.lags(o):
 		return fmt.Sprintf("is at %s, not %s", cmp.Or(o.Revision, "no revision"), e.Want.Revision)
-	case o.Is(model.KindKustomization) && e.Arrival.IsFor(source) && !slices.ContainsFunc(o.Applied(source), e.Arrival.Reached):
+	case o.Is(model.KindKustomization) && (e.Arrival.IsFor(source) || e.Arrival.HasHeld(o.Source)) && !slices.ContainsFunc(o.Applied(source), e.Arrival.Reached):
 		return fmt.Sprintf("has applied %s, not %s", cmp.Or(o.Revision, "nothing"), e.Want.Revision)
 	case o.Is(model.KindHelmChart) && e.Arrival.IsFor(source) && o.Consumed != "" && !e.Arrival.Reached(o.Consumed):
 		return fmt.Sprintf("was built from %s, not %s", o.Consumed, e.Want.Revision)

@@ -58,7 +58,12 @@ func New(last *Estate, in *flux.Install) *Estate {
 	for _, values := range read.Values {
 		e.valuesWritten[values.Of] = values.At
 	}
-	e.Store = model.NewStore(last.Store, read, e.Scope.Reads)
+	// What is in scope may follow the root's source, which is read in any case.
+	withRoot := *read
+	if source := in.Source.Value; source != nil && !e.Scope.Reads(source.Namespace) {
+		withRoot.Flux = append(slices.Clip(read.Flux), *source)
+	}
+	e.Store = model.NewStore(last.Store, &withRoot, e.Scope.Reads)
 	if read.Identity.Tried() {
 		e.Identity = read.Identity
 	}
@@ -82,7 +87,7 @@ func New(last *Estate, in *flux.Install) *Estate {
 
 func (e *Estate) newAssessor(r *verdict.Run) *health.Assessor {
 	a := health.NewAssessor(e.Cluster, r)
-	a.Store, a.Ignored = e.Store, e.LeftOut
+	a.Store, a.Ignored = e.Store, func(ref model.Ref) bool { return e.LeftOut(ref) && !e.IsRoot(ref) }
 	a.UpToDate = func(ref model.Ref) bool { return !r.AwaitsChange() && !e.changing.Has(ref) }
 	return a
 }

@@ -51,6 +51,10 @@ var Listed = verdict.Rule[*Estate]{
 		if e.Want.HasBaseline || e.Want.Saving != nil {
 			r.Unreadable(whole, reads.Gap(e.Identity))
 		}
+		if e.Want.HasBaseline && e.Identity.OK && e.Before == nil {
+			r.Add(whole.WithCode(cause.ExpectationUnverifiable, "the baseline holds other clusters, and not this one").Final().
+				WithTitle("there is no baseline for this cluster").WithAdvice("Take the baseline with the same --contexts."))
+		}
 		if len(e.Gaps) > 0 {
 			return
 		}
@@ -73,6 +77,9 @@ func (e *Estate) emptyNamespaces() sets.Set[string] {
 // NotJudged says, in the reader's words, what the verdict does not rest on for want of a way to know.
 func (e *Estate) NotJudged(out *verdict.Outcome) []string {
 	all := sets.New[string]()
+	if e.Want.Tenant {
+		all.Insert("Flux itself, as the caller may not read " + e.Want.Namespace)
+	}
 	for _, denied := range e.Denied {
 		all.Insert(denied.Err.Request.Resource.String() + ", which the caller may not list")
 	}

@@ -54,7 +54,7 @@ func (e *Estate) Statuses(out *verdict.Outcome) []ObjectStatus {
 		return all[ref]
 	}
 	for _, o := range e.All {
-		if e.isManaged(o) && e.LeftOut(o.Ref) {
+		if e.isManaged(o) && e.LeftOut(o.Ref) && !e.IsRoot(o.Ref) {
 			add(o.Ref, Ignored, "")
 		}
 	}

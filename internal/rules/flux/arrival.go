@@ -46,6 +46,10 @@ func (a *Arrival) next(s *model.Snapshot, revision string) *Arrival {
 		if a.Reached(o.Revision) || a.Reached(o.OriginRevision) || (overtaken && o.Revision != "" && !a.earlier.Has(o.Revision)) {
 			a.reached.Insert(o.Revision)
 		}
+		// Its source may be one that the caller cannot read.
+		if o.Is(model.KindKustomization) && a.reached.Has(o.Revision) {
+			a.holders.Insert(o.Source)
+		}
 		if !o.Is(model.KindImageUpdateAutomation) {
 			used.Insert(o.Source).Insert(o.Sources...)
 		}
@@ -73,6 +77,9 @@ func (a *Arrival) Reached(revision string) bool {
 func (a *Arrival) IsFor(source *model.FluxObject) bool {
 	return a != nil && source != nil && (a.holders.Has(source.Ref) || a.repositories.HasAny(source.Repositories...))
 }
+
+// HasHeld reports whether a source is known to have had the revision.
+func (a *Arrival) HasHeld(source model.Ref) bool { return a != nil && a.holders.Has(source) }
 
 // IsElsewhere reports whether the revision has been seen, and belongs to another repository than a source's.
 func (a *Arrival) IsElsewhere(source *model.FluxObject) bool {

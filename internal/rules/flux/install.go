@@ -86,6 +86,9 @@ func NewInstall(last *Install, s *model.Snapshot, want *expect.Expectations, reg
 			in.RevisionBefore = was.Revision
 		}
 	}
+	if want.Tenant {
+		in.Cluster.Reconcilers = nil
+	}
 	in.Set = &controller.Set{
 		Cluster: in.Cluster, Leases: s.Flux.Leases.Value, APIServices: s.APIServices, StableFor: want.StableFor,
 		Listed: s.Flux.Owners.Err == nil && (s.Addons.OK || !in.mustFindAddons()),

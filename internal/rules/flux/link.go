@@ -1,12 +1,17 @@
 package flux
 
 import (
+	"fmt"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/health"
+	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
+
+const shardLabel = "sharding.fluxcd.io/key"
 
 // IsRoot reports whether an object is the root or its source, which have rules of their own.
 func (in *Install) IsRoot(ref model.Ref) bool {
@@ -18,7 +23,11 @@ func (in *Install) IsRoot(ref model.Ref) bool {
 func (in *Install) Link(f verdict.Finding, store *model.Store) verdict.Finding {
 	switch f.Code {
 	case cause.NotWatched:
-		f = f.DependingOn(in.missingShards(model.KindOf(f.Subject).Controller)...)
+		controller := model.KindOf(f.Subject).Controller
+		f = f.DependingOn(in.missingShards(controller)...)
+		if key := store.Flux(f.Subject).Labels[shardLabel]; key != "" && len(install.Named(in.Core, controller)) > 0 {
+			f = f.WithTitle("its shard does not run").WithAdvice(fmt.Sprintf("Run a %s for the shard %s, or take the label %s off the object.", controller, key, shardLabel))
+		}
 	case cause.ObjectMissing:
 		f = f.DependingOn(in.LackingAPIs(profile.SourceController)...)
 	}

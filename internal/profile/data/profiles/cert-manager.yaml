@@ -4,6 +4,7 @@ profiles:
     role: addon
     # The webhook and the CA injector are other programs, with images of their own.
     images: [cert-manager-controller]
+    parts: [cert-manager-webhook]
     versions:
       - since: v1.0.0
         electsByDefault: true
