@@ -21,52 +21,49 @@ linters:
       # The directions of docs/architecture.md.
       rules:
         engine:
-          files: ["**/internal/{verdict,evidence,access,pods}/*.go", "!$test"]
+          files: ["**/internal/verdict/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/fluxverify/kubectl-fluxverify/internal/access
-            - github.com/fluxverify/kubectl-fluxverify/internal/evidence
-          deny: &nothingOfFlux
-            - {pkg: github.com/fluxverify/, desc: this package knows nothing of Flux}
-            - {pkg: github.com/fluxcd/, desc: this package knows nothing of Flux}
-        rules-for-any-object:
-          files: ["**/internal/rules/{workload,objects,reads}/*.go", "**/internal/cause/*.go", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/fluxverify/kubectl-fluxverify/internal/access
-            - github.com/fluxverify/kubectl-fluxverify/internal/cause
-            - github.com/fluxverify/kubectl-fluxverify/internal/evidence
-            - github.com/fluxverify/kubectl-fluxverify/internal/pods
-            - github.com/fluxverify/kubectl-fluxverify/internal/rules/reads
-            - github.com/fluxverify/kubectl-fluxverify/internal/rules/workload
-            - github.com/fluxverify/kubectl-fluxverify/internal/verdict
-          deny: *nothingOfFlux
+            - github.com/fluxverify/kubectl-fluxverify/internal/model
+            - github.com/fluxverify/kubectl-fluxverify/internal/timing
+          deny:
+            - {pkg: github.com/fluxverify/, desc: the engine knows no rule}
         waiters:
           files: ["**/pkg/waiters/*.go", "!$test"]
           list-mode: lax
-          deny: *nothingOfFlux
+          deny:
+            - {pkg: github.com/fluxverify/, desc: this package knows nothing of Flux}
+            - {pkg: github.com/fluxcd/, desc: this package knows nothing of Flux}
+        health-knows-no-mode:
+          files: ["**/internal/{health,model}/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: every rule gets the same answer}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/expect, desc: every rule gets the same answer}
         judging-does-no-io:
-          files: ["**/internal/rules/**", "**/internal/{verdict,install,pods}/*.go", "!$test"]
+          files: ["**/internal/rules/**", "**/internal/{verdict,install,health,model}/*.go", "!$test"]
           list-mode: lax
           deny:
             - {pkg: os, desc: rules get data and no client}
             - {pkg: k8s.io/client-go, desc: rules get data and no client}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: rules get data and no client}
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/observe, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/collect, desc: rules get data and no client}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/text, desc: text is masked only where it leaves}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/, desc: rules get data and no client}
         reading-judges-nothing:
-          files: ["**/internal/{observe,kube,convert}/*.go"]
+          files: ["**/internal/collect/**", "**/internal/kube/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: reads go by the plan that is passed in}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/health, desc: reads go by the plan that is passed in}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/verify, desc: reads go by the plan that is passed in}
         command-line:
           files: ["**/internal/{cli,render}/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: the one way in is pkg/verify}
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/observe, desc: the one way in is pkg/verify}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/collect, desc: the one way in is pkg/verify}
   exclusions:
     presets: [std-error-handling]
 formatters:

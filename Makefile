@@ -36,10 +36,11 @@ test-oldest: ## Test the binary on the API server of the oldest Kubernetes that 
 	assets=$$(hack/tools.sh oldest); \
 	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
 
-lint: ## Lint the Go code, the shell scripts and the workflows.
+lint: ## Lint the Go code, the shell scripts and the workflows, and compare the API with the last release.
 	hack/tools.sh lint
 	$(with_race) go vet -tags e2e ./...
 	$(with_race) golangci-lint run ./...
+	$(with_race) hack/apidiff.sh
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
 

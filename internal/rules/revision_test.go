@@ -41,6 +41,9 @@ var revisionSituations = []situation{
 	{"the clone shows that the applied commit contains it", "pass", func(_ *testing.T, c *cluster) {
 		c.want.Revision, c.Contains = "0123456", map[string]bool{c.Root.Value.Revision: true}
 	}},
+	{"the clone lacks the applied commit", "unknown ExpectationUnverifiable", func(_ *testing.T, c *cluster) {
+		c.want.Revision, c.want.HasRepo = "0123456", true
+	}},
 	{"the clone shows that it does not, whatever history says", "fail RevisionMismatch", func(_ *testing.T, c *cluster) {
 		c.appliedEarlier(-time.Minute)
 		c.Contains = map[string]bool{c.Root.Value.Revision: false}

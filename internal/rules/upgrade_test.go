@@ -51,6 +51,15 @@ var upgradeSituations = []situation{
 		c.plan(source, "v1.8.5", "feature-gates", "OptimizedGitClones=false")
 	}),
 	preflightSituation("a patch sets a flag that is gone", "fail BadArgument @2s", toSame, func(c *cluster) { c.plan(helm, "v1.5.5", "no-such-flag", "") }),
+	preflightSituation("a duration has no unit", "fail BadArgument @2s", toSame, func(c *cluster) { c.plan(helm, "v1.5.5", "requeue-dependency", "5") }),
+	preflightSituation("a duration has its unit", "pass", toSame, func(c *cluster) { c.plan(helm, "v1.5.5", "requeue-dependency", "5s") }),
+	preflightSituation("a suspended source would lose its artifact", "pass ~ArtifactUnreachable", toSame, func(c *cluster) {
+		for i := range c.Objects.Flux {
+			if o := &c.Objects.Flux[i]; o.Kind == model.KindGitRepository.Name {
+				o.Suspended = true
+			}
+		}
+	}),
 	preflightSituation("an unknown version cannot fail on it", "pass", toSame, func(c *cluster) { c.plan(helm, "v1.5.99", "no-such-flag", "") }),
 	preflightSituation("without manifests, today's flag only warns", "pass ~BadArgument", toSame, func(c *cluster) { c.flag(helm, "no-such-flag", "") }),
 	preflightSituation("a selector would leave objects out", "fail NotWatched @2s", toSame, func(c *cluster) { c.plan(helm, "v1.5.5", "watch-label-selector", "a=b") }),

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	smallEstate, largeEstate = 20, 200 // tenants
-	workloadsPerApplier      = 10
-	flakyEstateRuns          = 200
+	smallEstate, largeEstate                        = 20, 200 // tenants
+	workloadsPerApplier                             = 10
+	servicesPerTenant, customPerTenant, customKinds = 25, 10, 20
+	flakyEstateRuns                                 = 200
 	// A wait is counted for long enough to hold several readings.
 	estateWindow = 15 * time.Second
 )
@@ -49,12 +50,13 @@ func (s *simulation) managed(ctx context.Context) ([]row, error) {
 	}
 	requests := len(r.links[0].Requests(link.All)) - before
 
-	measure := fmt.Sprintf("`--managed` on %d Flux objects and %d workloads, 100 ms round trip",
-		len(s.tenants)*flux.ObjectsPerTenant, len(s.tenants)*flux.AppliersPerTenant*workloadsPerApplier)
+	measure := fmt.Sprintf("`--managed` on %d Flux objects, %d workloads, %d Services and %d custom resources, 100 ms round trip",
+		len(s.tenants)*flux.ObjectsPerTenant, len(s.tenants)*flux.AppliersPerTenant*workloadsPerApplier,
+		len(s.tenants)*servicesPerTenant, len(s.tenants)*customPerTenant)
 	rows := []row{
 		ratioRow(measure, inSeconds, large[0].seconds, large[1].seconds, "`flux get`, `kubectl get`", 0.5),
-		limitRow("Its peak memory", "MiB", large[0].mebibytes, 200),
-		limitRow("Its requests", "requests", float64(requests), 99),
+		limitRow("Its peak memory", "MiB", large[0].mebibytes, 250),
+		limitRow("Its requests", "requests", float64(requests), 130),
 		ratioRow("Its time, against a tenth of the estate", inSeconds, large[0].seconds, small[0].seconds, tenth, 10),
 		ratioRow("Its memory, against a tenth of the estate", inMebibytes, large[0].mebibytes, small[0].mebibytes, tenth, 10),
 	}

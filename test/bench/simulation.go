@@ -7,6 +7,7 @@ import (
 	"log"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -20,6 +21,7 @@ import (
 type simulation struct {
 	*bench
 	install *flux.Installation
+	node    *node.Node
 	tenants []*flux.Tenant
 }
 
@@ -39,7 +41,7 @@ func onSimulation(take func(*simulation, context.Context) ([]row, error)) takeFu
 		if err != nil {
 			return nil, err
 		}
-		if err := crds.Create(ctx, flux.Options{}); err != nil {
+		if err := errors.Join(crds.Create(ctx, flux.Options{}), crds.CreateForGadgets(ctx, customKinds)); err != nil {
 			return nil, err
 		}
 		network, err := node.Listen(plane.ClusterSocket())
@@ -51,7 +53,7 @@ func onSimulation(take func(*simulation, context.Context) ([]row, error)) takeFu
 		t := newLifetime()
 		defer t.end()
 		on := node.Start(t, kubernetes.NewForConfigOrDie(protobuf), network, 0)
-		return take(&simulation{bench: b, install: flux.Install(t, dynamic.NewForConfigOrDie(b.cluster), on, flux.Options{})}, ctx)
+		return take(&simulation{bench: b, node: on, install: flux.Install(t, dynamic.NewForConfigOrDie(b.cluster), on, flux.Options{})}, ctx)
 	}
 }
 
@@ -62,7 +64,18 @@ func (s *simulation) growTo(ctx context.Context, tenants int) error {
 	for i := first; i < tenants; i++ {
 		s.tenants = append(s.tenants, s.install.NewTenant(fmt.Sprint("tenant-", i), workloadsPerApplier))
 	}
-	return inParallel(ctx, tenants-first, writesAtOnce, func(ctx context.Context, i int) error { return s.tenants[first+i].Create(ctx) })
+	return inParallel(ctx, tenants-first, writesAtOnce, func(ctx context.Context, i int) error { return s.create(ctx, first+i) })
+}
+
+func (s *simulation) create(ctx context.Context, number int) (err error) {
+	tenant := s.tenants[number]
+	for i := range customPerTenant {
+		err = errors.Join(err, tenant.ApplyGadget(ctx, (number*customPerTenant+i)%customKinds, metav1.ConditionTrue, "it works"))
+	}
+	for _, app := range tenant.Apps()[:servicesPerTenant] {
+		err = errors.Join(err, s.node.ExposeApp(ctx, app, true))
+	}
+	return errors.Join(err, tenant.Create(ctx))
 }
 
 // lifetime is to a simulation what a test is to it elsewhere.

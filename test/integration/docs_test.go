@@ -98,6 +98,7 @@ func documentedCluster(t *testing.T) *cluster {
 	must(t, c.server.crds.CreateForCertManager(t.Context()))
 	for _, addon := range []flux.Addon{
 		{Namespace: "kube-system", Name: "cert-manager", Image: "jetstack/cert-manager-controller:v1.21.1", Lease: "cert-manager-controller"},
+		{Namespace: "kube-system", Name: "cert-manager-webhook", Image: "jetstack/cert-manager-webhook:v1.21.1"},
 		{Namespace: "kube-system", Name: "karpenter", Image: "karpenter/controller:1.8.0", Lease: "karpenter-leader-election"},
 		{Namespace: "kube-system", Name: "metrics-server", Image: "metrics-server:v0.8.0"},
 		{Namespace: "ops", Name: "widget-operator", Image: "example.com/widget-operator:v1"},

@@ -37,6 +37,8 @@ var (
 type Tenant struct {
 	Namespace, Revision, Now string
 	Kustomizations, Releases []Applier
+	// Custom are the custom resources that the last Kustomization applied.
+	Custom []*unstructured.Unstructured
 
 	install *Installation
 }
@@ -73,11 +75,9 @@ func (i *Installation) NewTenant(namespace string, appsPerApplier int) *Tenant {
 // Create writes the objects as controllers that have just reconciled them leave
 // them. Several tenants may be created at once.
 func (t *Tenant) Create(ctx context.Context) error {
-	for _, applier := range slices.Concat(t.Kustomizations, t.Releases) {
-		for _, app := range applier.Apps {
-			if err := t.install.node.RunApp(ctx, app); err != nil {
-				return err
-			}
+	for _, app := range t.Apps() {
+		if err := t.install.node.RunApp(ctx, app); err != nil {
+			return err
 		}
 	}
 	var manifests bytes.Buffer

@@ -65,6 +65,8 @@ status: {{- template "ready" $}}
   {{- template "inventory" .}}
   {{- if eq .Name "apps"}}{{range $.Releases}}
       - {id: {{$.Namespace}}_{{.Name}}_helm.toolkit.fluxcd.io_HelmRelease, v: v2}
+  {{- end}}{{range $.Custom}}
+      - {id: {{.GetNamespace}}_{{.GetName}}_{{.GroupVersionKind.Group}}_{{.GetKind}}, v: v1}
   {{- end}}{{end}}
 {{- end}}
 {{- range $release := .Releases}}

@@ -1,7 +1,10 @@
 package node
 
 import (
+	"context"
+
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -49,4 +52,21 @@ func (a App) podTemplate() corev1.PodTemplateSpec {
 			}},
 		},
 	}
+}
+
+// ExposeApp gives an app a Service of its name, and with served an endpoint. Like RunApp, it may be called concurrently.
+func (n *Node) ExposeApp(ctx context.Context, app App, served bool) error {
+	meta := metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, Labels: app.Labels}
+	service := &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
+		ClusterIP: corev1.ClusterIPNone, Selector: app.podTemplate().Labels, Ports: []corev1.ServicePort{{Port: appPort}},
+	}}
+	if _, err := n.client.CoreV1().Services(app.Namespace).Create(ctx, service, metav1.CreateOptions{}); err != nil || !served {
+		return err
+	}
+	meta.Labels = map[string]string{discoveryv1.LabelServiceName: app.Name}
+	_, err := n.client.DiscoveryV1().EndpointSlices(app.Namespace).Create(ctx, &discoveryv1.EndpointSlice{
+		ObjectMeta: meta, AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Port: new(int32(appPort))}},
+		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: app.podName()}}},
+	}, metav1.CreateOptions{})
+	return err
 }

@@ -1,0 +1,26 @@
+package rules
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/dump"
+)
+
+func TestARecordingKeepsOnlyTheLinesThatAReportShows(t *testing.T) {
+	c := healthy(t)
+	c.crash(helm, 2, 0, "a customer's address", "another line", "and a third", "and a fourth", "unknown flag: --x")
+	out := c.step(Judgement{})
+	whole := c.Snapshot
+
+	c.Snapshot = out.WithShownLogs(whole)
+
+	text := func(logs any) string { return dump.OneLine(logs) }
+	if kept := text(c.Logs); strings.Contains(kept, "customer") || !strings.Contains(text(whole.Logs), "customer") {
+		t.Errorf("kept %s of %s", kept, text(whole.Logs))
+	}
+	if diff := cmp.Diff(out.Causes[0].Evidence, c.step(Judgement{}).Causes[0].Evidence); diff != "" {
+		t.Errorf("the evidence on a replay (-live +replayed):\n%s", diff)
+	}
+}
