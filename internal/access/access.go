@@ -22,7 +22,7 @@ const (
 	LiveProbes
 	// ClusterReads covers nodes, CRDs, webhooks and add-ons.
 	ClusterReads
-	// Reconcile is the one write.
+	// Reconcile asks the root and its source to reconcile.
 	Reconcile
 	// Managed covers Flux's objects and the workloads of all namespaces.
 	Managed

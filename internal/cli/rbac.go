@@ -65,6 +65,10 @@ func (a *app) rbacCommand() *cobra.Command {
 	clusters.addFlags(command)
 	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
 	flags.StringVar(&o.source, "source", "", "the root's source (default: named after the root)")
+	// A tenant's Roles can hold none of these.
+	for _, outside := range []string{"live-probes", "cluster-reads", "reconcile"} {
+		command.MarkFlagsMutuallyExclusive("only", outside)
+	}
 	return command
 }
 
@@ -137,7 +141,7 @@ func (o *rbacOptions) print(a *app) error {
 	return nil
 }
 
-// names narrows the one write to the root, and ConfigMaps, which can hold anything, to the locks.
+// names narrows --reconcile to the root, and the ConfigMaps of a plain run to the locks.
 func (o *rbacOptions) names(registry *profile.Registry) map[access.Rule][]string {
 	names := map[access.Rule][]string{access.GetConfigMapLock: registry.ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)

@@ -28,7 +28,7 @@ type Expectations struct {
 
 	Version  string `json:"version,omitempty"`
 	Revision string `json:"revision,omitempty"`
-	// HasRepo is set if the user gave a clone to compare revisions in.
+	// HasRepo is set if there is a clone to compare revisions in.
 	HasRepo   bool       `json:"hasRepo,omitempty"`
 	Manifests *Manifests `json:"manifests,omitempty"`
 	// Sync is [namespace/]name, None, or empty to find it.

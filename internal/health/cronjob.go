@@ -28,5 +28,5 @@ func (a *Assessor) assessCronJob(o *model.GenericObject) verdict.Finding {
 			return f
 		}
 	}
-	return a.About(o.Ref).Pass("no Job of its present template has ended yet")
+	return a.About(o.Ref).Pass("no Job of its present template was seen to end")
 }

@@ -104,7 +104,7 @@ func (o *Options) expectations() *expect.Expectations {
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Profiles.orEmbedded().WithParts(o.Addons),
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
-		HasRepo: o.Repo != "" && !o.RepoIsGuess, Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
+		Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
 		Managed: o.scope(), HasBaseline: o.Baseline != nil, InFleet: o.InFleet, Wait: o.queries(),
 		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}

@@ -69,6 +69,7 @@ func (r *run) newCollector(ctx context.Context, client *kube.Client) (_ *collect
 		if config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision); r.options.RepoIsGuess {
 			err = nil
 		}
+		r.want.HasRepo = config.Repo != nil
 	}
 	return collect.New(client, config), err
 }

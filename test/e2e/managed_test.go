@@ -34,7 +34,7 @@ func TestManaged(t *testing.T) {
 	if ready := f.kubectl("get", "deployment", "app", "--output", "jsonpath={.status.readyReplicas}"); ready != "1" {
 		t.Errorf("at the verdict, %q replicas are ready", ready)
 	}
-	blames(merge("", "nothing").mustSettleOn("NoEndpoints"), "Service")
+	blames(merge("", "nothing").mustSettleOn("ServiceWithoutEndpoints"), "Service")
 	blames(merge(", command: [/sleep, never]", "app").mustSettleOn("CrashLooping"), "Deployment")
 }
 
