@@ -20,7 +20,7 @@ func TestARecordingKeepsOnlyTheLinesThatAReportShows(t *testing.T) {
 	if kept := text(c.Logs); strings.Contains(kept, "customer") || !strings.Contains(text(whole.Logs), "customer") {
 		t.Errorf("kept %s of %s", kept, text(whole.Logs))
 	}
-	if diff := cmp.Diff(out.Causes[0].Evidence, c.step(Judgement{}).Causes[0].Evidence); diff != "" {
+	if diff := cmp.Diff(out.Causes[0].Roots[0].Evidence, c.step(Judgement{}).Causes[0].Roots[0].Evidence); diff != "" {
 		t.Errorf("the evidence on a replay (-live +replayed):\n%s", diff)
 	}
 }
