@@ -69,6 +69,10 @@ func (a *Assessor) diagnoseCrash(t *Target, pod *model.Pod, container *model.Pod
 
 	f = f.WithCode(cause.CrashLooping, "%s in %s exited with code %d after %s; its restart count is %d",
 		container.Name, pod.Name, exit.Code, Roughly(exit.Lived), container.Restarts)
+	// The kubelet forgets an exit when it collects the dead container.
+	if container.LastExit == nil {
+		f = f.WithCode(cause.CrashLooping, "%s in %s has restarted; its restart count is %d", container.Name, pod.Name, container.Restarts)
+	}
 	if exit.Message != "" {
 		f = f.WithEvidence(exit.Message)
 	}
