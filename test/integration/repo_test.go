@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 
 func (p *plugin) git(args ...string) string {
@@ -29,7 +31,10 @@ func TestRepoShowsThatALaterCommitContainsTheExpectedOne(t *testing.T) {
 	overtaken, applied, unapplied := c.commit("first"), c.commit("second"), c.commit("third")
 	c.push(applied)
 
-	c.failsWith("RevisionMismatch", "--expect-revision="+overtaken).mentions("--repo")
-	expectSameOnReplay(t, c.verify("--expect-revision="+overtaken, "--repo=.").expectPass())
+	elsewhere := c.with(t, link.RefuseUpgrades())
+	elsewhere.failsWith("RevisionMismatch", "--expect-revision="+overtaken).mentions("--repo")
+	expectSameOnReplay(t, elsewhere.verify("--expect-revision="+overtaken, "--repo="+c.home).expectPass())
+	// The working directory serves unasked.
+	c.verify("--expect-revision=" + overtaken).expectPass()
 	c.failsWith("RevisionMismatch", "--expect-revision="+unapplied, "--repo=.")
 }
