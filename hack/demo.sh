@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows an upgrade that breaks one app: on a throwaway node where one can run, and from a recording elsewhere.
+# Shows a pull request, a merge, and an upgrade that breaks one app: on a throwaway node where one can run, and from a recording elsewhere.
 # To renew that recording, copy bin/demo/upgrade.jsonl to hack/demo.jsonl after a run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -28,10 +28,19 @@ commit() {
 live() {
   rm "$1"
   local before=bin/demo/before.json
+  export CLONE=bin/demo/fleet
+  rm -rf "$CLONE"
+  git init --quiet "$CLONE"
   test/node/image.sh "$(command -v busybox)" node.invalid/httpd:1
   say "Bootstrap Flux $old with two apps, and verify it at once. No registry is used: the pods run a stand-in for Flux's controllers."
   commit "$old" 8080 | test/node/flux.sh bootstrap flux-system
   show 0 --managed --timeout 3m
+  say "A pull request renames a label. The file is valid, and only the live Deployment makes it wrong."
+  sed -i 's/{app: storefront}/{name: storefront}/' "$CLONE/cluster.yaml"
+  show 1 preflight --repo "$CLONE"
+  say "Merge another, which moves an app to a new port. That needs no baseline."
+  commit "$old" 8081 | test/node/flux.sh push flux-system
+  show 0 --repo "$CLONE" --since HEAD~1 --timeout 3m
   say "Save what works."
   show 0 baseline "$before"
   say "Push the upgrade to $new. The same commit gives one app a port that it cannot open."
@@ -43,6 +52,9 @@ live() {
 replay() {
   say "This machine cannot run a node, so these are replays. First a healthy cluster with the real Flux controllers."
   show 0 replay testdata/recordings/healthy.jsonl
+  say "Then the preflight of a pull request that renames a label and drops a claim, and the check of a merge."
+  show 1 replay testdata/recordings/pull-request.jsonl
+  show 0 replay testdata/recordings/healthy-merge.jsonl
   say "Then this demo's own upgrade from Flux $old to $new, whose commit also breaks one of two apps."
   show 1 replay hack/demo.jsonl
 }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -23,5 +25,8 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// client-go logs failures that are retried here, and quotes the server unfiltered.
 	klog.SetLogger(logr.Discard())
+	// kustomize logs what it finds in a pull request, unfiltered too.
+	log.SetOutput(io.Discard)
+	cli.OwnsProcess = true
 	os.Exit(cli.Main(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }

@@ -1,13 +1,12 @@
 package build
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"time"
 
-	"go.yaml.in/yaml/v3"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 // Limits of a whole build.
@@ -30,7 +29,7 @@ const (
 	maxBytes     = 64 << 20
 	// A parser needs a hundred times the size of a small value, so bytes alone do not bound its memory.
 	maxValues = 1_000_000
-	// maxGrowth is what aliases may add to a file, and variables to an object.
+	// maxGrowth is what variables may add to an object.
 	maxGrowth    = 8 << 20
 	maxBuildTime = 2 * time.Minute
 )
@@ -61,59 +60,13 @@ func (c *cost) add(file string, more cost) error {
 
 // addYAML measures YAML before a parser that has no limits sees it.
 func (c *cost) addYAML(file string, content []byte) error {
-	// Counting the marks that can introduce a value errs on the high side.
-	size := cost{bytes: len(content)}
-	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\t", "-\r", "-\n"} {
-		size.values += bytes.Count(content, []byte(mark))
-	}
-	if err := c.add(file, size); err != nil || !bytes.ContainsRune(content, '&') || !bytes.ContainsRune(content, '*') {
+	if err := c.add(file, cost{bytes: len(content), values: safeyaml.CountValues(content)}); err != nil {
 		return err
 	}
-	var repeated aliases
-	if !repeated.measure(content) {
-		// kustomize parses each document by itself, and so may get further.
-		for document := range bytes.SplitSeq(content, []byte("\n---")) {
-			repeated.measure(document)
-		}
+	// A syntax error is for kustomize to word.
+	repeated, err := safeyaml.MeasureAliases(content)
+	if err != nil && !errors.Is(err, safeyaml.ErrSyntax) {
+		return overLimit(file, "%v", err)
 	}
-	if repeated.exceeded() {
-		return overLimit(file, "YAML aliases expand to more than the limit of %d MiB", maxGrowth>>20)
-	}
-	return c.add(file, cost(repeated))
-}
-
-// aliases is what the aliases of a file repeat.
-type aliases cost
-
-func (a *aliases) exceeded() bool {
-	const bytesPerValue = 64
-	return a.bytes+a.values*bytesPerValue > maxGrowth
-}
-
-// measure reports whether it could parse all of the content.
-func (a *aliases) measure(content []byte) bool {
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); err != nil {
-			return errors.Is(err, io.EOF)
-		}
-		a.expand(&document, false)
-	}
-}
-
-// expand stops at the limit, so it ends even if an alias holds itself.
-func (a *aliases) expand(node *yaml.Node, repeated bool) {
-	if a.exceeded() {
-		return
-	}
-	if repeated {
-		a.values++
-		a.bytes += len(node.Value)
-	}
-	if node.Alias != nil {
-		a.expand(node.Alias, true)
-	}
-	for _, child := range node.Content {
-		a.expand(child, repeated)
-	}
+	return c.add(file, cost{bytes: repeated.Bytes, values: repeated.Values})
 }

@@ -16,6 +16,7 @@ const (
 	Managed    verdict.Check = "managed"
 	Workloads  verdict.Check = "workloads"
 	Objects    verdict.Check = "objects"
+	Change     verdict.Check = "change"
 )
 
 // Check is one question that a reading answers.
@@ -39,6 +40,7 @@ func Checks() []Check {
 		{Managed, "With --managed, each of Flux's objects is watched, has been reconciled by the controller that leads now, is Ready, and has taken the change."},
 		{Workloads, "With --managed, each workload, Service, claim and custom resource that Flux applied exists and works."},
 		{Objects, "Every object that wait was given exists, and its status says that it works."},
+		{Change, "With a clone, what the commits change is known. In a preflight, Flux will be able to build, apply and run it, and will lose no data."},
 	}
 }
 

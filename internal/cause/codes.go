@@ -223,6 +223,10 @@ var (
 		"The object is in the inventories of two Kustomizations or releases. Each undoes what the other applies, and either may prune it. A shared Namespace or CRD only warns.",
 		"Keep it in one of them. To move it, first mark it kustomize.toolkit.fluxcd.io/prune: disabled.")
 
+	DataPruned = define("DataPruned", Change, fail, quickly, "the change would delete data",
+		"Flux would prune a bound claim, or a Namespace, CRD or release that takes data or others' objects with it.",
+		"Put it back. If it is meant to go, say so in the commit with the trailer Fluxverify-Ignore: KIND/NAMESPACE/NAME.")
+
 	ObjectVanished = define("ObjectVanished", Managed, fail, slowly, "it worked before, and is gone",
 		"A Flux object of the baseline no longer exists, most often because its file was moved and it was pruned.",
 		"Put its manifest back. If it was removed on purpose, pass --ignore for it.")
@@ -331,6 +335,10 @@ var (
 	NoSync = define("NoSync", Sync, warning, never, "there is no root sync",
 		"Nothing shows that this Flux can fetch and apply.",
 		"Name a Kustomization with --sync, or pass --sync none.")
+
+	FieldIgnored = define("FieldIgnored", Change, warning, never, "Flux would drop a field without a word",
+		"The change sets a field that the schema lacks. Flux passes built-in kinds through their Go types, so the API server never sees it.",
+		"Correct the field's name or its indentation.")
 
 	Downgrade = define("Downgrade", Version, warning, never, "the target is older than what runs",
 		"Older controllers may not know fields or API versions that are in use.",

@@ -22,7 +22,7 @@ func run(args ...string) (code int, stdout, stderr string) {
 	return code, out.String(), errOut.String()
 }
 
-// The recordings are of format version 1, so this also proves that it still opens.
+// Most recordings are of format version 1, so this also proves that it still opens.
 func TestReplayOfEachRecording(t *testing.T) {
 	recordings, err := filepath.Glob(testdata + "/recordings/*.jsonl")
 	if err != nil || len(recordings) == 0 {
@@ -44,6 +44,8 @@ func TestReplayInEachFormat(t *testing.T) {
 	for format, extension := range map[string]string{"json": "json", "yaml": "yaml", "junit": "xml", "markdown": "md"} {
 		_, stdout, _ := run("kubectl-fluxverify", "replay", testdata+"/recordings/bad-flag.jsonl", "-o", format)
 		golden.Compare(t, testdata+"/golden/bad-flag."+extension, stdout)
+		_, stdout, _ = run("kubectl-fluxverify", "replay", testdata+"/recordings/pull-request.jsonl", "-o", format)
+		golden.Compare(t, testdata+"/golden/pull-request."+extension, stdout)
 	}
 }
 

@@ -39,6 +39,7 @@ func (m *manifestFlags) load(command *cobra.Command) ([]*unstructured.Unstructur
 		return nil, nil
 	}
 	m.Stdin = command.InOrStdin()
+	defer muteKustomize()()
 	objects, err := interruptibly(command.Context(), func() ([]*unstructured.Unstructured, error) { return manifest.Load(m.Sources) })
 	if unbuilt, ok := errors.AsType[*manifest.UnbuiltError](err); ok {
 		return nil, fmt.Errorf("%w; to build it as kubectl kustomize does, run: %s -k %s", err, invocation(command), text.ShellQuote(unbuilt.Folder))

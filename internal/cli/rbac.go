@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -28,6 +30,7 @@ type rbacOptions struct {
 	liveProbes, clusterReads, reconcile, managed bool
 	reconcileAll, fromCluster                    bool
 	only, resources                              []string
+	dryRun                                       string
 	profilePaths                                 []string
 }
 
@@ -61,6 +64,8 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.fromCluster, "from-cluster", false, "--managed, with the custom resources that Flux applies on the cluster now")
 	flags.StringSliceVar(&o.resources, "resources", nil, "--managed, with these custom resources, such as certificates.cert-manager.io")
 	flags.StringSliceVar(&o.only, "only", nil, "--managed, in these namespaces alone and with no right in Flux's own")
+	flags.StringVar(&o.dryRun, "dry-run", "", "allow preflight --repo: server adds dry runs and a policy that refuses the subject every real write, client only reads")
+	flags.Lookup("dry-run").NoOptDefVal = string(verify.DryRunServer)
 	flags.StringArrayVar(&o.profilePaths, "profiles", nil, "more profiles, as a file or a folder; repeats")
 	clusters.addFlags(command)
 	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
@@ -99,17 +104,19 @@ func (o *rbacOptions) print(a *app) error {
 		return err
 	}
 	plan := rules.Everything()
+	var custom []schema.GroupResource
 	for _, name := range o.resources {
 		resource := schema.ParseGroupResource(name)
 		if len(validation.IsDNS1123Subdomain(name)) > 0 || resource.Group == "" {
 			return fmt.Errorf("%q is not a custom resource of the form PLURAL.GROUP", name)
 		}
 		plan.Insert(access.OfAnyKind("list", resource))
+		custom = append(custom, resource)
 	}
 	managed := o.managed || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
 	grants := access.Basic
 	for grant, asked := range map[access.Grant]bool{
-		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile || o.reconcileAll,
+		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads || o.dryRun != "", access.Reconcile: o.reconcile || o.reconcileAll,
 		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll,
 	} {
 		if asked {
@@ -132,13 +139,37 @@ func (o *rbacOptions) print(a *app) error {
 	}
 
 	roles := access.Roles{Name: o.name, Namespace: o.namespace, Only: o.only, Plan: plan, Grants: grants, Names: o.names(registry), Subjects: subjects}
+	objects, err := o.objects(roles, custom)
+	if err != nil {
+		return err
+	}
 	var printer printers.YAMLPrinter
-	for _, object := range roles.Objects() {
+	for _, object := range objects {
 		if err := printer.PrintObj(object, a.Out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// objects puts the policy first, so that an apply which fails half way has granted no write.
+func (o *rbacOptions) objects(roles access.Roles, custom []schema.GroupResource) ([]runtime.Object, error) {
+	switch mode := verify.DryRun(o.dryRun); {
+	case mode == "":
+		return roles.Objects(), nil
+	case mode != verify.DryRunServer && mode != verify.DryRunClient:
+		return nil, fmt.Errorf("unknown dry run %q; the choices are server, client", mode)
+	case len(o.only) > 0:
+		return nil, errors.New("--dry-run cannot be combined with --only: a change is judged against the whole cluster")
+	case mode == verify.DryRunClient:
+		return slices.Concat(roles.Objects(), roles.ChangeRole(custom, false)), nil
+	case o.reconcile || o.reconcileAll || o.liveProbes:
+		return nil, errors.New("--dry-run refuses its subject every write and every connection to a pod; give --reconcile and --live-probes another subject")
+	case len(roles.Subjects) == 0:
+		return nil, errors.New("--dry-run needs --user or --service-account, for the policy to name")
+	default:
+		return slices.Concat(roles.Guard(), roles.Objects(), roles.ChangeRole(custom, true)), nil
+	}
 }
 
 // names narrows --reconcile to the root, and the ConfigMaps of a plain run to the locks.

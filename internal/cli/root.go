@@ -13,7 +13,13 @@ import (
 
 const defaultTimeout = 5 * time.Minute
 
-const rootExamples = `  # Is Flux working, and if not, why?
+const rootExamples = `  # What will this pull request do, and break?
+  %[1]s preflight --repo .
+
+  # Did this merge arrive, and does it work?
+  %[1]s --repo . --since HEAD~1
+
+  # Is Flux working, and if not, why?
   %[1]s
 
   # Does everything that it manages work too?
@@ -66,7 +72,8 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.DurationVar(&o.StableFor, "stable-for", 0, "everything must hold this long; 0 also lifts the 30s that --managed gives new pods")
 	flags.StringVar(&o.ExpectVersion, "expect-version", "", "the Flux release (v2.8.8) or range (2.8.x) that must run")
 	flags.StringVar(&o.ExpectRevision, "expect-revision", "", "the revision or commit that must have arrived; with --managed, in any source")
-	flags.StringVar(&o.Repo, "repo", "", "a local clone; --expect-revision then accepts any applied commit that contains it")
+	v.addRepoFlag(root, "a local clone that shows what the commits change")
+	flags.StringVar(&o.Since, "since", "", "judge what the commits from this revision to the clone's HEAD change; needs no baseline")
 	flags.BoolVar(&o.Reconcile, "reconcile", false, "ask the root sync to reconcile, and require its answer (a write)")
 	flags.BoolVar(&o.ReconcileAll, "reconcile-all", false, "--reconcile and --managed, and also ask whatever has yet to take the change")
 	flags.BoolVar(&o.Managed, "managed", false, "also judge every Kustomization, HelmRelease and source, and all that they applied")
@@ -75,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&version, "version", false, "print the plugin's version")
 	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "show each request and its time on standard error")
 	v.addFlags(root, "the manifests that should be running")
-	refuseRepeats(flags, "expect-version", "expect-revision", "repo", "baseline")
+	refuseRepeats(flags, "expect-version", "expect-revision", "since", "baseline")
 
 	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
 	return root

@@ -113,7 +113,9 @@ func (r *runner) collect(command *cobra.Command, do job) (render.Result, error) 
 	if err != nil {
 		return render.Result{}, fmt.Errorf("cannot record: %w", err)
 	}
+	restore := muteKustomize()
 	reports, err := r.runAll(command.Context(), targets, do)
+	restore()
 	return render.Result{Reports: reports, Fleet: r.clusters.isFleet()}, cmp.Or(err, closeRecording())
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"os"
 	"sync/atomic"
 	"time"
 )
@@ -55,5 +56,27 @@ func (w *backgroundWriter) enqueue(task func()) {
 	select {
 	case w.queue <- task:
 	default:
+	}
+}
+
+// OwnsProcess lets the commands redirect os.Stderr. Only a main function may set it.
+var OwnsProcess bool
+
+// muteKustomize discards what kustomize writes to os.Stderr, for which it has no option: notes on
+// deprecated fields, once for each build. The program's own stream holds the real file, and so
+// does a login plugin once its cluster has been loaded.
+func muteKustomize() (restore func()) {
+	if !OwnsProcess {
+		return func() {}
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return func() {}
+	}
+	stderr := os.Stderr
+	os.Stderr = null
+	return func() {
+		os.Stderr = stderr
+		_ = null.Close()
 	}
 }

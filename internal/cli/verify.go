@@ -27,6 +27,7 @@ type verifyCommand struct {
 	failFast     bool
 	baselinePath string
 	profilePaths []string
+	repos        []string
 }
 
 func newVerifyCommand(a *app) *verifyCommand {
@@ -71,10 +72,13 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 // complete checks all input before anything is read from the cluster or written to a file.
 func (v *verifyCommand) complete(command *cobra.Command) error {
 	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons",
-		"baseline", "only", "ignore", "kubernetes", "profiles"); err != nil {
+		"baseline", "only", "ignore", "kubernetes", "profiles", "since", "dry-run"); err != nil {
 		return err
 	}
 	if err := v.runner.validate(command.Flags(), slices.Concat(v.manifests.Files, v.profilePaths, []string{v.baselinePath})...); err != nil {
+		return err
+	}
+	if err := v.completeRepos(); err != nil {
 		return err
 	}
 	if len(v.profilePaths) > 0 {
@@ -102,8 +106,8 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 	}
 	v.options.NoFailFast, v.options.InFleet = !v.failFast, v.runner.clusters.isFleet()
 	v.options.NoPodUptime = command.Flags().Changed("stable-for") && v.options.StableFor == 0
-	if v.options.Repo == "" && v.options.ExpectRevision != "" {
-		v.options.Repo, v.options.RepoIsGuess = ".", true
+	if len(v.repos) == 0 && (v.options.ExpectRevision != "" || v.options.Since != "") {
+		v.options.Repo, v.options.RepoIsGuess = ".", v.options.Since == ""
 	}
 	return v.options.Validate()
 }

@@ -63,7 +63,7 @@ func (d *draft) readReviews(ctx context.Context, needs []model.Need) {
 		reads[model.ReviewKey(need)] = func() model.Read[bool] {
 			return model.ReadOf(d.client.Review(ctx, authorizationv1.SubjectAccessReviewSpec{
 				User:   model.AccountUser(account.Namespace, account.Name),
-				Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
+				Groups: model.AccountGroups(account.Namespace),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
 					Namespace: request.Namespace, Verb: request.Verb, Group: request.Resource.Group, Resource: resource, Subresource: subresource,
 				},

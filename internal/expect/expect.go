@@ -37,6 +37,8 @@ type Expectations struct {
 	StableFor time.Duration `json:"stableFor,omitempty"`
 	// Upgrade is set for a preflight.
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
+	// Change is set if the change is read from a clone.
+	Change *Change `json:"change,omitempty"`
 
 	// Managed is set to judge Flux's objects and workloads too.
 	Managed *Scope `json:"managed,omitempty"`
@@ -92,6 +94,9 @@ func (e *Expectations) AddonsByName() []string {
 
 // Skips reports whether a check is left out.
 func (e *Expectations) Skips(check verdict.Check) bool {
+	if e.Change.IsAlone() && slices.Contains(cause.FluxChecks(), check) {
+		return true
+	}
 	return slices.Contains(e.Skip, check) || (check == cause.Sync && (e.Sync == None || !e.WantsFlux()))
 }
 

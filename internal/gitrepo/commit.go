@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 )
@@ -14,7 +13,6 @@ const symlinkMode = "120000"
 type blob struct {
 	name, hash string
 	size       int64
-	symlink    bool
 }
 
 // CopyCommit copies the files of a revision, byte for byte as they were committed.
@@ -53,14 +51,14 @@ func (r *Repository) listBlobs(ctx context.Context, commit string) ([]blob, erro
 	err := records(command(ctx, r.root, "ls-tree", "-r", "-z", "--long", "--full-tree", commit), func(record string) error {
 		header, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(header) // mode, type, hash and size
-		if len(fields) != 4 || fields[1] != "blob" {
+		if len(fields) != 4 || fields[1] != "blob" || fields[0] == symlinkMode {
 			return total.admit(name, 0)
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
 		if err != nil {
 			return missing
 		}
-		blobs = append(blobs, blob{name: name, hash: fields[2], size: size, symlink: fields[0] == symlinkMode})
+		blobs = append(blobs, blob{name: name, hash: fields[2], size: size})
 		return total.admit(name, size)
 	})
 	if exitedWith(err, 128) && strings.Contains(err.Error(), "promisor") {
@@ -78,16 +76,9 @@ func (b blob) copy(out *bufio.Reader, tree *Tree) error {
 	if header != fmt.Sprintf("%s blob %d\n", b.hash, b.size) {
 		return fmt.Errorf("%w, such as %s", ErrIncomplete, b.name)
 	}
-	if b.symlink {
-		var target strings.Builder
-		if _, err = io.CopyN(&target, out, b.size); err == nil {
-			err = checkSymlink(b.name, target.String())
-		}
-	} else {
-		err = tree.write(b.name, out, b.size)
+	if err := tree.write(b.name, out, b.size); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = out.Discard(1)
-	}
+	_, err = out.Discard(1)
 	return err
 }

@@ -15,13 +15,15 @@ var (
 	ErrUnknownRevision = errors.New("no such commit")
 	ErrShallow         = errors.New("the clone is shallow")
 	ErrIncomplete      = errors.New("the clone lacks files")
-	ErrSymlink         = errors.New("a symbolic link leads out of the tree")
 	ErrTooLarge        = errors.New("the tree is too large")
 )
 
 const deepen = "run git fetch --unshallow, or give actions/checkout fetch-depth: 0"
 
-var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+var (
+	commitHash   = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+	abbreviation = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
+)
 
 // Repository is a local clone with a working tree.
 type Repository struct{ root string }
@@ -61,7 +63,7 @@ func (r *Repository) Resolve(ctx context.Context, revision string) (string, erro
 
 // Has reports whether the clone holds the commit with a hash.
 func (r *Repository) Has(ctx context.Context, hash string) bool {
-	if !commitHash.MatchString(hash) {
+	if !abbreviation.MatchString(hash) {
 		return false
 	}
 	// A branch may have a name that looks like a hash.
@@ -132,4 +134,18 @@ func (r *Repository) IgnoreTrailers(ctx context.Context, since, until string) ([
 func (r *Repository) isShallow(ctx context.Context) bool {
 	shallow, _ := run(ctx, r.root, "rev-parse", "--is-shallow-repository")
 	return shallow == "true"
+}
+
+// Lacks explains why the clone does not hold a commit.
+func (r *Repository) Lacks(ctx context.Context, hash string) string {
+	if r.isShallow(ctx) {
+		return fmt.Sprintf("%v, and lacks %s; %s", ErrShallow, hash, deepen)
+	}
+	return fmt.Sprintf("the clone lacks %s; fetch it first", hash)
+}
+
+// IsBehind reports whether HEAD is known to lack a commit among its ancestors.
+func (r *Repository) IsBehind(ctx context.Context, hash string) bool {
+	_, err := run(ctx, r.root, "merge-base", "--is-ancestor", hash, "HEAD")
+	return exitedWith(err, 1) && !r.isShallow(ctx)
 }

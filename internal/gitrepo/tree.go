@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 )
@@ -70,13 +69,6 @@ func (b *budget) admit(name string, size int64) error {
 		return fmt.Errorf("%w: it is over the limit of %d files", ErrTooLarge, maxFiles)
 	case b.bytes > maxBytes:
 		return fmt.Errorf("%w: it is over the limit of %d MiB", ErrTooLarge, maxBytes>>20)
-	}
-	return nil
-}
-
-func checkSymlink(name, target string) error {
-	if path.IsAbs(target) || filepath.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), filepath.ToSlash(target))) {
-		return fmt.Errorf("%w: %s", ErrSymlink, name)
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ func TestCopiesLeaveTheCloneAlone(t *testing.T) {
 	committed := map[string]string{".gitattributes": attributes, ".gitignore": "*.log", "kept": "", "a b/edited": "1", "removed": "x"}
 	f.write(committed)
 	must(t, os.Symlink("../kept", filepath.Join(f.root, "a b/link")))
+	must(t, os.Symlink(os.DevNull, filepath.Join(f.root, "link out of the tree")))
 	f.commit("first")
 	f.write(map[string]string{"a b/edited": "2", "new/untracked": "y", "ignored.log": "z"})
 	must(t, os.Remove(filepath.Join(f.root, "removed")))
@@ -57,16 +58,11 @@ func TestCopiesLeaveTheCloneAlone(t *testing.T) {
 }
 
 func TestCopiesRefuse(t *testing.T) {
-	link := func(target string) func(fixture) {
-		return func(f fixture) { must(f.t, os.Symlink(target, filepath.Join(f.root, "link"))) }
-	}
 	for name, tc := range map[string]struct {
 		prepare func(fixture)
 		want    error
 	}{
-		"a link upwards":   {link("../outside"), ErrSymlink},
-		"an absolute link": {link(t.TempDir()), ErrSymlink},
-		"deep folders":     {func(f fixture) { f.write(map[string]string{strings.Repeat("d/", maxDepth+1) + "a": ""}) }, ErrTooLarge},
+		"deep folders": {func(f fixture) { f.write(map[string]string{strings.Repeat("d/", maxDepth+1) + "a": ""}) }, ErrTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

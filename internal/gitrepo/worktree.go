@@ -64,12 +64,6 @@ func (w *workingFiles) add(record string) error {
 		return nil
 	case err != nil:
 		return err
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(w.path(name))
-		if err != nil {
-			return err
-		}
-		return checkSymlink(name, target)
 	case !info.Mode().IsRegular():
 		return nil
 	}

@@ -9,9 +9,19 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-// findCycles returns the objects that wait for each other, as the strongly connected
-// components of dependsOn among those that say they are waiting (Tarjan).
+// findCycles returns the objects that say they are waiting, and wait for each other.
 func findCycles(store *model.Store) sets.Set[model.Ref] {
+	return Cycles(store.FluxObjects, func(ref model.Ref) *model.FluxObject {
+		if o := store.Flux(ref); o != nil && o.Ready.Current && o.Ready.Reason == model.ReasonDependencyNotReady {
+			return o
+		}
+		return nil
+	})
+}
+
+// Cycles returns the members of the strongly connected components of dependsOn (Tarjan).
+// It goes only through the objects that find returns.
+func Cycles(objects []*model.FluxObject, find func(model.Ref) *model.FluxObject) sets.Set[model.Ref] {
 	const finished = math.MaxInt
 	var (
 		members = sets.New[model.Ref]()
@@ -20,8 +30,8 @@ func findCycles(store *model.Store) sets.Set[model.Ref] {
 		visit   func(model.Ref) int
 	)
 	visit = func(ref model.Ref) int {
-		o := store.Flux(ref)
-		if o == nil || o.Suspended || !o.Ready.Current || o.Ready.Reason != model.ReasonDependencyNotReady {
+		o := find(ref)
+		if o == nil || o.Suspended {
 			return finished
 		}
 		if reached, visited := low[ref]; visited {
@@ -44,7 +54,7 @@ func findCycles(store *model.Store) sets.Set[model.Ref] {
 		stack = stack[:depth]
 		return finished
 	}
-	for _, o := range store.FluxObjects {
+	for _, o := range objects {
 		visit(o.Ref)
 	}
 	return members

@@ -25,13 +25,14 @@ const (
 	flagStorageAddr      = "storage-addr"
 	flagAdvertised       = "storage-adv-addr"
 	flagEventsAddr       = "events-addr"
+	flagDefaultAccount   = "default-service-account"
 
 	// FlagStoragePath names the folder that holds artifacts.
 	FlagStoragePath = "storage-path"
 )
 
 var (
-	valuedFlags = []string{flagSelector, flagGates, flagStorageAddr, flagAdvertised, flagEventsAddr, FlagStoragePath}
+	valuedFlags = []string{flagSelector, flagGates, flagStorageAddr, flagAdvertised, flagEventsAddr, flagDefaultAccount, FlagStoragePath}
 
 	flagName = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
 	// electionFlag and lockFlag are how controllers in general spell these.

@@ -75,6 +75,9 @@ func (c *Client) admit(r Request) *model.Error {
 	if r.Rule.Resource != "" && !access.Allows(c.plan, r.Rule) {
 		return r.fail(model.Undeclared, "no rule of this run declares the request")
 	}
+	if r.body != nil && r.Rule.Grants == access.Discovered && !r.dryRun {
+		return r.fail(model.Undeclared, "an object of any kind may be written only as a dry run")
+	}
 	return nil
 }
 
@@ -100,7 +103,7 @@ func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) e
 			answer.result = r.build(c.rest).Do(withReply(ctx, answer))
 			return answer, answer.result.Error()
 		})
-		if err != nil {
+		if err != nil && !(r.dryRun && isRefusal(err)) {
 			failure = r.classify(answer, err)
 		} else if err := decode(answer.result); err != nil {
 			failure = r.fail(model.Failed, "unreadable reply: "+err.Error())

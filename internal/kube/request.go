@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -30,6 +31,7 @@ type Request struct {
 
 	body      []byte
 	keepBytes int64
+	dryRun    bool
 }
 
 // build leaves it to client-go to refuse a name that could steer the request elsewhere.
@@ -38,12 +40,17 @@ func (r Request) build(client *rest.RESTClient) *rest.Request {
 	switch {
 	case r.body == nil:
 		request = client.Get()
+	case r.Rule.Verb == "patch" && r.dryRun:
+		request = client.Patch(types.ApplyPatchType).Body(r.body)
 	case r.Rule.Verb == "patch":
 		request = client.Patch(types.MergePatchType).Body(r.body)
 	default:
 		request = client.Post().SetHeader("Content-Type", "application/json").Body(r.body)
 	}
 	request.MaxRetries(0).SetHeader("Accept", cmp.Or(r.Accept, "application/json, */*"))
+	if r.dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
 	for name, values := range r.Query {
 		for _, value := range values {
 			request.Param(name, value)

@@ -27,7 +27,8 @@ type instance struct {
 	} `json:"distribution"`
 	Components []string `json:"components"`
 	Cluster    struct {
-		Multitenant *bool `json:"multitenant"`
+		Multitenant                 *bool  `json:"multitenant"`
+		TenantDefaultServiceAccount string `json:"tenantDefaultServiceAccount"`
 	} `json:"cluster"`
 	Kustomize struct {
 		Patches []patch `json:"patches"`
@@ -72,6 +73,9 @@ func (f *File) addInstance(in instance, path string, registry *profile.Registry)
 		var args []string
 		if ptr.Deref(in.Cluster.Multitenant, false) && name != profile.SourceController {
 			args = append(args, "--no-cross-namespace-refs=true")
+			if name == profile.KustomizeController || name == model.KindHelmRelease.Controller {
+				args = append(args, "--default-service-account="+cmp.Or(in.Cluster.TenantDefaultServiceAccount, model.DefaultAccount))
+			}
 		}
 		for _, p := range patches {
 			args = append(args, p.argumentsFor(name)...)

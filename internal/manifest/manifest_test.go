@@ -143,7 +143,7 @@ spec:
 	}
 	want := []expect.ManifestController{
 		{Profile: "source-controller", Deployment: "source-controller", Flags: map[string]string{"concurrent": "9", "old": "true"}},
-		{Profile: "helm-controller", Deployment: "helm-controller", Flags: map[string]string{"concurrent": "", "feature-gates": "A=true", "no-cross-namespace-refs": "true"}},
+		{Profile: "helm-controller", Deployment: "helm-controller", Flags: map[string]string{"concurrent": "9", "default-service-account": "default", "feature-gates": "A=true", "no-cross-namespace-refs": "true"}},
 	}
 	if diff := cmp.Diff(want, file.Controllers); diff != "" || file.Version != "2.8.x" {
 		t.Errorf("version %q: %s", file.Version, diff)

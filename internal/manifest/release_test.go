@@ -38,8 +38,8 @@ data:
 		{"the chart's defaults", chart, "2.x helm-controller[] kustomize-controller[] notification-controller[] source-controller[]"},
 		{"a source of the chart", "chartRef: {kind: OCIRepository, name: flux}, " + inline, "2.8.x helm-controller[]"},
 		{"a source that is not given", "chartRef: {kind: OCIRepository, name: flux-instance}, " + inline, "2.8.x helm-controller[]"},
-		{"a ConfigMap", chart + "valuesFrom: [{kind: ConfigMap, name: values}]", "2.7.x kustomize-controller[concurrent no-cross-namespace-refs]"},
-		{"inline values over a ConfigMap", chart + inline + "valuesFrom: [{kind: ConfigMap, name: values}]", "2.8.x helm-controller[concurrent no-cross-namespace-refs]"},
+		{"a ConfigMap", chart + "valuesFrom: [{kind: ConfigMap, name: values}]", "2.7.x kustomize-controller[concurrent default-service-account no-cross-namespace-refs]"},
+		{"inline values over a ConfigMap", chart + inline + "valuesFrom: [{kind: ConfigMap, name: values}]", "2.8.x helm-controller[concurrent default-service-account no-cross-namespace-refs]"},
 		{
 			"one path over inline values",
 			chart + inline + "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: version, targetPath: instance.distribution.version}]",

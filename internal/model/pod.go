@@ -120,6 +120,11 @@ func (p *Pod) Account() Ref {
 // User is the name by which the API server knows the pod's processes.
 func (p *Pod) User() string { return AccountUser(p.Namespace, p.Account().Name) }
 
+// AccountGroups are the groups of the ServiceAccounts of a namespace.
+func AccountGroups(namespace string) []string {
+	return []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + namespace}
+}
+
 // AccountUser is the name by which the API server knows a ServiceAccount.
 func AccountUser(namespace, name string) string {
 	return "system:serviceaccount:" + namespace + ":" + name

@@ -21,7 +21,8 @@ type markdown struct{ *page }
 
 func (m markdown) report(r *verify.Report) {
 	m.heading(r.Verdict, headline(r))
-	if len(r.Controllers) > 0 {
+	m.changes(r)
+	if len(r.Controllers) > 0 && !judgesOnlyChange(r) {
 		m.table(controllerTable(r))
 	}
 	if r.Managed != nil {

@@ -22,7 +22,10 @@ const (
 
 func (p *page) report(r *verify.Report) {
 	p.line("%s\n", headline(r))
+	p.changes(r)
 	switch {
+	case judgesOnlyChange(r):
+		p.causes(r)
 	case r.Managed != nil:
 		p.managed(r)
 	case r.Expected.Objects:
@@ -51,6 +54,7 @@ func leftOut(r *verify.Report) []string {
 	if len(r.Waiting) > 0 {
 		notes = append(notes, "Still in progress when the run ended: "+few(r.Waiting)+".")
 	}
+	notes = append(notes, changeNotes(r.Comparison)...)
 	for _, check := range r.Checks {
 		if check.Status == verify.StatusSkipped && strings.HasPrefix(check.Subject, "Namespace/") {
 			skipped = append(skipped, check.ID)
@@ -199,6 +203,8 @@ func outcome(r *verify.Report) string {
 	case r.Verdict != verify.Pass || !verifiesFlux(r):
 	case want.Saving:
 		line += ": the baseline is saved"
+	case want.Merge:
+		line += ": nothing that was checked stands in the way of this change"
 	case want.Kubernetes != "":
 		line += ": nothing that was checked stands in the way of Kubernetes " + want.Kubernetes
 	case want.UpgradeTo != "":

@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
@@ -23,6 +24,8 @@ type Facts struct {
 	Objects *objects.Set
 	// Estate is set beside Install for --managed and for a preflight.
 	Estate *estate.Estate
+	// Change is nil unless a clone shows what the change is.
+	Change *model.Change
 }
 
 // Judge has the rules that a run's expectations call for.
@@ -44,8 +47,12 @@ type Judgement struct {
 
 // New picks the rules.
 func New(want *expect.Expectations, registry *profile.Registry) *Judge {
-	if want.Wait != nil {
-		j := newJudge(waiting, want, registry)
+	if want.Wait != nil || want.Change.IsAlone() {
+		table := predicting
+		if want.Wait != nil {
+			table = waiting
+		}
+		j := newJudge(table, want, registry)
 		j.engine.Skip = nil
 		return j
 	}
@@ -82,7 +89,7 @@ func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
 		own.Root, own.Source = model.Read[*model.FluxObject]{}, model.Read[*model.FluxObject]{}
 		return j.tenant.Step(last, &own)
 	}
-	var next Judgement
+	next := Judgement{Facts: Facts{Change: cmp.Or(s.Change, last.Change)}}
 	if j.want.Wait != nil {
 		next.Objects = objects.NewSet(j.want.Wait, s)
 	} else {

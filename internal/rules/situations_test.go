@@ -26,7 +26,7 @@ type situation struct {
 func situations() []situation {
 	return slices.Concat(componentSituations, podSituations, leaseSituations, probeSituations,
 		versionSituations, serviceSituations, syncSituations, neighbourSituations, waitSituations, permissionSituations, revisionSituations,
-		estateSituations, baselineSituations, deliverySituations, appliedSituations, arrivalSituations, upgradeSituations, addonSituations)
+		estateSituations, predictionSituations, commitSituations, baselineSituations, deliverySituations, appliedSituations, arrivalSituations, upgradeSituations, addonSituations)
 }
 
 // summarise gives the verdict, the root causes, and the warnings with a ~.

@@ -1,7 +1,11 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/changes"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/controller"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
@@ -17,7 +21,7 @@ import (
 // it applies. Their order does not matter.
 
 // verifying is for Flux and its add-ons.
-var verifying = []row{
+var verifying = slices.Concat(onChange, []row{
 	always(reads.Access, func(f *Facts) reads.Input { return f.Install.Reads() }),
 	always(flux.Presence, installed),
 
@@ -57,6 +61,7 @@ var verifying = []row{
 	always(estate.Reconcile, managed).only(func(w *want) bool { return w.ReconcileAll }),
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),
+	always(estate.Dropped, managed).only(func(w *want) bool { return manages(w) && w.Change != nil }),
 	always(estate.Arrivals, managed).only(manages),
 
 	unlessSkipped(upgrade.Target, managed).only(upgradesFlux),
@@ -68,7 +73,28 @@ var verifying = []row{
 	always(upgrade.SuspendedSources, managed).only(upgradesFlux),
 	always(upgrade.Kubernetes, managed).only(upgradesKubernetes),
 	always(upgrade.KubernetesAPIs, managed).only(upgradesKubernetes),
+})
+
+// onChange is for any run that reads the change from a clone.
+var onChange = []row{
+	always(changes.Known, changed).only(func(w *want) bool { return w.Change != nil }),
+	always(changes.Reviews, changed).only(predicts),
+	always(changes.DryRuns, changed).only(func(w *want) bool { return predicts(w) && w.Change.DryRun != expect.DryRunClient }),
 }
+
+// predicting is for the preflight of a change alone. The change itself may be an upgrade of Flux.
+var predicting = slices.Concat(onChange, []row{
+	always(reads.Access, func(f *Facts) reads.Input { return f.Install.Reads() }),
+	always(flux.Presence, installed),
+
+	always(estate.Listed, managed).only(upgradesFlux),
+	always(upgrade.Target, managed).only(upgradesFlux),
+	always(upgrade.Stored, managed).only(upgradesFlux),
+	always(upgrade.FluxAPIs, managed).only(upgradesFlux),
+	always(upgrade.Changes, managed).only(upgradesFlux),
+	always(upgrade.Arguments, managed).only(upgradesFlux),
+	always(upgrade.SuspendedSources, managed).only(upgradesFlux),
+})
 
 // waiting is for the wait command.
 var waiting = []row{
@@ -81,12 +107,14 @@ func found(f *Facts) *objects.Set          { return f.Objects }
 func installed(f *Facts) *flux.Install     { return f.Install }
 func controllers(f *Facts) *controller.Set { return f.Install.Set }
 
+func changed(f *Facts) *model.Change  { return f.Change }
 func managed(f *Facts) *estate.Estate { return f.Estate }
 
 func manages(w *want) bool            { return w.Managed != nil }
 func upgradesFlux(w *want) bool       { return preflight(w) && w.Upgrade.To != "" }
 func upgradesKubernetes(w *want) bool { return w.Upgrade.KubernetesTarget() != "" }
 func readsEstate(w *want) bool        { return manages(w) || preflight(w) }
+func predicts(w *want) bool           { return w.Change.Predicts() }
 func preflight(w *want) bool          { return w.Upgrade != nil }
 
 type want = expect.Expectations

@@ -10,7 +10,6 @@ import (
 	"io"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -35,7 +34,10 @@ var ErrSyntax = errors.New("a document is not valid")
 
 // Budget counts what a set of inputs has used of the limits. Its zero value is
 // ready, and it is not safe for concurrent use.
-type Budget struct{ bytes, values, aliasBytes int }
+type Budget struct {
+	bytes, values int
+	aliases       Aliases
+}
 
 // Read returns an input as UTF-8 that is safe to parse.
 func (b *Budget) Read(r io.Reader) ([]byte, error) {
@@ -57,24 +59,22 @@ func (b *Budget) Read(r io.Reader) ([]byte, error) {
 // Admit measures YAML or JSON before a parser that has no limits sees it. It is
 // for text that did not come through Read, such as a patch held in a string.
 func (b *Budget) Admit(content []byte) error {
-	if b.values += countValues(content); b.values > maxValues {
+	if b.values += CountValues(content); b.values > maxValues {
 		return fmt.Errorf("the input has more than %d values", maxValues)
 	}
 	for document := range bytes.SplitSeq(skipJSON(content), []byte("\n---")) {
-		if len(document) > maxDocumentBytes || countValues(document) > maxDocumentValues {
+		if len(document) > maxDocumentBytes || CountValues(document) > maxDocumentValues {
 			return fmt.Errorf("a YAML document has more than %d MiB or %d values", maxDocumentBytes>>20, maxDocumentValues)
 		}
-		if bytes.ContainsRune(document, '&') && bytes.ContainsRune(document, '*') {
-			if err := b.admitAliases(document); err != nil {
-				return err
-			}
+		if err := b.aliases.add(document); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// countValues counts the marks that can introduce a value, so it errs on the high side.
-func countValues(content []byte) int {
+// CountValues counts the marks that can introduce a value, so it errs on the high side.
+func CountValues(content []byte) int {
 	count := 0
 	for _, mark := range []string{":", ",", "[", "{", "?", "- ", "-\t", "-\r", "-\n"} {
 		count += bytes.Count(content, []byte(mark))
@@ -92,36 +92,4 @@ func skipJSON(content []byte) []byte {
 		end = decoder.InputOffset()
 	}
 	return content[end:]
-}
-
-func (b *Budget) admitAliases(content []byte) error {
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("%w: %w", ErrSyntax, err)
-		case !b.expand(&document, false):
-			return fmt.Errorf("YAML aliases expand to more than %d MiB", maxAliasBytes>>20)
-		}
-	}
-}
-
-// expand stops at the limit, so it ends even if an alias holds itself.
-func (b *Budget) expand(node *yaml.Node, repeated bool) bool {
-	if repeated {
-		if b.aliasBytes += bytesPerValue + len(node.Value); b.aliasBytes > maxAliasBytes {
-			return false
-		}
-	}
-	if node.Alias != nil {
-		return b.expand(node.Alias, true)
-	}
-	for _, child := range node.Content {
-		if !b.expand(child, repeated) {
-			return false
-		}
-	}
-	return true
 }

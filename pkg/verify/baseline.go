@@ -35,7 +35,7 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 // Options.Timeout is how long objects in progress, and faults that may mend, are given. The baseline is nil
 // unless the verdict is Pass, which takes a reading with no gap.
 func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*Baseline, *Report, error) {
-	if options.Baseline != nil || options.Strict {
+	if options.Baseline != nil || options.Since != "" || options.Strict {
 		return nil, nil, errors.New("a baseline cannot be taken against another, or strictly")
 	}
 	options.Managed, options.NoPodUptime = true, true
@@ -66,7 +66,7 @@ func (b *Baseline) WriteTo(w io.Writer) (int64, error) {
 }
 
 func (o *Options) scope() *expect.Scope {
-	if !o.Managed && o.Baseline == nil && !o.ReconcileAll {
+	if !o.Managed && o.Baseline == nil && !o.ReconcileAll && o.Since == "" {
 		return nil
 	}
 	return &expect.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}

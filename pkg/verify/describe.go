@@ -53,6 +53,9 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 	if endedBy != EndedByInterrupt && out.Verdict != verdict.Unknown {
 		r.Verdict = Verdict(out.Verdict)
 	}
+	if out.Change != nil {
+		r.Changes, r.Comparison = describeChange(out.Change)
+	}
 	in := s.judged.Install
 	if in == nil {
 		return r
@@ -101,6 +104,9 @@ func (s *session) expected() Expected {
 		Components: slices.Sorted(slices.Values(slices.Concat(want.Components, want.ExtraComponents))),
 		Addons:     slices.Sorted(slices.Values(want.Addons)),
 		Saving:     want.Saving != nil, Objects: len(want.Wait) > 0, Reconcile: want.Reconcile, StableForSeconds: want.StableFor.Seconds(),
+	}
+	if want.Change != nil {
+		expected.Merge, expected.Since = want.Change.Predicts(), want.Change.Since
 	}
 	if want.Upgrade != nil {
 		expected.UpgradeTo, expected.Kubernetes = want.Upgrade.To, want.Upgrade.Kubernetes
@@ -155,7 +161,7 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 // names shortens subjects. Among all that Flux manages a name alone is ambiguous, so there they keep more.
 func names(subjects []string, check verdict.Check) string {
 	switch {
-	case check != cause.Managed && check != cause.Workloads:
+	case check != cause.Managed && check != cause.Workloads && check != cause.Change:
 		return enumerate(distinct(each(subjects, path.Base)))
 	case len(subjects) == 1:
 		return subjects[0]

@@ -47,6 +47,15 @@ type Options struct {
 	// Repo is the folder of a local clone. With it, ExpectRevision also accepts any
 	// applied commit that contains the expected one. It needs the git program.
 	Repo string
+	// SourceRepos are further clones. Repo stands for the root's source, and every source with its URL and ref.
+	SourceRepos []SourceRepo
+	// Preflight judges what the clones' working trees will do once they are merged. Unless other
+	// options ask about Flux, how that works today is not judged. Building may outlast Timeout.
+	Preflight bool
+	DryRun    DryRun
+	// Since judges what the commits from this revision of the first clone to its HEAD change. It
+	// implies Managed, and that HEAD as ExpectRevision. A fault in what they leave alone only warns.
+	Since string
 	// RepoIsGuess says that the user did not name Repo. It is then used only if it holds ExpectRevision.
 	RepoIsGuess bool
 	// Manifests should be running or, with UpgradeTo, are those of the target.
@@ -104,7 +113,7 @@ func (o *Options) expectations() *expect.Expectations {
 		Namespace:  cmp.Or(o.Namespace, DefaultNamespace),
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Profiles.orEmbedded().WithParts(o.Addons),
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
-		Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
+		Change: o.change(), Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
 		Managed: o.scope(), HasBaseline: o.Baseline != nil, InFleet: o.InFleet, Wait: o.queries(),
 		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}

@@ -58,6 +58,9 @@ type Report struct {
 	Controllers     []Controller `json:"controllers"`
 	// Managed is nil unless what Flux manages was judged.
 	Managed *Managed `json:"managed,omitempty"`
+	// Changes and Comparison are nil unless the change was read from a clone.
+	Changes    []Change    `json:"changes,omitzero"`
+	Comparison *Comparison `json:"comparison,omitempty"`
 	// Causes holds root causes only, the most fundamental first.
 	Causes   []Cause `json:"causes"`
 	Warnings []Cause `json:"warnings"`
@@ -100,6 +103,9 @@ type Expected struct {
 	UpgradeTo        string   `json:"upgradeTo,omitempty"`
 	// Kubernetes is the version that a preflight asked about.
 	Kubernetes string `json:"kubernetes,omitempty"`
+	// Merge is set for the preflight of a clone, and Since is the commit before a merged change.
+	Merge bool   `json:"merge,omitempty"`
+	Since string `json:"since,omitempty"`
 	// Saving is set while a baseline is taken.
 	Saving bool `json:"saving,omitempty"`
 	// Objects is set for a wait on objects. The report then says nothing of Flux.

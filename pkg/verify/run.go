@@ -9,10 +9,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change"
 	"github.com/fluxverify/kubectl-fluxverify/internal/collect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
@@ -36,19 +38,15 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *exp
 	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
-	r := &run{session: newSession(want, options.Profiles.orEmbedded(), options.Caller, time.Now()), options: options, interrupted: ctx.Err}
-	client, err := kube.NewClient(config, r.judge.Plan())
-	if err != nil {
-		return nil, nil, fmt.Errorf("the cluster's configuration is not usable: %w", err)
-	}
-	if r.collector, err = r.newCollector(ctx, client); err != nil {
+	r := &run{session: session{want: want, caller: options.Caller, startedAt: time.Now()}, options: options, interrupted: ctx.Err}
+	if err := r.prepare(ctx, config); err != nil {
 		return nil, nil, err
 	}
 	if options.Record != nil {
 		r.recorder = recording.NewWriter(options.Record, recording.Header{StartedAt: r.startedAt.UTC(), Context: r.caller.Context, Expectations: *want})
 	}
 
-	interrupted := waiters.Poller{Timeout: options.Timeout, Requests: client.Sent}.Poll(ctx, r) != nil
+	interrupted := waiters.Poller{Timeout: r.options.Timeout, Requests: r.requests}.Poll(ctx, r) != nil
 	if err := r.collector.ErrAnotherCluster(); err != nil {
 		return nil, nil, fmt.Errorf("cannot verify the context %q: %w", r.caller.Context, err)
 	}
@@ -57,21 +55,57 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *exp
 	return &r.session, r.report(Ending(end.By), end.Duration), r.recorder.Err()
 }
 
-func (r *run) newCollector(ctx context.Context, client *kube.Client) (_ *collect.Collector, err error) {
+// prepare does all that comes before the first reading, and completes the expectations with what the clones show.
+func (r *run) prepare(ctx context.Context, config *rest.Config) (err error) {
+	var clones []change.Clone
+	folder := r.options.Repo
+	if r.want.Change != nil || len(r.options.SourceRepos) > 0 {
+		switch clones, err = r.options.openClones(ctx, r.want); {
+		case err == nil:
+			folder = clones[0].Root()
+		case r.want.Change.Predicts() || r.want.Change.HasSince() || r.options.ExpectRevision == "" || len(r.options.SourceRepos) > 0:
+			return err
+		default:
+			// A baseline can do without the change, and a bare clone can still tell which commit contains which.
+			r.want.Change = nil
+		}
+	}
+	if err := r.connect(ctx, config, folder); err != nil || r.want.Change == nil {
+		return err
+	}
+	upgrade, err := r.readChange(ctx, clones)
+	if err == nil && upgrade != nil {
+		expectUpgrade(r.want, upgrade)
+		err = r.connect(ctx, config, folder)
+	}
+	// What the change cost is no reason to put off a reading.
+	sent, before := r.requests, r.requests()
+	r.requests = func() int64 { return sent() - before }
+	return err
+}
+
+// connect picks the rules, and makes a collector that is held to what they declare.
+func (r *run) connect(ctx context.Context, cluster *rest.Config, clone string) error {
+	r.session = newSession(r.want, r.options.Profiles.orEmbedded(), r.caller, r.startedAt)
 	config := collect.Config{Want: r.want, Registry: r.options.Profiles.orEmbedded(), Plan: r.judge.Plan()}
+	client, err := kube.NewClient(cluster, config.Plan)
+	if err != nil {
+		return fmt.Errorf("the cluster's configuration is not usable: %w", err)
+	}
 	if r.want.Manifests != nil {
 		config.Manifests = r.options.Manifests.file
 	}
 	if r.options.Baseline != nil {
 		config.Baseline = &r.options.Baseline.file
 	}
-	if r.options.Repo != "" {
-		if config.Repo, err = gitrepo.Open(ctx, r.options.Repo, r.want.Revision); r.options.RepoIsGuess {
+	if clone != "" && r.want.Revision != "" {
+		if config.Repo, err = gitrepo.Open(ctx, clone, r.want.Revision); r.options.RepoIsGuess {
 			err = nil
 		}
 		r.want.HasRepo = config.Repo != nil
 	}
-	return collect.New(client, config), err
+	r.collector, r.requests = collect.New(client, config), client.Sent
+	return err
 }
 
 // run is the Poller's Reader: it has the collector read, and the judge say what that means.
@@ -80,6 +114,9 @@ type run struct {
 	options   Options
 	collector *collect.Collector
 	recorder  *recording.Writer
+	requests  func() int64
+	// change is nil unless it is read from a clone.
+	change *model.Change
 	// interrupted reports whether the caller has given up.
 	interrupted func() error
 }
@@ -88,6 +125,9 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 	s := r.collector.Read(ctx, reading, r.judged.Unmet())
 	if r.collector.ErrAnotherCluster() != nil {
 		return waiters.Next{Done: true}
+	}
+	if r.last == nil {
+		s.Change = r.change
 	}
 	judged := r.judge.Step(r.judged, s)
 	for i := 0; i < maxExplanations && len(judged.Needs) > 0; i++ {
@@ -122,7 +162,7 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 // Changed watches the evidence behind the first cause. A pass needs that cause
 // gone, so there is no need to watch the others.
 func (r *run) Changed(ctx context.Context) bool {
-	if len(r.judged.Causes) == 0 {
+	if len(r.judged.Causes) == 0 || r.judged.Causes[0].Roots[0].Check == cause.Change {
 		return false
 	}
 	return r.collector.Changed(ctx, r.last, r.judged.Causes[0].Roots[0].Row)

@@ -18,7 +18,7 @@ import (
 
 // Validate returns the error that Run would, without needing a cluster.
 func (o *Options) Validate() error {
-	return cmp.Or(o.validateObjects(), o.validateScope(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateVersions())
+	return cmp.Or(o.validateObjects(), o.validateScope(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateChange(), o.validateVersions())
 }
 
 func (o *Options) validateNames() error {
@@ -84,11 +84,8 @@ func (o *Options) validateSync() error {
 	if o.Sync != "" && (len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return len(validation.IsDNS1123Subdomain(part)) > 0 })) {
 		return fmt.Errorf("the sync %q is not of the form [NAMESPACE/]NAME", o.Sync)
 	}
-	if want := o.expectations(); want.Skips(cause.Sync) && (o.ExpectRevision != "" || want.Reconcile) {
+	if want := o.expectations(); want.Skips(cause.Sync) && !o.Preflight && (o.ExpectRevision != "" || o.Since != "" || want.Reconcile) {
 		return errors.New("a revision or a reconcile cannot be required when the sync is left out")
-	}
-	if o.Repo != "" && o.ExpectRevision == "" {
-		return errors.New("a clone is of use only with an expected revision")
 	}
 	if o.ExpectRevision != "" {
 		if _, err := profile.ParseRevision(o.ExpectRevision); err != nil {

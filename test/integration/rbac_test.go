@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +72,10 @@ func (c *cluster) applyRoles(user, manifests string) {
 			meta = object.ObjectMeta
 			defer c.awaitAnswer(true, user, metav1.NamespaceAll, object.Rules[0])
 		case *rbacv1.ClusterRoleBinding:
+			meta = object.ObjectMeta
+		case *admissionv1.ValidatingAdmissionPolicy:
+			meta = object.ObjectMeta
+		case *admissionv1.ValidatingAdmissionPolicyBinding:
 			meta = object.ObjectMeta
 		default:
 			c.t.Fatalf("rbac printed a %T", object)

@@ -4,6 +4,8 @@
 # usage: flux.sh bootstrap NAMESPACE <MANIFESTS  commit the manifests, apply them, and create the root sync
 #        flux.sh push NAMESPACE <MANIFESTS       only commit them; prints the commit
 #        flux.sh with COMMAND...                 bootstrap flux-system, wait until it works, and run the command
+#
+# If CLONE names a Git repository, each commit is a real one there, with the manifests in cluster.yaml.
 set -euo pipefail
 # shellcheck source=test/node/common.sh
 source "$(dirname "$0")/common.sh"
@@ -15,10 +17,18 @@ root_sync() { # NAMESPACE
 }
 
 push() { # NAMESPACE
-  local repository=$FLUXVERIFY_NODE/git/$1 commit
-  commit=$(openssl rand -hex 20)
+  local repository=$FLUXVERIFY_NODE/git/$1 commit manifests
+  manifests=$(cat; root_sync "$1")
+  if [[ -n ${CLONE:-} ]]; then
+    echo "$manifests" >"$CLONE/cluster.yaml"
+    git -C "$CLONE" add cluster.yaml
+    git -C "$CLONE" -c user.name=demo -c user.email=demo@example.com commit --quiet --no-gpg-sign --message "Change the cluster"
+    commit=$(git -C "$CLONE" rev-parse HEAD)
+  else
+    commit=$(openssl rand -hex 20)
+  fi
   mkdir -p "$repository"
-  { cat; root_sync "$1"; } >"$repository/$commit.yaml"
+  echo "$manifests" >"$repository/$commit.yaml"
   echo "$commit" >"$repository/HEAD.new"
   mv "$repository/HEAD.new" "$repository/HEAD"
   echo "$commit"

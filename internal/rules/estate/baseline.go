@@ -61,6 +61,11 @@ var Timeliness = verdict.Rule[*Estate]{
 func (e *Estate) weight(f verdict.Finding) verdict.Weight {
 	was, known := e.before[f.Subject]
 	switch {
+	// With no baseline, the commits tell: what they leave alone cannot have been broken by them.
+	case e.Before == nil && e.Want.Change.HasSince() && !e.isOfChange(f.Subject):
+		return verdict.Advisory
+	case e.Before == nil && e.Want.Change.HasSince() && !e.commits.written.Has(f.Subject):
+		return max(f.Weight, verdict.Inherited)
 	case e.Before == nil:
 		return verdict.Required
 	case !known && e.couldNote(f.Subject):

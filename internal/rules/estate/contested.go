@@ -61,7 +61,7 @@ func (e *Estate) contest(f verdict.Finding, owners []*model.FluxObject, before s
 		return f.WithStatus(verdict.Warn)
 	case e.Want.HasBaseline && e.Before == nil:
 		return f.WithStatus(verdict.Unknown).Tentative()
-	case e.Before != nil && (!isNew || !e.Before.NotesFaults), e.Want.Saving != nil:
+	case e.Before != nil && (!isNew || !e.Before.NotesFaults), e.Want.Saving != nil, e.Before == nil && e.knowsBefore() && !e.isOfChange(f.Subject):
 		return f.WithStatus(verdict.Warn)
 	case moving:
 		f.Status, f.Weight = verdict.Unknown, verdict.Inherited

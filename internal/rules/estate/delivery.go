@@ -28,7 +28,6 @@ var Delivery = verdict.Rule[*Estate]{
 				works.Insert(f.Subject)
 			}
 		}
-		touches := e.touches()
 		for _, o := range e.FluxObjects {
 			if e.LeftOut(o.Ref) || e.IsRoot(o.Ref) || o.Deleting {
 				continue
@@ -39,7 +38,7 @@ var Delivery = verdict.Rule[*Estate]{
 			}
 			f := r.About(o.Ref).WithCode(cause.NotDelivered, "%s %s", o.Ref, why)
 			f.Group, f.Origin = verdict.Topic("delivery to "+o.String()), e.Origin(e.Parent(o.Ref))
-			touched, known := touches[o.Ref]
+			touched, known := e.commits.touches[o.Ref]
 			oldFault, isExcused := excused[o.Ref]
 			switch {
 			case o.Suspended:

@@ -31,6 +31,7 @@ type Estate struct {
 	Change *model.Change
 
 	before  map[model.Ref]model.BaselineObject
+	commits commits
 	ignored *expect.Patterns
 	// valuesWritten is keyed by ConfigMap.
 	valuesWritten map[model.Ref]model.Read[time.Time]
@@ -81,6 +82,7 @@ func New(last *Estate, in *flux.Install) *Estate {
 			}
 		}
 	}
+	e.commits = e.indexCommits()
 	e.changing = e.aboutToChange()
 	return e
 }

@@ -116,6 +116,9 @@ var ownSpecCodes = []*verdict.Code{cause.ObjectMissing, cause.DependencyCycle, c
 
 // originOf is where the faulty field is.
 func (e *Estate) originOf(f verdict.Finding) string {
+	if file := e.commits.files[f.Subject]; file != "" && !f.Subject.Is(model.KindKustomization) {
+		return file
+	}
 	inOwnSpec := slices.Contains(ownSpecCodes, f.Code) || strings.Contains(f.Message, "kustomization path not found")
 	if parent := e.parentOf(f.Subject); inOwnSpec && parent.Name != "" {
 		return e.Origin(parent)

@@ -103,7 +103,7 @@ func (e *Estate) stateOf(f, root verdict.Finding, isRoot bool) (State, model.Bas
 	if o := e.Store.Flux(f.Subject); o != nil && o.Ready.Status == model.True && root.Check != cause.Managed && root.Check != cause.Workloads {
 		saved = model.WasWorking
 	}
-	if e.Before != nil && f.Weight == verdict.Advisory {
+	if e.knowsBefore() && f.Weight == verdict.Advisory {
 		state = BrokenBefore
 	}
 	return state, saved

@@ -27,7 +27,7 @@ var Vanished = verdict.Rule[*Estate]{
 		for ref, was := range e.before {
 			kind := model.KindOf(ref)
 			o := e.Store.Flux(ref)
-			if !kind.IsFlux() || (o != nil && !o.Deleting) || !e.WasRead(ref) || e.LeftOut(ref) || e.wasRetired(was) || e.wasRenamed(was, repositories) {
+			if !kind.IsFlux() || (o != nil && !o.Deleting) || !e.WasRead(ref) || e.LeftOut(ref) || e.commits.accountsForRemoval(ref) || e.wasRetired(was) || e.wasRenamed(was, repositories) {
 				continue
 			}
 			f := r.About(ref).WithCode(cause.ObjectVanished, "%s is gone", ref).DependingOn(e.LackingAPIs(kind.Controller)...)
@@ -74,7 +74,7 @@ func (e *Estate) wasRetired(was model.BaselineObject) bool {
 		if was, known = e.before[was.Parent]; !known {
 			break
 		}
-		if e.ignored.Match(was.Ref) {
+		if e.ignored.Match(was.Ref) || e.commits.accountsForRemoval(was.Ref) {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -44,6 +45,10 @@ func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Findi
 			flags = append(flags, "--reconcile", "--sync="+root.Name, "--source="+root.Source.Name)
 		}
 		switch {
+		case in.Want.Change.Predicts() && (request.Verb == "patch" || (request.Verb == "create" && request.Resource != access.CreateReview.GroupResource())):
+			flags = append(flags, "--dry-run")
+		case in.Want.Change.Predicts() && request.Namespace != in.Want.Namespace:
+			flags = append(flags, "--dry-run=client")
 		case in.readsEstate(request):
 			flags = append(flags, "--managed")
 		case request.Namespace == in.Want.Namespace:
@@ -55,6 +60,9 @@ func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Findi
 		if user := deniedUser.FindStringSubmatch(err.Message); user != nil {
 			binding = bindingTo(user[1], user[2])
 		}
+	}
+	if slices.Contains(flags, "--dry-run") {
+		flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "--dry-run=client" })
 	}
 	f = f.WithCommand(slices.Concat([]string{verdict.Self, "rbac", "-n", namespace}, sortedSet(flags), binding)...)
 	if in.Flux.Owners.Err.Has(model.Forbidden) {

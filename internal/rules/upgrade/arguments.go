@@ -102,6 +102,10 @@ func (e checker) checkArguments() {
 }
 
 func (e checker) checkCoverage() {
+	// A clone shows tomorrow's objects too, so its predictions say this better, unless -f or -k has other manifests.
+	if e.Want.Change.Predicts() && !e.Want.Change.BesideManifests {
+		return
+	}
 	after := e.tomorrow()
 	for _, o := range e.active() {
 		kind := model.KindOf(o.Ref)

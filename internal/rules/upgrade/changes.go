@@ -33,11 +33,16 @@ func (e checker) checkChanges() {
 			continue
 		}
 		for _, o := range e.active() {
-			if change.Touches(o.Kind, o.Fields) {
+			if change.Touches(o.Kind, o.Fields) && (change.UnlessGate != install.GateStrictSubstitutions || !e.wasBuilt(o.Ref)) {
 				f := e.About(o.Ref).WithCode(cause.BehaviourChanged, "%s", change.Summary).WithEvidence(onlyPossible, change.Source).WithAdvice(change.Advice)
 				f.Origin = e.Origin(o.Ref)
 				e.Add(f)
 			}
 		}
 	}
+}
+
+// wasBuilt reports whether a build from a clone has shown what a Kustomization's variables come to.
+func (e checker) wasBuilt(kustomization model.Ref) bool {
+	return e.Estate.Change != nil && slices.Contains(e.Estate.Change.Built, kustomization)
 }

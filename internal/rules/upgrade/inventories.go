@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
@@ -67,6 +69,15 @@ func (e checker) checkKubernetesAPIs() {
 // that, as the API server converts them.
 func (e checker) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
 	var blind []string
+	changed := sets.New[model.Ref]()
+	for _, c := range ptr.Deref(e.Estate.Change, model.Change{}).Objects {
+		changed.Insert(c.Subject)
+		if api := (model.Entry{Ref: c.Subject, Version: c.Version}).GroupVersionKind(); c.Version != "" && whyGone(api) != "" {
+			f := e.About(c.Subject).WithCode(cause.APIRemoved, "%s would apply %s as %s, which %s", c.By, c.Subject, api.GroupVersion(), whyGone(api))
+			f.Origin = c.Origin
+			e.Add(f)
+		}
+	}
 	for _, o := range e.FluxObjects {
 		if o.Remote {
 			continue
@@ -76,7 +87,7 @@ func (e checker) checkInventories(dropsAny bool, whyGone func(schema.GroupVersio
 		}
 		for _, entry := range o.Entries() {
 			api := entry.GroupVersionKind()
-			if why := whyGone(api); why != "" {
+			if why := whyGone(api); why != "" && !changed.Has(entry.Ref) {
 				f := e.About(entry.Ref).WithCode(cause.APIRemoved, "%s applies %s as %s, which %s", o.Ref, entry.Ref, api.GroupVersion(), why)
 				f.Origin = e.Origin(o.Ref)
 				e.Add(f)

@@ -85,9 +85,9 @@ func Upgrades(r Request) bool { return r.Upgrade }
 func Faulted(r Request) bool { return r.Faulted }
 
 // Writes matches requests that could change the cluster. A port-forward and an
-// access review are POSTs, but change nothing.
+// access review are POSTs, but change nothing, and nor does a dry run.
 func Writes(r Request) bool {
-	return r.Method != http.MethodGet && r.Resource != "pods/portforward" && r.Resource != "subjectaccessreviews"
+	return r.Method != http.MethodGet && r.Resource != "pods/portforward" && r.Resource != "subjectaccessreviews" && r.Query.Get("dryRun") != "All"
 }
 
 // Resource matches requests for a resource, such as "pods" or "pods/proxy".

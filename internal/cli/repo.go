@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+)
+
+func (v *verifyCommand) addRepoFlag(command *cobra.Command, usage string) {
+	command.Flags().StringArrayVar(&v.repos, "repo", nil, usage+", as DIR for the root's source or NAMESPACE/NAME=DIR for another; repeats")
+	must(command.MarkFlagDirname("repo"))
+}
+
+// completeRepos takes a folder that exists for a bare clone, even if its name has an equals sign.
+func (v *verifyCommand) completeRepos() error {
+	o := &v.options
+	for _, value := range v.repos {
+		source, dir, named := strings.Cut(value, "=")
+		switch _, err := os.Stat(value); {
+		case named && err != nil:
+			o.SourceRepos = append(o.SourceRepos, verify.SourceRepo{Source: source, Dir: dir})
+		case o.Repo != "" && o.Repo != value:
+			return fmt.Errorf("--repo was already given as %q; name the source of each further clone, as NAMESPACE/NAME=DIR", o.Repo)
+		default:
+			o.Repo = value
+		}
+	}
+	return nil
+}

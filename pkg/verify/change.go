@@ -1,0 +1,150 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change"
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// SourceRepo is a local clone that stands for one source, of any kind.
+type SourceRepo struct {
+	// Source is NAMESPACE/NAME.
+	Source string
+	Dir    string
+}
+
+// DryRun says whether Options.Preflight may send objects to the API server. A dry run changes nothing.
+type DryRun string
+
+// The modes of a dry run.
+const (
+	// DryRunAuto sends what the caller may, and names the rest as not checked. It is the default.
+	DryRunAuto = DryRun(expect.DryRunAuto)
+	// DryRunServer makes a run inconclusive if the caller may not.
+	DryRunServer = DryRun(expect.DryRunServer)
+	// DryRunClient sends only reads and access reviews.
+	DryRunClient = DryRun(expect.DryRunClient)
+)
+
+// repos returns all clones, the main one first.
+func (o *Options) repos() []SourceRepo {
+	if o.Repo == "" {
+		return o.SourceRepos
+	}
+	return slices.Concat([]SourceRepo{{Dir: o.Repo}}, o.SourceRepos)
+}
+
+// change is nil unless there is a clone, and a way to know what came before.
+func (o *Options) change() *expect.Change {
+	switch {
+	case o.Preflight:
+		alone := o.UpgradeTo == "" && o.UpgradeKubernetesTo == "" && o.Manifests == nil && len(o.Addons)+len(o.Components)+len(o.ExtraComponents) == 0
+		return &expect.Change{DryRun: expect.DryRun(cmp.Or(o.DryRun, DryRunAuto)), Alone: alone, BesideManifests: o.Manifests != nil}
+	case o.Since != "", o.Baseline != nil && len(o.repos()) > 0:
+		return &expect.Change{Since: o.Since}
+	default:
+		return nil
+	}
+}
+
+func (o *Options) validateChange() error {
+	seen := map[string]bool{}
+	for _, repo := range o.SourceRepos {
+		if !isNamespacedName(repo.Source) || repo.Dir == "" {
+			return fmt.Errorf("%q is not of the form NAMESPACE/NAME=DIR", repo.Source+"="+repo.Dir)
+		} else if seen[repo.Source] {
+			return fmt.Errorf("the source %s is given two clones", repo.Source)
+		}
+		seen[repo.Source] = true
+	}
+	switch {
+	case len(o.repos()) == 0 && (o.Preflight || o.Since != ""):
+		return errors.New("a change cannot be read without a clone; pass --repo")
+	case len(o.repos()) > 0 && o.ExpectRevision == "" && o.change() == nil:
+		return errors.New("a clone is of use only with an expected revision, --since or a baseline")
+	case o.DryRun != "" && !o.Preflight:
+		return errors.New("a dry run is of use only in the preflight of a clone")
+	case o.Preflight && (o.scope() != nil || o.ExpectRevision != "" || o.Reconcile):
+		return errors.New("a preflight judges a change that is yet to be merged, and cannot wait for one")
+	case o.change() != nil && !o.RepoIsGuess && (o.Sync == expect.None || slices.Contains(o.Components, expect.None)):
+		return errors.New("a change cannot be read when the sync is left out")
+	}
+	return allAmong("dry run", []string{string(cmp.Or(o.DryRun, DryRunAuto))}, []string{string(DryRunAuto), string(DryRunServer), string(DryRunClient)})
+}
+
+// openClones puts commits in place of the names in the expectations, and returns the clone that holds the expected one first.
+func (o *Options) openClones(ctx context.Context, want *expect.Expectations) (clones []change.Clone, err error) {
+	for _, repo := range o.repos() {
+		found, err := gitrepo.Find(ctx, repo.Dir)
+		if err != nil {
+			return nil, err
+		}
+		clones = append(clones, change.Clone{Repository: found, Source: repo.Source})
+	}
+	if want.Change.Predicts() {
+		return clones, nil
+	}
+	if want.Revision == "" {
+		if want.Revision, err = clones[0].Resolve(ctx, "HEAD"); err != nil {
+			return nil, err
+		}
+	}
+	revision, err := profile.ParseRevision(want.Revision)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(clones, func(c change.Clone) bool { return c.Has(ctx, revision.Digest()) })
+	if at < 0 {
+		return nil, fmt.Errorf("cannot use %s: %s", clones[0].Root(), clones[0].Lacks(ctx, revision.Digest()))
+	}
+	clones[0], clones[at] = clones[at], clones[0]
+	if want.Change.HasSince() {
+		want.Change.Since, err = clones[0].Resolve(ctx, want.Change.Since)
+	}
+	return clones, err
+}
+
+// readChange works the change out for the first reading to carry. The time that it takes comes off the wait.
+func (r *run) readChange(ctx context.Context, clones []change.Clone) (upgrade *expect.Upgrade, err error) {
+	incomplete := func() bool { return err == nil && slices.ContainsFunc(r.change.Errors, (*model.Error).Transient) }
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		r.change, upgrade, err = r.collector.ReadChange(ctx, clones)
+		return !incomplete() || time.Since(r.startedAt) >= min(r.options.Timeout, verdict.Slowly), nil
+	})
+	// A baseline can do without the clone, and did before it could use one.
+	optional := !r.want.Change.Predicts() && !r.want.Change.HasSince()
+	switch {
+	case ctx.Err() != nil:
+		return nil, nil
+	case optional && err != nil && r.options.RepoIsGuess:
+		r.change, err = &model.Change{NotChecked: []string{"what the commits change: " + err.Error()}}, nil
+	case optional && err == nil && len(r.change.Errors) > 0 && !incomplete():
+		r.change = &model.Change{NotChecked: []string{"what the commits change: " + r.change.Errors[0].Error()}}
+	}
+	if r.options.Timeout = max(r.options.Timeout-time.Since(r.startedAt), 0); incomplete() {
+		r.options.Timeout = 0 // No reading can make up for it.
+	}
+	r.want.Timeout = r.options.Timeout
+	return upgrade, err
+}
+
+// expectUpgrade has the rules of a preflight judge what a change does to Flux itself. What the user asked for comes first.
+func expectUpgrade(want *expect.Expectations, implied *expect.Upgrade) {
+	want.Upgrade = cmp.Or(want.Upgrade, &expect.Upgrade{})
+	want.Upgrade.To = cmp.Or(want.Upgrade.To, implied.To)
+	if profile.SameTag(want.Upgrade.To, implied.To) {
+		want.Upgrade.Manifests = cmp.Or(want.Upgrade.Manifests, implied.Manifests)
+	}
+}
