@@ -33,6 +33,9 @@ const (
 	// ReconcileAll is that write on any of Flux's objects.
 	ReconcileAll
 
+	// Notify hands verdicts to notification-controller.
+	Notify
+
 	clusterWide = ClusterReads | Managed | Discovered | ReconcileAll
 )
 
@@ -67,6 +70,9 @@ var (
 	// A WebSocket starts with a GET, and SPDY with a POST.
 	GetPortForward    = rule("get", "", "pods/portforward", LiveProbes)
 	CreatePortForward = rule("create", "", "pods/portforward", LiveProbes)
+
+	// CreateServiceProxy posts an event to notification-controller.
+	CreateServiceProxy = rule("create", "", "services/proxy", Notify)
 
 	// GetNamespace tells one cluster from another, by the UID of kube-system.
 	GetNamespace     = rule("get", "", "namespaces", Managed)

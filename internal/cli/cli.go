@@ -41,6 +41,8 @@ type app struct {
 	// verdict is empty until a report has been printed.
 	verdict     verify.Verdict
 	interrupted bool
+	// stopped is set when a signal has ended a command that has no other end.
+	stopped bool
 }
 
 type signalled struct{ syscall.Signal }
@@ -68,6 +70,8 @@ func Main(args []string, streams genericiooptions.IOStreams) (code int) {
 	}
 	received, wasSignalled := errors.AsType[signalled](context.Cause(ctx))
 	switch {
+	case a.stopped:
+		return exitPass
 	case wasSignalled && (a.interrupted || a.verdict == ""):
 		return exitSignalBase + int(received.Signal)
 	case a.verdict == verify.Fail:

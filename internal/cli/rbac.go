@@ -16,6 +16,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
@@ -26,7 +27,7 @@ type rbacOptions struct {
 	sync, source                                 string
 	user, serviceAccount                         string
 	liveProbes, clusterReads, reconcile, managed bool
-	reconcileAll, fromCluster                    bool
+	reconcileAll, fromCluster, notify            bool
 	only, resources                              []string
 	profilePaths                                 []string
 }
@@ -57,7 +58,8 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.clusterReads, "cluster-reads", false, "allow reading nodes, CRDs, webhooks and add-ons; preflight needs this")
 	flags.BoolVar(&o.reconcile, "reconcile", false, "allow the patches that --reconcile makes")
 	flags.BoolVar(&o.reconcileAll, "reconcile-all", false, "allow the patches that --reconcile-all makes, on any of Flux's objects")
-	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the built-in kinds that they apply, for --managed and baselines")
+	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the built-in kinds that they apply, for --managed, baselines and watch")
+	flags.BoolVar(&o.notify, "notify", false, "--managed, and allow what watch --notify posts to notification-controller through the API server")
 	flags.BoolVar(&o.fromCluster, "from-cluster", false, "--managed, with the custom resources that Flux applies on the cluster now")
 	flags.StringSliceVar(&o.resources, "resources", nil, "--managed, with these custom resources, such as certificates.cert-manager.io")
 	flags.StringSliceVar(&o.only, "only", nil, "--managed, in these namespaces alone and with no right in Flux's own")
@@ -94,7 +96,7 @@ func (o *rbacOptions) print(a *app) error {
 	if err = cmp.Or(err, (&verify.Options{Namespace: o.namespace, Managed: true, Only: o.only}).Validate()); err != nil {
 		return err
 	}
-	plan := rules.Everything()
+	plan := rules.Everything().Insert(access.CreateServiceProxy)
 	for _, name := range o.resources {
 		resource := schema.ParseGroupResource(name)
 		if len(validation.IsDNS1123Subdomain(name)) > 0 || resource.Group == "" {
@@ -102,11 +104,11 @@ func (o *rbacOptions) print(a *app) error {
 		}
 		plan.Insert(access.OfAnyKind("list", resource))
 	}
-	managed := o.managed || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
+	managed := o.managed || o.notify || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
 	grants := access.Basic
 	for grant, asked := range map[access.Grant]bool{
 		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads, access.Reconcile: o.reconcile || o.reconcileAll,
-		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll,
+		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll, access.Notify: o.notify,
 	} {
 		if asked {
 			grants |= grant
@@ -140,6 +142,7 @@ func (o *rbacOptions) print(a *app) error {
 // names narrows the one write to the root, and ConfigMaps, which can hold anything, to the locks.
 func (o *rbacOptions) names(registry *profile.Registry) map[access.Rule][]string {
 	names := map[access.Rule][]string{access.GetConfigMapLock: registry.ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
+	names[access.CreateServiceProxy] = []string{notify.Service}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
 	for _, kind := range model.SyncKinds {
 		if names[access.Patch(kind)] = []string{root}; kind != model.KindKustomization {

@@ -77,7 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	v.addFlags(root, "the manifests that should be running")
 	refuseRepeats(flags, "expect-version", "expect-revision", "repo", "baseline")
 
-	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
+	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.watchCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
 	return root
 }
 

@@ -53,6 +53,8 @@ type Expectations struct {
 	InFleet bool `json:"inFleet,omitempty"`
 	// HasBaseline is set if only what worked before, or is new, can fail.
 	HasBaseline bool `json:"hasBaseline,omitempty"`
+	// BaselineIsEarlier is set if the baseline is known to excuse no fault of the change, whatever revisions it notes.
+	BaselineIsEarlier bool `json:"baselineIsEarlier,omitempty"`
 	// Saving is set while a baseline is taken, to how long objects in progress are given.
 	Saving *time.Duration `json:"saving,omitempty"`
 	// AwaitsBlips gives that time also to faults that may mend themselves. Recordings of version 1 did not.

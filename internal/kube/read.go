@@ -128,7 +128,7 @@ func (c *Client) Text(ctx context.Context, r Request, limit int64) (string, *mod
 	return string(content), failure
 }
 
-// Annotate sets one annotation. It is this package's only write.
+// Annotate sets one annotation.
 func (c *Client) Annotate(ctx context.Context, r Request, key, value string) *model.Error {
 	var err error
 	r.Query = url.Values{"fieldManager": {"fluxverify"}}

@@ -35,6 +35,8 @@ type Baseline struct {
 	// Unlisted are the kinds that the caller could not list, as references without a name.
 	Unlisted []Ref            `json:"unlisted,omitempty"`
 	Objects  []BaselineObject `json:"objects"`
+	// Watch is set in the state file of a watch.
+	Watch *WatchState `json:"watch,omitempty"`
 }
 
 // BaselineObject is one of Flux's objects, or one that it applied.

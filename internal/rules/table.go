@@ -53,7 +53,7 @@ var verifying = []row{
 	always(estate.Contested, managed).only(manages),
 	always(estate.Delivery, managed).only(func(w *want) bool { return manages(w) && (w.Revision != "" || w.HasBaseline) }),
 	always(estate.Revision, managed).only(func(w *want) bool { return w.Tenant && w.Revision != "" }),
-	always(estate.Timeliness, managed).only(func(w *want) bool { return w.Revision != "" && w.HasBaseline }),
+	always(estate.Timeliness, managed).only(func(w *want) bool { return w.Revision != "" && w.HasBaseline && !w.BaselineIsEarlier }),
 	always(estate.Reconcile, managed).only(func(w *want) bool { return w.ReconcileAll }),
 	always(estate.Objects, managed).only(manages),
 	always(estate.Vanished, managed).only(manages),

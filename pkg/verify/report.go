@@ -58,6 +58,8 @@ type Report struct {
 	Controllers     []Controller `json:"controllers"`
 	// Managed is nil unless what Flux manages was judged.
 	Managed *Managed `json:"managed,omitempty"`
+	// Watch is nil unless the report is one of a watch.
+	Watch *WatchInfo `json:"watch,omitempty"`
 	// Causes holds root causes only, the most fundamental first.
 	Causes   []Cause `json:"causes"`
 	Warnings []Cause `json:"warnings"`
