@@ -1,4 +1,4 @@
-# The image for deploy/job.yaml. goreleaser builds it around the static binary of the release.
+# The image for deploy/. goreleaser builds it around the static binary of the release.
 # A pod is given the API server's CA with its service account, so the image needs no other file.
 FROM scratch
 COPY kubectl-fluxverify /kubectl-fluxverify

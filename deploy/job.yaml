@@ -31,6 +31,7 @@ spec:
               # Pin a release in an overlay.
               image: ghcr.io/fluxverify/kubectl-fluxverify:latest
               imagePullPolicy: IfNotPresent
+              # The roles also allow --managed, which judges all that Flux manages.
               args: [--timeout=5m]
               env:
                 - name: FLUX_SYSTEM_NAMESPACE

@@ -11,29 +11,33 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cli"
 )
 
-var update = flag.Bool("update", false, "rewrite rbac.yaml")
+var update = flag.Bool("update", false, "rewrite the roles")
 
 const header = "# Generated from `kubectl fluxverify rbac` by `make generate`. Do not edit.\n"
 
 func TestRolesAreCurrent(t *testing.T) {
-	streams, _, roles, stderr := genericiooptions.NewTestIOStreams()
 	// Under the default name, a user's own `rbac | kubectl apply` would replace these roles.
-	args := []string{"kubectl-fluxverify", "rbac", "--namespace=flux-system", "--name=fluxverify-job", "--service-account=fluxverify-job"}
-	if code := cli.Main(args, streams); code != 0 {
-		t.Fatalf("exit code %d: %s", code, stderr)
-	}
-	want := header + roles.String()
+	for file, name := range map[string]string{"rbac.yaml": "fluxverify-job", "watch/rbac.yaml": "fluxverify-watch"} {
+		t.Run(file, func(t *testing.T) {
+			streams, _, roles, stderr := genericiooptions.NewTestIOStreams()
+			args := []string{"kubectl-fluxverify", "rbac", "--managed", "--namespace=flux-system", "--name", name, "--service-account", name}
+			if code := cli.Main(args, streams); code != 0 {
+				t.Fatalf("exit code %d: %s", code, stderr)
+			}
+			want := header + roles.String()
 
-	if *update {
-		if err := os.WriteFile("rbac.yaml", []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	got, err := os.ReadFile("rbac.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(want, string(got)); diff != "" {
-		t.Errorf("rbac.yaml is stale; run `make generate` (-want +got):\n%s", diff)
+			if *update {
+				if err := os.WriteFile(file, []byte(want), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			got, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(want, string(got)); diff != "" {
+				t.Errorf("the file is stale; run `make generate` (-want +got):\n%s", diff)
+			}
+		})
 	}
 }
