@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
@@ -26,7 +27,7 @@ type Surveyor struct {
 	present []*model.Kind
 }
 
-// NewSurveyor takes a collector whose plan lists Flux's objects.
+// NewSurveyor takes a collector that is set up for what Flux manages.
 func NewSurveyor(collector *Collector) *Surveyor { return &Surveyor{collector: collector} }
 
 // Identify tells which cluster this is.
@@ -77,8 +78,9 @@ func (d *draft) survey() *model.Survey {
 	for _, o := range d.Objects.Flux {
 		used.Insert(o.Source).Insert(o.Sources...)
 	}
+	ignored := expect.NewPatterns(d.Want.Managed.Ignore)
 	for _, o := range d.Objects.Flux {
-		if !slices.Contains(revisedKinds, model.KindOf(o.Ref)) {
+		if !slices.Contains(revisedKinds, model.KindOf(o.Ref)) || ignored.Match(o.Ref) {
 			continue
 		}
 		revision := model.Revision{Of: o.Ref, Name: o.Revision, Commit: o.OriginRevision, FetchedAt: o.ArtifactBuilt}
