@@ -93,6 +93,7 @@ func (p *process) expectPromisesKept() {
 	mayWrite := slices.Contains(p.cmd.Args, "--reconcile")
 	for _, request := range p.link.Requests(link.All) {
 		switch {
+		case slices.Contains(p.cmd.Args, "--notify") && request.Resource == "services/proxy":
 		case link.Writes(request) && !mayWrite:
 			p.t.Errorf("the plugin wrote: %s", request)
 		case request.Resource == "secrets":

@@ -66,6 +66,12 @@ func (s *Sync) Apply() {
 	s.apply(s.nextSecond())
 }
 
+// Deliver is Fetch and Apply with no pause.
+func (s *Sync) Deliver(commit string) {
+	s.fetch(commit, s.install.node.Now())
+	s.apply(s.install.node.Now())
+}
+
 // FailFetch is source-controller failing. The old artifact stays.
 func (s *Sync) FailFetch(reason, message string) {
 	s.step(s.source, s.nextSecond(), func(source *rootsync.Object) { source.FailFetch(reason, message) })
