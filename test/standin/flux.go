@@ -135,7 +135,7 @@ func serveArtifacts(mgr ctrl.Manager, flags *fluxFlags) error {
 // serveEvents opens notification-controller's event and receiver ports, on every replica.
 func serveEvents(mgr ctrl.Manager, _ *fluxFlags) error {
 	for name, addr := range map[string]string{"events": ":9090", "receivers": ":9292"} {
-		if err := mgr.Add(&manager.Server{Name: name, Server: newServer(addr, http.NotFoundHandler())}); err != nil {
+		if err := mgr.Add(&manager.Server{Name: name, Server: newServer(addr, http.HandlerFunc(logEvent))}); err != nil {
 			return err
 		}
 	}
