@@ -3,7 +3,7 @@
 // It needs a healthy throwaway cluster with Flux in flux-system. The measure
 // "flaky" scales source-controller to zero for a while, and "crowd" fills the
 // cluster with objects. Both undo their changes, also after Ctrl-C. The measures
-// of --managed need no cluster, as each starts an API server of its own.
+// of --managed and watch need no cluster, as each starts an API server of its own.
 //
 //	go run ./test/bench -kubeconfig FILE -plugin BIN -flux BIN
 package main
@@ -38,6 +38,7 @@ var measures = []measure{
 	{"contexts", onCluster((*bench).contexts)},
 	{"managed", onSimulation((*simulation).managed)},
 	{"managed-flaky", onSimulation((*simulation).managedFlaky)},
+	{"watch", onSimulation((*simulation).watch)},
 	{"flaky", onCluster((*bench).flaky)},
 	{"crowd", onCluster((*bench).crowd)},
 }
