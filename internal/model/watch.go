@@ -35,6 +35,8 @@ type WatchState struct {
 	Verdict string     `json:"verdict,omitempty"`
 	Faults  []Fault    `json:"faults,omitempty"`
 	Unmet   []Revision `json:"unmet,omitempty"`
+	// Unfinished is set if a settled cause ended its run while other objects were in progress.
+	Unfinished bool `json:"unfinished,omitempty"`
 
 	// Removed and Suspended are what the last change did, perhaps on purpose. The baseline takes them in at the next.
 	Removed   []Ref            `json:"removed,omitempty"`

@@ -17,6 +17,8 @@ type Judgement struct {
 	Verdict string
 	// Whole is set if nothing that a baseline needs went unread.
 	Whole bool
+	// Unfinished is set if the run did not wait for all that was in progress.
+	Unfinished bool
 	// After is how everything stands, faults included.
 	After model.Baseline
 	// Faults are the root causes, and Unmet all the objects that stand in the way of a pass.
@@ -31,7 +33,7 @@ type Judgement struct {
 func NewJudgement(judged *rules.Judgement) *Judgement {
 	e, refs := judged.Estate, sets.New[model.Ref]
 	j := &Judgement{
-		Whole: len(e.Gaps) == 0 && !e.Objects.Partial, After: e.Baseline(&judged.Outcome),
+		Whole: len(e.Gaps) == 0 && !e.Objects.Partial, Unfinished: len(judged.Waiting) > 0, After: e.Baseline(&judged.Outcome),
 		Unmet: refs(), Removed: refs(), Suspended: refs(), Undelivered: refs(), Contested: refs(),
 	}
 	for _, c := range judged.Causes {

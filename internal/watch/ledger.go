@@ -94,7 +94,7 @@ func (l *Ledger) Close(revisions []model.Revision, j *Judgement) (mended []model
 		mended = slices.DeleteFunc(slices.Clone(l.Faults), func(f model.Fault) bool { return j.Unmet.Has(f.Subject) })
 	}
 	l.Open = slices.DeleteFunc(l.Open, func(r model.Revision) bool { return slices.Contains(revisions, r) })
-	l.Verdict, l.Faults, l.Unmet = j.Verdict, j.Faults, nil
+	l.Verdict, l.Faults, l.Unfinished, l.Unmet = j.Verdict, j.Faults, j.Unfinished, nil
 	switch {
 	case l.Before == nil:
 		// Its faults are older ones from here on. Judged again, they would be excused and pass for mended.

@@ -71,8 +71,13 @@ func (w *watcher) judgeChange(ctx context.Context) error {
 		case overtaken && !o.Passed():
 			// The fault may be that of the latest change.
 			pending = append(pending, w.ledger.Open[open:]...)
-		case open == 0 && (!o.Whole || o.Verdict == w.ledger.Verdict):
-			return nil // A recheck with no news.
+		case open == 0 && !o.Whole:
+			return unreadable(o.report)
+		// A recheck with no news.
+		case open == 0 && o.Verdict == w.ledger.Verdict && o.HasAll(w.ledger.Faults):
+			w.ledger.Close(pending, o.Judgement)
+			w.unsaved = true
+			return nil
 		}
 		return w.conclude(o, pending, began)
 	}
@@ -116,10 +121,11 @@ func (w *watcher) recheck(ctx context.Context) error {
 		case w.ledger.Verdict == string(Fail) && o.Verdict == string(Fail):
 			// Any further fault may still be that of the failed change.
 			return nil
-		case w.ledger.Verdict == string(Fail) || !o.HasAll(w.ledger.Faults) || len(w.ledger.Faults) == 0:
+		case w.ledger.Verdict == string(Fail) || w.ledger.Unfinished || !o.HasAll(w.ledger.Faults):
 			// One reading is no verdict: a crashing pod is Ready now and then.
 			return w.judgeChange(ctx)
 		}
+		// The same older faults hold the change back. That can last, so "before" must not stand still.
 	}
 	o, err := w.run(ctx, once, nil)
 	if o == nil {
@@ -168,6 +174,7 @@ func (w *watcher) run(ctx context.Context, options Options, expected []string) (
 // conclude reports before it saves: after a crash between the two, a verdict comes twice rather than never.
 func (w *watcher) conclude(o *outcome, revisions []model.Revision, began time.Time) error {
 	report, earlier, hasBefore := o.report, Verdict(w.ledger.Verdict), w.ledger.Before != nil
+	// The ledger is saved at the end of a watch, and must not close a change whose report was lost.
 	ledger := *w.ledger
 	ledger.Open = slices.Clone(ledger.Open)
 	report.Watch = describeWatch(revisions, ledger.Close(revisions, o.Judgement), hasBefore)

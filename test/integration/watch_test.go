@@ -35,7 +35,7 @@ func TestWatchResumesAndNotifies(t *testing.T) {
 		},
 	})
 	start := func() *process {
-		return c.start(slices.Concat([]string{"watch", "--output=json", "--state=state.json", "--notify", "--interval=100ms", "--stable-for=0", "--timeout=3s"}, c.flags)...)
+		return c.start(slices.Concat([]string{"watch", "--output=json", "--state=state.json", "--notify", "--interval=100ms", "--stable-for=0", "--timeout=2s"}, c.flags)...)
 	}
 	// An event comes twice if a restart falls between its delivery and the next save.
 	expect := func(p *process, commit, want string) {
