@@ -21,23 +21,19 @@ type Ledger struct {
 
 // NewLedger resumes from a baseline, which may be nil, or one that no watcher wrote.
 func NewLedger(saved *model.Baseline) *Ledger {
-	l := &Ledger{}
-	if l.Seen = map[string]string{}; saved == nil {
-		return l
-	}
-	before := *saved
-	l.Before, before.Watch = &before, nil
-	if saved.Watch == nil {
-		for _, o := range saved.Objects {
-			if o.Revision != "" {
-				l.Seen[o.String()] = o.Revision
+	l, seen := &Ledger{}, map[string]string{}
+	if saved != nil {
+		before := *saved
+		l.Before, before.Watch = &before, nil
+		if saved.Watch != nil {
+			l.WatchState = *saved.Watch
+			maps.Copy(seen, l.Seen)
+		} else {
+			for _, o := range saved.Objects {
+				seen[o.String()] = o.Revision
 			}
 		}
-		return l
 	}
-	seen := l.Seen
-	maps.Copy(seen, saved.Watch.Seen)
-	l.WatchState = *saved.Watch
 	l.Seen, l.Open = seen, slices.Clone(l.Open)
 	return l
 }

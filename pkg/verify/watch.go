@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
@@ -64,7 +64,7 @@ func (o *WatchOptions) Validate() error {
 	switch {
 	case o.ExpectRevision != "" || o.Repo != "" || o.UpgradeTo != "" || o.UpgradeKubernetesTo != "" || o.Wait != nil || o.Record != nil || o.Reconcile || o.ReconcileAll:
 		return errors.New("a watch takes no revision, clone, upgrade, objects to wait for, recording or reconcile")
-	case len(o.Only) > 0 || o.Sync == expect.None:
+	case len(o.Only) > 0 || o.expectations().Skips(cause.Sync):
 		return errors.New("a watch covers the sync and all namespaces")
 	case o.Timeout <= 0:
 		return errors.New("the timeout must be above zero, as a change takes time to arrive")
@@ -79,8 +79,6 @@ func (o *WatchOptions) Validate() error {
 	}
 	options := o.Options
 	options.Managed = true
-	// The sync must be among the checks, as it is for any expected revision.
-	options.ExpectRevision = "0000"
 	return options.Validate()
 }
 
