@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 

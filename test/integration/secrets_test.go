@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/node"
 )
 
