@@ -146,7 +146,7 @@ func discovered(lists []*metav1.APIResourceList) sets.Set[string] {
 	resources := sets.New[string]()
 	for _, list := range lists {
 		custom := strings.Contains(list.GroupVersion, "fluxcd.") || strings.HasPrefix(list.GroupVersion, loadBalancerGroup) ||
-			strings.HasPrefix(list.GroupVersion, certManagerGroup)
+			strings.HasPrefix(list.GroupVersion, certManagerGroup) || strings.HasPrefix(list.GroupVersion, gadgetGroup)
 		for _, resource := range list.APIResources {
 			if custom && !strings.Contains(resource.Name, "/") {
 				resources.Insert(list.GroupVersion + "/" + resource.Name)
