@@ -61,6 +61,8 @@ type Report struct {
 	// Changes and Comparison are nil unless the change was read from a clone.
 	Changes    []Change    `json:"changes,omitzero"`
 	Comparison *Comparison `json:"comparison,omitempty"`
+	// Watch is nil unless the report is one of a watch.
+	Watch *WatchInfo `json:"watch,omitempty"`
 	// Causes holds root causes only, the most fundamental first.
 	Causes   []Cause `json:"causes"`
 	Warnings []Cause `json:"warnings"`
