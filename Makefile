@@ -18,13 +18,16 @@ SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_comple
 # Neither reads KUBECONFIG, which many shells point at a cluster that matters.
 on_node := $(CURDIR)/test/node/cluster.sh with
 
-.PHONY: help build test test-oldest lint e2e demo bench generate release-check
+.PHONY: help build compile test test-oldest lint e2e demo bench generate release-check
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/kubectl-fluxverify.
 	$(roomy) go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
+
+compile: ## Compile what test and lint share, so that they can run side by side.
+	$(with_race) go build ./...
 
 test: ## Test the judge on recordings, and the binary on a real API server.
 	hack/tools.sh old-apiserver

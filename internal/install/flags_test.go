@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 func TestParseFlags(t *testing.T) {
@@ -38,7 +40,8 @@ func FuzzParseFlags(f *testing.F) {
 	f.Add("sh -c 'a --events-addr \"")
 	f.Fuzz(func(t *testing.T, lines string) {
 		for name, value := range ParseFlags(strings.Split(lines, "\n"), map[string]string{"PORT": "$(PORT)"}) {
-			if _, notBoolean := strconv.ParseBool(value); value != "" && notBoolean != nil && !slices.Contains(valuedFlags, name) && !lockFlag.MatchString(name) {
+			_, typed := profile.FlagType(name)
+			if _, notBoolean := strconv.ParseBool(value); value != "" && notBoolean != nil && !typed && !slices.Contains(valuedFlags, name) && !lockFlag.MatchString(name) {
 				t.Errorf("kept the value of %q", name)
 			}
 		}

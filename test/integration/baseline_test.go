@@ -93,7 +93,7 @@ func TestBaselineKnowsItsClusters(t *testing.T) {
 	east.runWithFlags("--baseline=east.json", "--context=west").expectUsageError("another cluster", "east")
 
 	lacking := east.runWithFlags("--baseline=east.json", "--contexts=east,west").expectExit(exitInconclusive)
-	expectMentions(t, "the report", lacking.stdout, "PASS", "no baseline for this cluster")
+	expectMentions(t, "the report", lacking.stdout, "1 pass", "no baseline for this cluster")
 
 	east.runWithFlags("baseline", "fleet.json", "--contexts=east,west").expectExit(exitPass)
 	east.runWithFlags("--baseline=fleet.json", "--contexts=east,west").expectExit(exitPass)

@@ -28,8 +28,8 @@ func TestManagedRoleIsEnough(t *testing.T) {
 
 	c.takeBaseline("before.json").expectPass()
 	v := c.verify("--baseline=before.json").expectPass()
-	// The root and its source count too.
-	expectEqual(t, "objects", len(v.Managed.Objects), 2+flux.ObjectsPerTenant+flux.AppliersPerTenant)
+	// The root, its source and Flux's three Services count too.
+	expectEqual(t, "objects", len(v.Managed.Objects), 2+3+flux.ObjectsPerTenant+flux.AppliersPerTenant)
 
 	must(t, tenant.BreakApp(t.Context()))
 	c.failsWith("OutOfMemory", "--managed").about(appOf(tenant))
