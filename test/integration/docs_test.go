@@ -12,14 +12,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/testing/gitfixture"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/flux"
 	"github.com/fluxverify/kubectl-fluxverify/test/internal/link"
 )
 
 // The upgrade that the examples describe.
 const documentedFrom, documentedTo flux.Release = "v2.8.8", "v2.9.4"
-
-var commits = map[flux.Release]string{documentedFrom: flux.FirstCommit, documentedTo: secondCommit}
 
 const documentedAccount = "system:serviceaccount:ci:deployer"
 
@@ -32,7 +31,7 @@ var (
 // Each command that the manual and --help show must work as it stands, in the order shown.
 func TestDocumentedCommands(t *testing.T) {
 	t.Parallel()
-	c := documentedCluster(t)
+	c := newReader(t)
 	pages, err := filepath.Glob("../../docs/*.md")
 	must(t, err)
 
@@ -62,12 +61,31 @@ func linesIn(pattern *regexp.Regexp, text string) (lines []string) {
 	return lines
 }
 
-// follow does what a reader of the lines would, and leaves the cluster on the older release.
-func (c *cluster) follow(source string, lines []string) {
+// reader has the cluster that the examples describe, and works in a clone of its repository.
+type reader struct {
+	*cluster
+	commits map[flux.Release]string
+}
+
+func newReader(t *testing.T) *reader {
+	t.Helper()
+	c := documentedCluster(t)
+	clone := gitfixture.New(t, c.home)
+	settings := func(level string) gitfixture.Files {
+		return gitfixture.Files{fleetFolder + "settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}, data: {level: " + level + "}}"}
+	}
+	clone.Commit("Add the settings", settings("info"))
+	merged := clone.Commit("Log more", settings("debug"))
+	c.push(merged)
+	return &reader{c, map[flux.Release]string{documentedFrom: merged, documentedTo: secondCommit}}
+}
+
+// follow runs the lines, and leaves the cluster on the older release.
+func (c *reader) follow(source string, lines []string) {
 	c.t.Helper()
 	for _, line := range lines {
 		c.t.Log(source + ": " + strings.TrimSpace(line))
-		words, err := shlex.Split(strings.ReplaceAll(line, "$(git rev-parse HEAD)", commits[c.flux.Release]))
+		words, err := shlex.Split(strings.ReplaceAll(line, "$(git rev-parse HEAD)", c.commits[c.flux.Release]))
 		must(c.t, err)
 		switch command := strings.Join(words, " "); {
 		case command == "git push":
@@ -84,10 +102,10 @@ func (c *cluster) follow(source string, lines []string) {
 	c.moveTo(documentedFrom)
 }
 
-func (c *cluster) moveTo(release flux.Release) {
+func (c *reader) moveTo(release flux.Release) {
 	if c.flux.Release != release {
 		c.flux.RollOut(release)
-		c.push(commits[release])
+		c.push(c.commits[release])
 	}
 }
 
