@@ -4,6 +4,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly LAST_RELEASE=23594e4
+if ! git cat-file -e "$LAST_RELEASE" 2>/dev/null; then
+  echo "apidiff: not run, as this clone lacks the last release, $LAST_RELEASE; fetch the whole history" >&2
+  # A contributor's shallow clone may go on. The workflow may not.
+  [[ -z ${GITHUB_ACTIONS:-} ]]
+  exit
+fi
 old=$(mktemp -d)
 trap 'rm -rf "$old"' EXIT
 git archive "$LAST_RELEASE" go.mod go.sum internal pkg | tar -x -C "$old"

@@ -65,7 +65,9 @@ func TestReadSaysWhyItRefuses(t *testing.T) {
 
 func TestAClusterIsKnownByItsUIDAndElseByItsAddress(t *testing.T) {
 	file := File{Clusters: []model.Baseline{{ClusterID: model.ClusterID{UID: "u", Server: "s"}}}}
-	for id, want := range map[model.ClusterID]bool{{"u", "tunnel"}: true, {"rebuilt", "s"}: false, {"", "s"}: true, {"", "other"}: false} {
+	for id, want := range map[model.ClusterID]bool{
+		{UID: "u", Server: "tunnel"}: true, {UID: "rebuilt", Server: "s"}: false, {Server: "s"}: true, {Server: "other"}: false,
+	} {
 		if _, err := file.Find(id); (err == nil) != want {
 			t.Errorf("%+v: %v", id, err)
 		}
