@@ -3,12 +3,10 @@ SHELL := bash
 
 export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
 export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
-# Each set of build flags compiles all of client-go anew, so there are just two: the
-# release's, and the race detector's, which test needs, and lint and demo share.
-export CGO_ENABLED := 0
+# Each set of build flags compiles all of client-go anew, so all but test-race share the release's.
+export CGO_ENABLED ?= 0
 # The compiler spends a quarter of its time collecting garbage.
 roomy := GOGC=400
-with_race := $(roomy) CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 
 PLUGIN := bin/kubectl-fluxverify
 TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
@@ -18,7 +16,7 @@ SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_comple
 # Neither reads KUBECONFIG, which many shells point at a cluster that matters.
 on_node := $(CURDIR)/test/node/cluster.sh with
 
-.PHONY: help build compile test test-oldest lint e2e demo bench generate release-check
+.PHONY: help build compile test test-race test-oldest lint e2e demo bench generate release-check
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,23 +25,26 @@ build: ## Build bin/kubectl-fluxverify.
 	$(roomy) go build -o $(PLUGIN) ./cmd/kubectl-fluxverify
 
 compile: ## Compile what test and lint share, so that they can run side by side.
-	$(with_race) go build ./...
+	$(roomy) go build ./...
 
 test: ## Test the judge on recordings, and the binary on a real API server.
 	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh control-plane); \
-	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
+	KUBEBUILDER_ASSETS=$$assets $(roomy) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
+
+test-race: ## The same, with the tests and the binary under the race detector.
+	CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test
 
 test-oldest: ## Test the binary on the API server of the oldest Kubernetes that is supported.
 	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh oldest); \
-	KUBEBUILDER_ASSETS=$$assets $(with_race) go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
+	KUBEBUILDER_ASSETS=$$assets $(roomy) go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
 
 lint: ## Lint the Go code, the shell scripts and the workflows, and compare the API with the last release.
 	hack/tools.sh lint
-	$(with_race) go vet -tags e2e ./...
-	$(with_race) golangci-lint run ./...
-	$(with_race) hack/apidiff.sh
+	$(roomy) go vet -tags e2e ./...
+	$(roomy) golangci-lint run ./...
+	$(roomy) hack/apidiff.sh
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
 
@@ -54,7 +55,7 @@ e2e: build ## Break real pods on a real kubelet, and check each verdict.
 		../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 25m $(E2E_ARGS)
 
 demo: ## Upgrade Flux on a throwaway cluster, and name the app that broke.
-	@$(if $(shell command -v $$(go env CC)),$(with_race)) hack/demo.sh
+	@hack/demo.sh
 
 bench: build ## Measure the plugin against flux check.
 	hack/tools.sh clients

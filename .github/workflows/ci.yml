@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-oldest, demo]
+        target: [lint, test-race, test-oldest, demo]
     steps:
       - uses: actions/checkout@v4
         with:

@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// buildPlugin returns the path of the program under test, built with the race detector.
+// buildPlugin returns the path of the program under test. GOFLAGS decides on the race detector, for it as for the tests.
 var buildPlugin = sync.OnceValues(func() (string, error) {
 	// go test reuses a result unless a file that the test itself looked at has changed.
 	for _, sources := range []string{"../../cmd", "../../internal", "../../pkg"} {
@@ -49,8 +49,7 @@ var buildPlugin = sync.OnceValues(func() (string, error) {
 		}
 	}
 	program := filepath.Join(buildDir, "kubectl-fluxverify")
-	build := exec.Command("go", "build", "-race", "-ldflags=-w", "-buildvcs=false", "-o", program, "../../cmd/kubectl-fluxverify")
-	build.Env = append(os.Environ(), "CGO_ENABLED=1")
+	build := exec.Command("go", "build", "-ldflags=-w", "-buildvcs=false", "-o", program, "../../cmd/kubectl-fluxverify")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the plugin: %w\n%s", err, output)
 	}
