@@ -92,6 +92,13 @@ var deliverySituations = slices.Concat(
 			c.giveOwnSource("git.example/team#main", pushedRevision)
 			c.want.Revision = pushedRevision
 		}),
+		managedSituation("the revision is that of the tenant's bucket", "pass", func(c *cluster) {
+			const digest = "sha256:3333333333333333333333333333333333333333333333333333333333333333"
+			c.giveOwnSource("", digest)
+			own := c.object("own")
+			own.Kind, own.Repositories = model.KindBucket.Name, nil
+			c.object("team-a").Source, c.want.Revision = own.Ref, digest
+		}),
 		managedSituation("only image automation follows the repository that has it", "fail RevisionMismatch", func(c *cluster) {
 			source := c.object("team-a").Source
 			c.giveOwnSource("git.example/team#main", pushedRevision)

@@ -60,6 +60,10 @@ func (a *Arrival) next(s *model.Snapshot, revision string) *Arrival {
 		case a.reached.Has(o.Revision) && used.Has(o.Ref):
 			a.holders.Insert(o.Ref)
 			a.repositories.Insert(o.Repositories...)
+			if o.Is(model.KindBucket) || o.Is(model.KindExternalArtifact) {
+				// These have no URL that another source could share.
+				a.repositories.Insert(o.Ref.String())
+			}
 			a.Since = cmp.Or(a.Since, o.ArtifactBuilt)
 		case !a.reached.Has(o.Revision) && len(a.holders) == 0:
 			a.earlier.Insert(o.Revision)
