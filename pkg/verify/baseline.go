@@ -66,7 +66,7 @@ func (b *Baseline) WriteTo(w io.Writer) (int64, error) {
 }
 
 func (o *Options) scope() *expect.Scope {
-	if !o.Managed && o.Baseline == nil && !o.ReconcileAll && o.Since == "" {
+	if !o.Managed && len(o.Only) == 0 && o.Baseline == nil && !o.ReconcileAll && o.Since == "" {
 		return nil
 	}
 	return &expect.Scope{Only: slices.Compact(slices.Sorted(slices.Values(o.Only))), Ignore: o.Ignore}
@@ -74,8 +74,8 @@ func (o *Options) scope() *expect.Scope {
 
 func (o *Options) validateScope() error {
 	switch managed := o.scope() != nil; {
-	case !managed && len(o.Only)+len(o.Ignore) > 0:
-		return errors.New("--only and --ignore narrow what --managed or --baseline judges, and need one of them")
+	case !managed && len(o.Ignore) > 0:
+		return errors.New("--ignore narrows what --managed or --baseline judges, and needs one of them")
 	case managed && slices.Contains(o.Components, expect.None):
 		return errors.New(`what Flux manages cannot be judged with the component "none"`)
 	}

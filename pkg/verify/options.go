@@ -81,7 +81,7 @@ type Options struct {
 	Baseline *Baseline
 	// InFleet makes a cluster that Baseline lacks inconclusive. Otherwise that is an error.
 	InFleet bool
-	// Only narrows Managed to some namespaces, and Ignore leaves out the objects that
+	// Only implies Managed, and narrows it to some namespaces. Ignore leaves out the objects that
 	// match globs of the form Kind/namespace/name.
 	Only, Ignore []string
 

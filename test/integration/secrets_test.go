@@ -92,7 +92,7 @@ func TestAPlantedSecretIsInNoOutput(t *testing.T) {
 	outputs, only := map[string]string{}, []string{"--only", tenant.Namespace, "--timeout=0"}
 	for name, args := range map[string][]string{
 		"managed":   only,
-		"wait":      {"wait", "--namespace", tenant.Namespace, "pods", "gadget0s", "helmreleases", "--all", "--timeout=0"},
+		"wait":      {"wait", "--namespace", tenant.Namespace, "pods,gadget0s,helmreleases", "--all", "--timeout=0"},
 		"baseline":  append([]string{"baseline", filepath.Join(c.home, "baseline.json")}, only...),
 		"preflight": {"preflight", "--to=v2.9.4"},
 	} {
