@@ -41,7 +41,7 @@ func TestFaultsQuoteNoSecret(t *testing.T) {
 				t.Fatalf("got the faults %v", k.Faults)
 			}
 			text := k.Faults[0].Error()
-			if strings.Contains(text, value) || strings.Contains(text, strings.Trim(fmt.Sprint([]byte(value)), "[]")) ||
+			if strings.Contains(text, value) || strings.Contains(text, strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]")) ||
 				strings.Contains(text, base64.RawStdEncoding.EncodeToString([]byte(value))) || !strings.Contains(text, ".yaml: ") {
 				t.Errorf("got %s", text)
 			}

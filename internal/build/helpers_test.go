@@ -56,8 +56,8 @@ func object(apiVersion, kind, name, rest string) string {
 
 func configMap(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
 
-func gitRepository(name, spec string) string {
-	return object(sourceGroup+"/v1", "GitRepository", name, "spec: {"+spec+"}")
+func fleetSource(spec string) string {
+	return object(sourceGroup+"/v1", "GitRepository", "fleet", "spec: {"+spec+"}")
 }
 
 // layer is a Kustomization for the folder of its name in the source "fleet", unless its fields say otherwise.

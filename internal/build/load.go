@@ -60,11 +60,12 @@ type loader struct {
 // load bundles a folder as a Flux Kustomization would have it built.
 func load(ctx context.Context, source files, folder string, definition *unstructured.Unstructured) (*bundle, error) {
 	e, err := source.stat(folder)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, Fault{Reason: PathNotFound, Message: fmt.Sprintf("the path %s is not in the source", folder)}
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if !e.folder {
+	case !e.folder:
 		return nil, failure(e.origin, "the path is a file, and not a folder")
 	}
 	name, root, err := ownKustomization(source, e, folder)

@@ -112,11 +112,11 @@ func targetsOf(origin string, k types.Kustomization, use role, total *cost) ([]t
 	r := references{file: origin, cost: total}
 	r.add(use, slices.Concat(k.Resources, k.Components)...)
 	r.add(roleConfig, slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})...)
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and Flux still builds it.
 		r.add(roleConfig, patch.Path)
 		r.inline(patch.Patch)
 	}
-	for _, patch := range k.PatchesStrategicMerge {
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, and Flux still builds it.
 		r.inlineOrPath(roleConfig, string(patch))
 	}
 	for _, replacement := range k.Replacements {

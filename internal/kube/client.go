@@ -103,7 +103,7 @@ func (c *Client) call(ctx context.Context, r Request, decode func(rest.Result) e
 			answer.result = r.build(c.rest).Do(withReply(ctx, answer))
 			return answer, answer.result.Error()
 		})
-		if err != nil && !(r.dryRun && isRefusal(err)) {
+		if err != nil && (!r.dryRun || !isRefusal(err)) {
 			failure = r.classify(answer, err)
 		} else if err := decode(answer.result); err != nil {
 			failure = r.fail(model.Failed, "unreadable reply: "+err.Error())

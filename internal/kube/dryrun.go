@@ -21,8 +21,7 @@ var rbacDenial = regexp.MustCompile(`is forbidden: User "[^"]*" cannot `)
 var lastingServerError = regexp.MustCompile(`failed to (?:create typed|convert)|webhook`)
 
 // DryRun asks what would become of a server-side apply or, if the rule's verb is create, of a create.
-// refusal is the API server's answer to an object that it would not take.
-func (c *Client) DryRun(ctx context.Context, r Request, object *unstructured.Unstructured, fieldManager string) (refusal error, failure *model.Error) {
+func (c *Client) DryRun(ctx context.Context, r Request, object *unstructured.Unstructured, fieldManager string) (refusal model.Refusal, failure *model.Error) {
 	var err error
 	if r.body, err = object.MarshalJSON(); err != nil {
 		return nil, r.fail(model.Failed, err.Error())

@@ -56,6 +56,9 @@ func (e *Error) Status() metav1.Status { return metav1.Status{Reason: metav1.Sta
 
 var admissionDenial = regexp.MustCompile(`admission webhook \S+ denied the request|ValidatingAdmissionPolicy .* denied request`)
 
+// Refusal is the API server's answer to an object that it would not take. To a dry run, that is a result and no failure.
+type Refusal error
+
 // DeniedByAdmission reports whether a message quotes a policy's or a webhook's refusal.
 func DeniedByAdmission(message string) bool { return admissionDenial.MatchString(message) }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change"
-	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
@@ -28,13 +27,14 @@ func (p *predictor) findCRDs() {
 	}
 }
 
-// apiAfter returns how a kind will be served, or nil.
-func (p *predictor) apiAfter(ctx context.Context, kind schema.GroupKind) (*change.API, *model.Error) {
+// apiAfter returns how a kind will be served, or nil. It is checkAPI that reports a failed discovery.
+func (p *predictor) apiAfter(ctx context.Context, kind schema.GroupKind) *change.API {
 	crd, changes := p.crds[kind]
 	if !changes {
-		return p.cluster.API(ctx, kind)
+		today, _ := p.cluster.API(ctx, kind)
+		return today
 	} else if p.Applied[crd] == nil {
-		return nil, nil
+		return nil
 	}
 	manifest := p.Applied[crd].Manifest
 	api := &change.API{Resource: schema.ParseGroupResource(crd.Name), Namespaced: change.String(manifest, "spec", "scope") != string(apiextensionsv1.ClusterScoped)}
@@ -47,7 +47,7 @@ func (p *predictor) apiAfter(ctx context.Context, kind schema.GroupKind) (*chang
 			api.Versions = append(api.Versions, v.Name)
 		}
 	}
-	return api, nil
+	return api
 }
 
 func serves(api *change.API, object *unstructured.Unstructured) bool {
@@ -61,7 +61,7 @@ func (p *predictor) checkAPI(ctx context.Context, o *change.Object) bool {
 	if !p.Require(err) {
 		return false
 	}
-	api, _ := p.apiAfter(ctx, kind.GroupKind())
+	api := p.apiAfter(ctx, kind.GroupKind())
 	if serves(api, o.Manifest) {
 		if api.Namespaced && o.Namespace == "" {
 			f := p.refused(o, "it has no namespace")

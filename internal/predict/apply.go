@@ -25,7 +25,7 @@ func (p *predictor) checkApply(ctx context.Context, o *change.Object, live *unst
 	forced := change.ForceEnabled.On(o.Manifest, live) || change.Field[bool](p.Definition(o.Owner()), "spec", "force")
 	// A value that does not fit its Go type is refused for sure, and the schema names the field better.
 	if isCustom(o.Ref) || len(now.invalid) == 0 {
-		switch refusal, answered := p.tryApply(ctx, o, desired); {
+		switch answered, refusal := p.tryApply(ctx, o, desired); {
 		case !answered:
 		case refusal == nil:
 			return false

@@ -110,7 +110,7 @@ func (c *fakeCluster) List(_ context.Context, kind schema.GroupKind, namespace s
 	}), nil
 }
 
-func (c *fakeCluster) DryRun(_ context.Context, verb string, object *unstructured.Unstructured) (refusal error, _ *model.Error) {
+func (c *fakeCluster) DryRun(_ context.Context, verb string, object *unstructured.Unstructured) (model.Refusal, *model.Error) {
 	if err := c.fail(verb, object.GetKind()); err != nil || c.dryRun == nil {
 		return nil, &model.Error{Reason: model.Forbidden}
 	}

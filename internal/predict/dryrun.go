@@ -27,12 +27,12 @@ var (
 )
 
 // send makes a dry run if the caller wants and may. answered is false if it says nothing of the object.
-func (p *predictor) send(ctx context.Context, verb string, object *unstructured.Unstructured) (refusal error, answered bool) {
+func (p *predictor) send(ctx context.Context, verb string, object *unstructured.Unstructured) (answered bool, refusal error) {
 	if p.dryRun == expect.DryRunClient {
 		p.Skip("%s, as --dry-run is client", admission)
-		return nil, false
+		return false, nil
 	} else if change.RefOf(object).Is(change.KindSecret) {
-		return nil, false
+		return false, nil
 	}
 	refusal, err := p.cluster.DryRun(ctx, verb, object)
 	if p.dryRun == expect.DryRunServer {
@@ -42,29 +42,29 @@ func (p *predictor) send(ctx context.Context, verb string, object *unstructured.
 	}
 	if refusal != nil && notTheObject.MatchString(refusal.Error()) {
 		p.Skip("%s of %s: %s", admission, change.RefOf(object), notTheObject.FindString(refusal.Error()))
-		return nil, false
+		return false, nil
 	}
-	return refusal, answered
+	return answered, refusal
 }
 
 // tryApply asks today's API server, so it leaves unanswered what hangs on another part of the change.
-func (p *predictor) tryApply(ctx context.Context, o *change.Object, desired *unstructured.Unstructured) (refusal error, answered bool) {
+func (p *predictor) tryApply(ctx context.Context, o *change.Object, desired *unstructured.Unstructured) (answered bool, refusal error) {
 	if crd, changes := p.crds[change.GroupKind(o.Ref)]; changes && !p.isAsApplied(ctx, crd) {
 		p.Skip("%s of each %s, as its CRD changes too", admission, o.Kind)
-		return nil, false
+		return false, nil
 	}
-	if refusal, answered = p.send(ctx, "patch", desired); refusal == nil {
-		return nil, answered
+	if answered, refusal = p.send(ctx, "patch", desired); refusal == nil {
+		return answered, nil
 	}
 	if apierrors.IsNotFound(refusal) {
 		p.Skip("what admission says of objects that need one that does not exist yet, such as their namespace")
-		return nil, false
+		return false, nil
 	}
 	if other, blamed := p.blamedOnChange(o, refusal); blamed {
 		p.Skip("%s of %s, as %s changes too", admission, o.Ref, other)
-		return nil, false
+		return false, nil
 	}
-	return refusal, true
+	return true, refusal
 }
 
 // isAsApplied reports whether a CRD counts as changed only because the clone lacks the applied commit.
@@ -117,7 +117,7 @@ func (p *predictor) checkCreate(ctx context.Context, o *change.Object, desired *
 			desired.SetNamespace(metav1.NamespaceDefault)
 		}
 	}
-	refusal, _ := p.send(ctx, "create", desired)
+	_, refusal := p.send(ctx, "create", desired)
 	if apierrors.IsInvalid(refusal) && !model.DeniedByAdmission(refusal.Error()) && !strings.Contains(refusal.Error(), "already allocated") {
 		p.Predict(p.refused(o, "%s", reasonOf(refusal)))
 	}
@@ -130,7 +130,7 @@ func (p *predictor) refuseAs(ctx context.Context, o *change.Object, refusal erro
 		f.Advice = immutableAdvice
 	}
 	if before := o.Before(); before != nil && before.Exact() {
-		earlier, _ := p.send(ctx, "patch", asApplied(o, before))
+		_, earlier := p.send(ctx, "patch", asApplied(o, before))
 		f.Old = earlier != nil && reasonOf(earlier) == reasonOf(refusal)
 	}
 	p.Predict(f)

@@ -1,8 +1,9 @@
 package predict
 
 import (
+	"cmp"
 	"context"
-	"strings"
+	"regexp"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
+
+var podSecurityRefusal = regexp.MustCompile(`(?s)violates PodSecurity.*`)
 
 // templatePaths say where each kind keeps its pod template. A Pod is its own.
 var templatePaths = map[string][]string{
@@ -80,10 +83,10 @@ func (p *predictor) checkPodSecurity(ctx context.Context, o *change.Object) {
 	why := violation(tomorrow, template)
 	if live != nil && tomorrow[podsecurity.EnforceLevelLabel] == today[podsecurity.EnforceLevelLabel] {
 		// Only the API server knows the cluster's default level, its exemptions, and what webhooks add to a pod.
-		if refusal, answered := p.send(ctx, "create", podOf(o, template)); answered && refusal == nil {
+		if answered, refusal := p.send(ctx, "create", podOf(o, template)); answered && refusal == nil {
 			return
-		} else if answered && strings.Contains(refusal.Error(), "violates PodSecurity") {
-			why = refusal.Error()[strings.Index(refusal.Error(), "violates PodSecurity"):]
+		} else if answered {
+			why = cmp.Or(podSecurityRefusal.FindString(refusal.Error()), why)
 		}
 	}
 	if why == "" {

@@ -23,7 +23,7 @@ import (
 type Cluster interface {
 	change.Cluster
 	// DryRun takes the verb patch for a server-side apply, or create. refusal is nil if the object would be taken.
-	DryRun(ctx context.Context, verb string, object *unstructured.Unstructured) (refusal error, failure *model.Error)
+	DryRun(ctx context.Context, verb string, object *unstructured.Unstructured) (model.Refusal, *model.Error)
 	Allows(context.Context, Action) (bool, *model.Error)
 }
 

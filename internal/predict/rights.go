@@ -95,7 +95,7 @@ func (a authorizer) checkKustomization(ctx context.Context, t tenant, objects []
 		return
 	}
 	for _, s := range steps {
-		api, _ := a.apiAfter(ctx, change.GroupKind(s.object))
+		api := a.apiAfter(ctx, change.GroupKind(s.object))
 		if api == nil {
 			continue
 		}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/util/dump"
+	"k8s.io/utils/dump"
 )
 
 func TestARecordingKeepsOnlyTheLinesThatAReportShows(t *testing.T) {
@@ -16,9 +16,8 @@ func TestARecordingKeepsOnlyTheLinesThatAReportShows(t *testing.T) {
 
 	c.Snapshot = out.WithShownLogs(whole)
 
-	text := func(logs any) string { return dump.OneLine(logs) }
-	if kept := text(c.Logs); strings.Contains(kept, "customer") || !strings.Contains(text(whole.Logs), "customer") {
-		t.Errorf("kept %s of %s", kept, text(whole.Logs))
+	if kept := dump.OneLine(c.Logs); strings.Contains(kept, "customer") || !strings.Contains(dump.OneLine(whole.Logs), "customer") {
+		t.Errorf("kept %s of %s", kept, dump.OneLine(whole.Logs))
 	}
 	if diff := cmp.Diff(out.Causes[0].Roots[0].Evidence, c.step(Judgement{}).Causes[0].Roots[0].Evidence); diff != "" {
 		t.Errorf("the evidence on a replay (-live +replayed):\n%s", diff)

@@ -20,8 +20,6 @@ import (
 // The upgrade that the examples describe.
 const documentedFrom, documentedTo flux.Release = "v2.8.8", "v2.9.4"
 
-const documentedAccount = "system:serviceaccount:ci:deployer"
-
 var (
 	shellBlock    = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
 	inlineCommand = regexp.MustCompile("`(kubectl fluxverify[^`]*)`")
@@ -91,7 +89,8 @@ func (c *reader) follow(source string, lines []string) {
 		case command == "git push":
 			c.moveTo(documentedTo)
 		case strings.HasPrefix(command, "kubectl fluxverify rbac ") && strings.HasSuffix(command, " | kubectl apply -f -"):
-			c.applyRoles(documentedAccount, c.run(words[2:slices.Index(words, "|")]...).expectExit(exitPass).stdout)
+			user := "system:serviceaccount:" + strings.Replace(words[slices.Index(words, "--service-account")+1], "/", ":", 1)
+			c.applyRoles(user, c.run(words[2:slices.Index(words, "|")]...).expectExit(exitPass).stdout)
 		case strings.HasPrefix(command, "kubectl fluxverify"):
 			c.run(words[2:]...).expectExit(exitPass)
 		// The commands for those who build the plugin are the suites and the generators themselves.

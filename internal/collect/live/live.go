@@ -114,7 +114,7 @@ func (c *Cluster) List(ctx context.Context, kind schema.GroupKind, namespace str
 }
 
 // DryRun sends an object at its own version, under the name by which Flux owns its fields.
-func (c *Cluster) DryRun(ctx context.Context, verb string, object *unstructured.Unstructured) (refusal error, _ *model.Error) {
+func (c *Cluster) DryRun(ctx context.Context, verb string, object *unstructured.Unstructured) (model.Refusal, *model.Error) {
 	kind := object.GroupVersionKind()
 	api, err := c.API(ctx, kind.GroupKind())
 	if api == nil {

@@ -119,7 +119,7 @@ func (e *Estate) lags(source *model.FluxObject) bool {
 // hasUnreleasedSpec is for a release that is suspended or waits, and whose spec the expected revision may have changed.
 func (e *Estate) hasUnreleasedSpec(o *model.FluxObject) bool {
 	parent := e.Store.Flux(e.Parent(o.Ref))
-	if parent == nil || !e.Arrival.IsFor(e.Store.Flux(parent.Source)) || !(o.Suspended || health.IsWaiting(o.Ref, o.Ready)) {
+	if parent == nil || !e.Arrival.IsFor(e.Store.Flux(parent.Source)) || (!o.Suspended && !health.IsWaiting(o.Ref, o.Ready)) {
 		return false
 	}
 	if e.Change != nil && slices.Contains(e.Change.Touched, o.Ref) {
