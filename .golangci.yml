@@ -4,6 +4,8 @@ run:
   timeout: 15m
 linters:
   default: standard
+  disable:
+    - govet # make lint runs go vet itself
   enable:
     - bodyclose
     - copyloopvar
@@ -19,7 +21,8 @@ linters:
   settings:
     staticcheck:
       # The defaults, less QF1008: naming an embedded field often says which of several is meant.
-      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
+      # The last five need facts about every function of every dependency, which takes minutes.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008, -S1011, -SA4017, -SA4018, -SA4023, -SA5012]
     depguard:
       # The directions of docs/architecture.md.
       rules:

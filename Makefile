@@ -5,8 +5,8 @@ export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
 export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
 # Each set of build flags compiles all of client-go anew, so all but test-race share the release's.
 export CGO_ENABLED ?= 0
-# The compiler spends a quarter of its time collecting garbage.
-roomy := GOGC=400
+# The compiler and the linters spend a third of their time collecting garbage, unless told to wait until it matters.
+roomy := GOGC=off GOMEMLIMIT=3GiB
 
 PLUGIN := bin/kubectl-fluxverify
 TESTED = $(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
@@ -30,7 +30,7 @@ compile: ## Compile what test and lint share, so that they can run side by side.
 test: ## Test the judge on recordings, and the binary on a real API server.
 	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh control-plane); \
-	KUBEBUILDER_ASSETS=$$assets $(roomy) go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
+	KUBEBUILDER_ASSETS=$$assets GOGC=400 go test -vet=off -timeout 20m $(TEST_ARGS) $(TESTED)
 
 test-race: ## The same, with the tests and the binary under the race detector.
 	CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race" $(MAKE) test
@@ -38,7 +38,7 @@ test-race: ## The same, with the tests and the binary under the race detector.
 test-oldest: ## Test the binary on the API server of the oldest Kubernetes that is supported.
 	hack/tools.sh old-apiserver
 	assets=$$(hack/tools.sh oldest); \
-	KUBEBUILDER_ASSETS=$$assets $(roomy) go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
+	KUBEBUILDER_ASSETS=$$assets GOGC=400 go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
 
 lint: ## Lint the Go code, the shell scripts and the workflows, and compare the API with the last release.
 	hack/tools.sh lint
