@@ -20,7 +20,8 @@ import (
 type fluxMemory struct {
 	ready model.Condition
 	// worked identifies the process and the spec that it was seen to work with.
-	worked string
+	worked    string
+	successes successes
 	// drifting is when it was first seen to correct drift, since it was last Ready.
 	drifting time.Time
 }
@@ -60,9 +61,11 @@ func (a *Assessor) assessFlux(o *model.FluxObject) verdict.Finding {
 	memory := memories[o.Ref]
 	memory.ready = LastResult(o, memory.ready)
 	f, worked := c.withDrift(c.status(memory.ready), &memory), fmt.Sprint(c.r.ID(), " ", o.UID, " ", o.Generation)
-	switch {
-	case f.Status == verdict.Pass && a.UpToDate != nil && a.UpToDate(o.Ref):
+	memory.successes.count(o, worked)
+	if (f.Status == verdict.Pass || c.isBackToBack(f, memory.successes)) && a.UpToDate != nil && a.UpToDate(o.Ref) {
 		memory.worked = worked
+	}
+	switch {
 	case f.Code == cause.ReconcilePending && memory.worked == worked && o.Generation > 0 && !o.IsReleasing() && !c.isBlocked():
 		f = c.f.Pass("was seen to work, and is in a later reconcile")
 	case f.Status == verdict.Fail:
@@ -70,6 +73,12 @@ func (a *Assessor) assessFlux(o *model.FluxObject) verdict.Finding {
 	}
 	memories[o.Ref] = memory
 	return f
+}
+
+// isBackToBack reports whether a Kustomization begins each reconcile as the last succeeds, so that no reading finds it Ready.
+// It takes two successes, as the first may have begun before the run. A revision whose health checks still run is not proven.
+func (c fluxCheck) isBackToBack(f verdict.Finding, s successes) bool {
+	return s.seen > 1 && f.Code == cause.ReconcilePending && c.o.Ready.InProgress() && (!c.o.CheckingHealth || c.reached(c.o.Revision))
 }
 
 // pending is a wait on the reconciler, which any fault of that explains.
