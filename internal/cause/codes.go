@@ -40,7 +40,7 @@ var (
 		"Resume the rollout.")
 
 	PodCreationRefused = define("PodCreationRefused", Readiness, fail, never, "the API server refuses to create the pods",
-		"A quota, Pod Security, an admission rule or a missing ServiceAccount stops the ReplicaSet, so there is no pod to look at.",
+		"A quota, Pod Security, an admission rule or a missing ServiceAccount stops the workload, so there is no pod to look at.",
 		"Change the rule that the message names, or the pod spec.")
 
 	PodConfigMissing = define("PodConfigMissing", Readiness, fail, never, "the pod needs a Secret, ConfigMap or volume that is not there",

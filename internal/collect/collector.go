@@ -147,6 +147,7 @@ func (o *Collector) Explain(ctx context.Context, s *model.Snapshot, needs []mode
 		func() { d.readLogs(ctx, of[model.LogsOf]) },
 		func() { d.readEvents(ctx, of[model.EventsIn]) },
 		func() { d.readStops(ctx, of[model.StopsIn]) },
+		func() { d.readCreateFailures(ctx, of[model.CreateFailuresIn]) },
 		func() { d.readNodes(ctx, of[model.NodeOf]) },
 		func() { d.readPolicies(ctx, of[model.PoliciesIn]) },
 		func() { d.readReviews(ctx, of[model.Review]) },

@@ -78,6 +78,14 @@ func (d *draft) readStops(ctx context.Context, needs []model.Need) {
 	listIn(ctx, d, &d.Stops, needs, query, func(e *corev1.Event) model.Stop { return model.Stop{Pod: e.InvolvedObject.Name, At: event(e).Last} })
 }
 
+func (d *draft) readCreateFailures(ctx context.Context, needs []model.Need) {
+	query := waiters.Query{FieldSelector: "type=Warning,reason=FailedCreate"}
+	query.Resource = corev1.SchemeGroupVersion.WithResource("events")
+	listIn(ctx, d, &d.CreateFailures, needs, query, func(e *corev1.Event) model.CreateFailure {
+		return model.CreateFailure{OwnerUID: string(e.InvolvedObject.UID), Message: e.Message, At: event(e).Last}
+	})
+}
+
 func (d *draft) readPolicies(ctx context.Context, needs []model.Need) {
 	listIn(ctx, d, &d.Policies, needs, waiters.Query{Object: waiters.Object{Resource: networkingv1.SchemeGroupVersion.WithResource("networkpolicies")}}, policy)
 }

@@ -36,19 +36,45 @@ func (a *Assessor) PodFaults(t *Target) []verdict.Finding {
 		return []verdict.Finding{f.WithKubectl(w.Namespace, "rollout", "resume", t.Resource())}
 	}
 	var faults []verdict.Finding
-	refusal := w.CreateFailure
-	if t.ReplicaSet != nil {
-		refusal = cmp.Or(t.ReplicaSet.CreateFailure, refusal)
-	}
-	if refusal != "" && len(t.Current()) < int(w.Replicas) {
+	if refusal := a.refusal(t); refusal != "" {
+		if f = f.WithKubectl(w.Namespace, "describe", t.Resource()); w.Is(model.KindDeployment) {
+			f = f.WithKubectl(w.Namespace, "describe", "replicasets", "-l", w.Selector)
+		}
 		// A quota frees up as old pods go, and a ServiceAccount can be a moment late.
-		faults = append(faults, f.WithCode(cause.PodCreationRefused, "%s", refusal).PersistentIf(forbiddenPod.MatchString(refusal)).
-			WithKubectl(w.Namespace, "describe", "replicasets", "-l", w.Selector))
+		faults = append(faults, f.WithCode(cause.PodCreationRefused, "%s", refusal).PersistentIf(forbiddenPod.MatchString(refusal)))
 	}
 	for _, p := range t.Current() {
 		faults = append(faults, a.faultsOf(t, p)...)
 	}
 	return faults
+}
+
+// refusal is why a workload cannot create a pod that it lacks. Only Deployments and ReplicaSets say so in their status.
+func (a *Assessor) refusal(t *Target) string {
+	w := t.Workload
+	switch {
+	case len(t.Current()) >= int(w.Replicas):
+		return ""
+	case t.ReplicaSet != nil:
+		return cmp.Or(t.ReplicaSet.CreateFailure, w.CreateFailure)
+	case w.Current || w.Is(model.KindDeployment) || w.Is(model.KindReplicaSet):
+		return w.CreateFailure
+	}
+	// An event outlives its cause, so it counts only until a pod is created.
+	var latest model.CreateFailure
+	pods := slices.Clone(t.Finished)
+	for _, p := range t.Processes {
+		pods = append(pods, p.Pod)
+	}
+	for _, r := range wanted(a.Run, a.CreateFailures[w.Namespace], model.Need{Topic: model.CreateFailuresIn, Object: model.Ref{Namespace: w.Namespace}}) {
+		if r.OwnerUID == w.UID && r.At.After(latest.At) {
+			latest = r
+		}
+	}
+	if slices.ContainsFunc(pods, func(pod *model.Pod) bool { return !pod.Created.Before(latest.At) }) {
+		return ""
+	}
+	return latest.Message
 }
 
 func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Finding) {

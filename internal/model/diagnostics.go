@@ -10,10 +10,11 @@ type Diagnostics struct {
 	Answers map[string]Read[Answer] `json:"answers,omitempty"`
 	// Logs is keyed by ContainerKey.
 	Logs map[string]Read[Logs] `json:"logs,omitempty"`
-	// Events, Stops and Policies are keyed by namespace.
-	Stops    map[string]Read[[]Stop]   `json:"stops,omitempty"`
-	Events   map[string]Read[[]Event]  `json:"events,omitempty"`
-	Policies map[string]Read[[]Policy] `json:"policies,omitempty"`
+	// The rest are keyed by namespace.
+	CreateFailures map[string]Read[[]CreateFailure] `json:"createFailures,omitempty"`
+	Stops          map[string]Read[[]Stop]          `json:"stops,omitempty"`
+	Events         map[string]Read[[]Event]         `json:"events,omitempty"`
+	Policies       map[string]Read[[]Policy]        `json:"policies,omitempty"`
 }
 
 // ContainerKey identifies a container within a snapshot.
@@ -75,6 +76,13 @@ type Event struct {
 	Message   string    `json:"message"`
 	Count     int32     `json:"count"`
 	Last      time.Time `json:"last,omitzero"`
+}
+
+// CreateFailure is a workload's report that it could not create a pod.
+type CreateFailure struct {
+	OwnerUID string    `json:"ownerUID"`
+	Message  string    `json:"message"`
+	At       time.Time `json:"at"`
 }
 
 // Stop is the kubelet's report that it has ended a pod.

@@ -49,6 +49,12 @@ func (c *cluster) schedule(template string) *model.Workload {
 	return job
 }
 
+func (c *cluster) refusePods(w *model.Workload) {
+	const message = `Error creating: pods "backup-1-" is forbidden: error looking up service account apps/nobody: serviceaccount "nobody" not found`
+	w.Current = false
+	c.CreateFailures = map[string]model.Read[[]model.CreateFailure]{w.Namespace: model.ReadOf([]model.CreateFailure{{OwnerUID: w.UID, Message: message, At: c.ServerTime}}, nil)}
+}
+
 func (c *cluster) keepTo(namespace string) {
 	c.want.Managed.Only = []string{namespace}
 	c.Objects.Flux = slices.DeleteFunc(c.Objects.Flux, func(o model.FluxObject) bool { return o.Namespace != namespace })
@@ -102,6 +108,21 @@ var appliedSituations = []situation{
 		job := c.schedule("present")
 		c.breakApp(job.Name)
 		job.GaveUp = ""
+	}),
+	managedSituation("its Job may not create a pod", "fail PodCreationRefused @30s", func(c *cluster) {
+		job := c.schedule("present")
+		job.GaveUp = ""
+		c.refusePods(job)
+	}),
+	managedSituation("a StatefulSet may not create a pod", "fail PodCreationRefused @30s", func(c *cluster) {
+		c.refusePods(c.addWorkload(model.KindStatefulSet, "cache", c.object("apps").Ref))
+	}),
+	managedSituation("it has created one since", "fail ImagePullFailed", func(c *cluster) {
+		w := c.addWorkload(model.KindStatefulSet, "cache", c.object("apps").Ref)
+		c.refusePods(w)
+		w.Replicas = 2
+		c.breakApp(w.Name)
+		c.appPod(w.Name).Created = c.ServerTime.Add(time.Second)
 	}),
 	managedSituation("a release's hook has failed", "fail JobFailed @2s", func(c *cluster) {
 		hook := c.addWorkload(model.KindJob, "shop-schema", model.Ref{})
