@@ -95,12 +95,6 @@ func (s *Store) IsAbsent(ref Ref) bool {
 	return ref.Name != "" && s.objects[ref] == nil && s.WasRead(ref)
 }
 
-// WasListed reports whether this very reading would have found an object.
-func (s *Store) WasListed(ref Ref) bool {
-	asked, failed := s.listing(ref)
-	return asked && !failed
-}
-
 // listing says whether a list that would hold an object was asked for, and whether that failed.
 func (s *Store) listing(object Ref) (asked, failed bool) {
 	for _, of := range []Ref{object, {Group: object.Group, Kind: object.Kind, Namespace: object.Namespace}, {Group: object.Group, Kind: object.Kind}} {
