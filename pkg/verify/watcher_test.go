@@ -255,3 +255,16 @@ func TestAnIdleWatchKeepsToOneRequestASecond(t *testing.T) {
 		t.Errorf("made %d requests in an hour", w.sent-sent)
 	}
 }
+
+func TestTheWarningOnAnUnreadableClusterNamesTheRead(t *testing.T) {
+	failed := Cause{Code: "ReadFailed", Inconclusive: true, Summary: "some evidence could not be read", Fix: "Run again."}
+	for want, evidence := range map[string][]string{
+		"ReadFailed: some evidence could not be read: list pods: no answer in time. Run again.": {"list pods: no answer in time", "list jobs: no answer in time"},
+		"ReadFailed: some evidence could not be read. Run again.":                               nil,
+	} {
+		failed.Evidence = evidence
+		if got := unreadable(&Report{Causes: []Cause{{Code: "CrashLooping"}, failed}}).Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

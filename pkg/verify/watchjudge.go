@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
@@ -198,5 +199,8 @@ func unreadable(report *Report) error {
 	if i < 0 {
 		return errors.New("a reading of the cluster has gaps")
 	}
-	return fmt.Errorf("%s: %s. %s", report.Causes[i].Code, report.Causes[i].Summary, report.Causes[i].Fix)
+	c := report.Causes[i]
+	// No report is printed, so this alone says which read failed, and why.
+	what := append([]string{c.Code, c.Summary}, c.Evidence[:min(1, len(c.Evidence))]...)
+	return fmt.Errorf("%s. %s", strings.Join(what, ": "), c.Fix)
 }
