@@ -79,7 +79,11 @@ type GenericObject struct {
 	// Of a Service with a selector.
 	Selector map[string]string `json:"selector,omitempty"`
 	Headless bool              `json:"headless,omitempty"`
-	// Selects is set if it has an endpoint, or matches the template of a workload.
+	// TargetPorts are the names of the containers' ports that it targets. It is empty if any goes by number, as every pod has that.
+	TargetPorts []string `json:"targetPorts,omitempty"`
+	// LacksPorts is set if it has pods, and none of them has one of those ports.
+	LacksPorts bool `json:"lacksPorts,omitempty"`
+	// Selects is set if it leads to a pod, or would to those of a workload's template.
 	Selects Read[bool] `json:"selects,omitzero"`
 
 	// Of a claim that is not bound.

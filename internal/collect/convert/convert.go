@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
@@ -35,12 +34,4 @@ func Workload(live runtime.Object) *model.Workload {
 
 func refOf(live *unstructured.Unstructured) model.Ref {
 	return model.Ref{Group: live.GroupVersionKind().Group, Kind: live.GetKind(), Namespace: live.GetNamespace(), Name: live.GetName()}
-}
-
-// PodLabels returns the labels that an object gives its pods.
-func PodLabels(live runtime.Object) map[string]string {
-	if cronJob, ok := live.(*batchv1.CronJob); ok {
-		return cronJob.Spec.JobTemplate.Spec.Template.Labels
-	}
-	return ptr.Deref(Workload(live), model.Workload{}).PodLabels
 }

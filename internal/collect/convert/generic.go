@@ -29,7 +29,7 @@ func GenericObject(live runtime.Object, hasStatus bool) (*model.GenericObject, e
 	case *corev1.Service:
 		out.Ref, out.Headless = named(model.KindService), live.Spec.ClusterIP == corev1.ClusterIPNone
 		if live.Spec.Type != corev1.ServiceTypeExternalName {
-			out.Selector = live.Spec.Selector
+			out.Selector, out.TargetPorts = live.Spec.Selector, namedTargets(live.Spec.Ports)
 		}
 	case *corev1.PersistentVolumeClaim:
 		out.Ref, out.Message = named(model.KindClaim), "it is "+string(cmp.Or(live.Status.Phase, corev1.ClaimPending))
