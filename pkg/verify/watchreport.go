@@ -52,9 +52,10 @@ func describeWatch(revisions []model.Revision, mended []model.Fault, hasBefore b
 // notifications has one for each revision that has not had this verdict yet. A change of
 // charts or of Flux alone has no source that an Alert would name, so it goes under the root's.
 func notifications(report *Report, revisions []model.Revision, root model.Ref, earlier Verdict, now time.Time) (all []model.Notification) {
-	n := model.Notification{Source: root, Verdict: string(report.Verdict), Message: summarize(report), At: now.UTC()}
-	if i := slices.IndexFunc(report.Causes, func(c Cause) bool { return !c.Inconclusive }); len(report.Causes) > 0 {
-		n.Code = report.Causes[max(i, 0)].Code
+	causes := settledFirst(report.Causes)
+	n := model.Notification{Source: root, Verdict: string(report.Verdict), Message: summarize(report, causes), At: now.UTC()}
+	if len(causes) > 0 {
+		n.Code = causes[0].Code
 	}
 	for _, r := range revisions {
 		if slices.Contains(model.SyncKinds, model.KindOf(r.Of)) && (!r.Repeated || report.Verdict != earlier) {
@@ -69,8 +70,17 @@ func notifications(report *Report, revisions []model.Revision, root model.Ref, e
 	return all
 }
 
-// summarize puts a report in one line.
-func summarize(report *Report) string {
+// settledFirst leads with what ended the run. A commit status has room for one cause, and
+// a more fundamental one may be on the mend, as controllers are after an outage.
+func settledFirst(causes []Cause) []Cause {
+	if i := slices.IndexFunc(causes, func(c Cause) bool { return c.Settled }); i > 0 {
+		return slices.Concat(causes[i:i+1], causes[:i], causes[i+1:])
+	}
+	return causes
+}
+
+// summarize puts a report in one line, with its causes in the given order.
+func summarize(report *Report, causes []Cause) string {
 	parts := []string{strings.ToUpper(string(report.Verdict))}
 	if changes := each(report.Watch.Revisions, func(r Revision) string { return r.Subject + " " + r.Revision }); len(changes) > 0 {
 		parts[0] += " for " + enumerate(changes)
@@ -81,14 +91,14 @@ func summarize(report *Report) string {
 	if mended := each(report.Watch.Mended, func(f MendedFault) string { return f.Subject }); len(mended) > 0 {
 		parts = append(parts, "Mended: "+enumerate(distinct(mended)))
 	}
-	for _, c := range report.Causes[:min(len(report.Causes), namesInSummary)] {
+	for _, c := range causes[:min(len(causes), namesInSummary)] {
 		parts = append(parts, c.Code+": "+c.Summary)
 	}
-	if more := len(report.Causes) - namesInSummary; more > 0 {
+	if more := len(causes) - namesInSummary; more > 0 {
 		parts = append(parts, fmt.Sprintf("And %d more", more))
 	}
-	if len(report.Causes) > 0 {
-		parts = append(parts, "Fix: "+strings.TrimSuffix(report.Causes[0].Advice, "."))
+	if len(causes) > 0 {
+		parts = append(parts, "Fix: "+strings.TrimSuffix(causes[0].Advice, "."))
 	}
 	return text.Clean(strings.Join(parts, ". ") + ".")
 }
