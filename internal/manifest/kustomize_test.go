@@ -9,8 +9,8 @@ import (
 func TestKustomizationIsBuiltAsFluxWould(t *testing.T) {
 	inFolderWith(t, map[string]string{
 		"outside.yaml": configMap("outside"), "clone/.git/HEAD": "", "clone/.sourceignore": "ignored.yaml",
-		"clone/shared.yaml": configMap("shared"), "clone/logo/logo@2x.png": "\x89PNG",
-		"clone/logo/kustomization.yaml": "resources: [../shared.yaml]\n" +
+		"clone/common.yaml": configMap("common"), "clone/logo/logo@2x.png": "\x89PNG",
+		"clone/logo/kustomization.yaml": "resources: [../common.yaml]\n" +
 			"configMapGenerator: [{name: logo, files: [logo.png=logo@2x.png], options: {disableNameSuffixHash: true}}]",
 		"clone/plain/a.yaml": configMap("a"), "clone/plain/deep/b.yml": configMap("b"), "clone/plain/deep/ignored.yaml": "[",
 		"clone/plain/sub/kustomization.yaml": "resources: [c.yaml]\nnamePrefix: sub-", "clone/plain/sub/c.yaml": configMap("c"),
@@ -24,7 +24,7 @@ func TestKustomizationIsBuiltAsFluxWould(t *testing.T) {
 		t.Fatal(err)
 	}
 	for folder, want := range map[string]string{
-		"logo":    "shared logo",
+		"logo":    "common logo",
 		"plain":   "a b sub-c",
 		"wide":    "clone/wide/a.yaml: the file is in UTF-16",
 		"up":      "outside the tree",
