@@ -30,7 +30,7 @@ linters:
           files: ["**/internal/verdict/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/fluxverify/kubectl-fluxverify/internal/access
+            - github.com/fluxverify/kubectl-fluxverify/internal/cluster/access
             - github.com/fluxverify/kubectl-fluxverify/internal/model
             - github.com/fluxverify/kubectl-fluxverify/internal/timing
           deny:
@@ -48,28 +48,28 @@ linters:
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: every rule gets the same answer}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/expect, desc: every rule gets the same answer}
         judging-does-no-io:
-          files: ["**/internal/rules/**", "**/internal/{verdict,install,health,model}/*.go", "!$test"]
+          files: ["**/internal/rules/**", "**/internal/{verdict,flux/install,health,model}/*.go", "!$test"]
           list-mode: lax
           deny:
             - {pkg: os, desc: rules get data and no client}
             - {pkg: k8s.io/client-go, desc: rules get data and no client}
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: rules get data and no client}
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/collect, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect, desc: rules get data and no client}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/text, desc: text is masked only where it leaves}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/, desc: rules get data and no client}
         reading-judges-nothing:
-          files: ["**/internal/collect/**", "**/internal/kube/*.go"]
+          files: ["**/internal/cluster/collect/**", "**/internal/cluster/kube/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: reads go by the plan that is passed in}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/health, desc: reads go by the plan that is passed in}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/verify, desc: reads go by the plan that is passed in}
         command-line:
-          files: ["**/internal/{cli,render}/*.go"]
+          files: ["**/internal/{cli,cli/render}/*.go"]
           list-mode: lax
           deny:
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/kube, desc: the one way in is pkg/verify}
-            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/collect, desc: the one way in is pkg/verify}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube, desc: the one way in is pkg/verify}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect, desc: the one way in is pkg/verify}
   exclusions:
     presets: [std-error-handling]
 formatters:

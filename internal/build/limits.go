@@ -6,7 +6,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
 )
 
 // Limits of a whole build.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/build"
-	"github.com/fluxverify/kubectl-fluxverify/internal/collect/convert"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model/convert"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 

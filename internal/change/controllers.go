@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 func refusesUnsetVariables(controllers []*install.Controller) bool {

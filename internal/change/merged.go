@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/build"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/safeyaml"
 )
 
 // listMerged goes by Git alone, as the cluster may already have taken the change.

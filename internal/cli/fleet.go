@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/render"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/testing/golden"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )

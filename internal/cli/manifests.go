@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/buildinfo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )

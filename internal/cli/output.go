@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/render"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 

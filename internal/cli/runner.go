@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
-	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/recording"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 

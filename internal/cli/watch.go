@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/metrics"
-	"github.com/fluxverify/kubectl-fluxverify/internal/render"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/metrics"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cli/render"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )

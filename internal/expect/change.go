@@ -17,8 +17,8 @@ const (
 type Change struct {
 	// DryRun is set for a change that is yet to be merged.
 	DryRun DryRun `json:"dryRun,omitempty"`
-	// Alone is set if how Flux works today is not in question, so that a change which mends it can pass.
-	Alone bool `json:"alone,omitempty"`
+	// SkipFluxHealth is set if how Flux works today is not in question, so that a change which mends it can pass.
+	SkipFluxHealth bool `json:"alone,omitempty"`
 	// BesideManifests is set if the user gave Flux's manifests apart from the clone.
 	BesideManifests bool `json:"besideManifests,omitempty"`
 	// Since is the commit before a merged change, if no baseline tells.
@@ -28,8 +28,8 @@ type Change struct {
 // Predicts reports whether the change is yet to be merged. c may be nil, as for the other methods.
 func (c *Change) Predicts() bool { return c != nil && c.DryRun != "" }
 
-// IsAlone reports whether nothing but the change is judged.
-func (c *Change) IsAlone() bool { return c != nil && c.Alone }
+// SkipsFluxHealth reports whether nothing but the change is judged.
+func (c *Change) SkipsFluxHealth() bool { return c != nil && c.SkipFluxHealth }
 
 // HasSince reports whether Git alone says what came before.
 func (c *Change) HasSince() bool { return c != nil && c.Since != "" }

@@ -59,8 +59,8 @@ type Expectations struct {
 	BaselineIsEarlier bool `json:"baselineIsEarlier,omitempty"`
 	// Saving is set while a baseline is taken, to how long objects in progress are given.
 	Saving *time.Duration `json:"saving,omitempty"`
-	// AwaitsBlips gives that time also to faults that may mend themselves. Recordings of version 1 did not.
-	AwaitsBlips bool `json:"awaitsBlips,omitempty"`
+	// AwaitsRecovery gives that time also to faults that may mend themselves. Recordings of version 1 did not.
+	AwaitsRecovery bool `json:"awaitsBlips,omitempty"`
 	// Wait, if set, names the objects to judge in place of Flux.
 	Wait []model.Query `json:"wait,omitempty"`
 
@@ -96,7 +96,7 @@ func (e *Expectations) AddonsByName() []string {
 
 // Skips reports whether a check is left out.
 func (e *Expectations) Skips(check verdict.Check) bool {
-	if e.Change.IsAlone() && slices.Contains(cause.FluxChecks(), check) {
+	if e.Change.SkipsFluxHealth() && slices.Contains(cause.FluxChecks(), check) {
 		return true
 	}
 	return slices.Contains(e.Skip, check) || (check == cause.Sync && (e.Sync == None || !e.WantsFlux()))

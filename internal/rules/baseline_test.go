@@ -61,11 +61,11 @@ var baselineSituations = []situation{
 	}),
 	managedSituation("a baseline waits for a fault that may mend", "fail ImagePullFailed", func(c *cluster) {
 		c.breakApp("web")
-		c.Objects.Identity, c.want.Saving, c.want.AwaitsBlips = model.ReadOf(model.ClusterID{}, nil), new(time.Minute), true
+		c.Objects.Identity, c.want.Saving, c.want.AwaitsRecovery = model.ReadOf(model.ClusterID{}, nil), new(time.Minute), true
 	}),
 	managedSituation("but not for one that cannot", "pass ~BuildFailed", func(c *cluster) {
 		c.fail("team-a", "BuildFailed", "kustomize build failed: accumulating resources")
-		c.Objects.Identity, c.want.Saving, c.want.AwaitsBlips = model.ReadOf(model.ClusterID{}, nil), new(time.Minute), true
+		c.Objects.Identity, c.want.Saving, c.want.AwaitsRecovery = model.ReadOf(model.ClusterID{}, nil), new(time.Minute), true
 	}),
 	managedSituation("the baseline was taken at the expected revision", "unknown ExpectationUnverifiable ~ImagePullFailed @2s", func(c *cluster) {
 		c.breakApp("web")

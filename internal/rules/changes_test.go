@@ -17,7 +17,7 @@ var (
 
 func predicted(name, want string, change *model.Change, bends ...func(*cluster)) situation {
 	return situation{"preflight of a clone: " + name, want, func(_ *testing.T, c *cluster) {
-		c.want.Change, c.Change = &expect.Change{DryRun: expect.DryRunAuto, Alone: true}, change
+		c.want.Change, c.Change = &expect.Change{DryRun: expect.DryRunAuto, SkipFluxHealth: true}, change
 		for _, bend := range bends {
 			bend(c)
 		}

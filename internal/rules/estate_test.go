@@ -79,7 +79,7 @@ func (c *cluster) breakApp(name string) {
 func (c *cluster) takeBaseline() {
 	c.Objects.Identity, c.want.Saving = model.ReadOf(model.ClusterID{Server: "a"}, nil), new(time.Duration)
 	taken := c.judge()
-	c.Objects.Before, c.want.Saving, c.want.HasBaseline = new(taken.Estate.Baseline(&taken.Outcome)), nil, true
+	c.Objects.Before, c.want.Saving, c.want.HasBaseline = new(taken.Managed.Baseline(&taken.Outcome)), nil, true
 }
 
 // takeOver has a controller's process take its Lease some time ago, after every status was written.
@@ -328,7 +328,7 @@ func TestACauseSaysWhatChangedAndWhereToLook(t *testing.T) {
 		t.Errorf("the origin is %q", root.Origin)
 	}
 	states := map[string]string{}
-	for _, s := range out.Estate.Statuses(&out.Outcome) {
+	for _, s := range out.Managed.Statuses(&out.Outcome) {
 		states[s.Name] = fmt.Sprint(s.Before, " to ", s.State)
 	}
 	for name, want := range map[string]string{"infra": "working to failing", "apps": "working to waiting", "web": "broken to working", "retired": "suspended to suspended"} {

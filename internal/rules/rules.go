@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -22,8 +22,8 @@ type Facts struct {
 	// Either Install or Objects is set.
 	Install *flux.Install
 	Objects *objects.Set
-	// Estate is set beside Install for --managed and for a preflight.
-	Estate *estate.Estate
+	// Managed is set beside Install for --managed and for a preflight.
+	Managed *managed.Set
 	// Change is nil unless a clone shows what the change is.
 	Change *model.Change
 }
@@ -47,7 +47,7 @@ type Judgement struct {
 
 // New picks the rules.
 func New(want *expect.Expectations, registry *profile.Registry) *Judge {
-	if want.Wait != nil || want.Change.IsAlone() {
+	if want.Wait != nil || want.Change.SkipsFluxHealth() {
 		table := predicting
 		if want.Wait != nil {
 			table = waiting
@@ -69,7 +69,7 @@ func newJudge(table []row, want *expect.Expectations, registry *profile.Registry
 		RunSubject: model.Ref{Kind: "Namespace", Name: want.Namespace},
 		Checks:     cause.CheckIDs(), Access: cause.Access,
 		Skip:   slices.DeleteFunc(cause.CheckIDs(), func(check verdict.Check) bool { return !want.Skips(check) }),
-		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving, AwaitsBlips: want.AwaitsBlips,
+		Strict: want.Strict, NoFailFast: want.NoFailFast, BaselineWait: want.Saving, AwaitsRecovery: want.AwaitsRecovery,
 	}
 	for _, row := range table {
 		if row.applies(want) {
@@ -95,8 +95,8 @@ func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
 	} else {
 		next.Install = flux.NewInstall(last.Install, s, j.want, j.registry)
 	}
-	if next.Install != nil && readsEstate(j.want) {
-		next.Estate = estate.New(last.Estate, next.Install)
+	if next.Install != nil && readsManaged(j.want) {
+		next.Managed = managed.New(last.Managed, next.Install)
 	}
 	next.state, next.Outcome = j.engine.Step(last.state, verdict.Reading{Elapsed: s.Elapsed, Brief: s.Brief}, &next.Facts)
 	return next
@@ -125,8 +125,8 @@ func Everything() access.Plan {
 
 // Unmet returns what a brief reading should read again of the estate.
 func (j *Judgement) Unmet() []model.Ref {
-	if j.Estate == nil {
+	if j.Managed == nil {
 		return nil
 	}
-	return j.Estate.Unmet(j.Findings)
+	return j.Managed.Unmet(j.Findings)
 }

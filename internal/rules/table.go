@@ -7,8 +7,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/changes"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/controller"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/objects"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/release"
@@ -51,28 +51,28 @@ var verifying = slices.Concat(onChange, []row{
 	unlessSkipped(rootsync.HandApplied, installed),
 	unlessSkipped(rootsync.Requests, installed).only(func(w *want) bool { return w.Reconcile }),
 
-	always(estate.Listed, managed).only(readsEstate),
-	always(estate.Applied, managed).only(manages),
-	always(estate.Missing, managed).only(manages),
-	always(estate.Contested, managed).only(manages),
-	always(estate.Delivery, managed).only(func(w *want) bool { return manages(w) && (w.Revision != "" || w.HasBaseline) }),
-	always(estate.Revision, managed).only(func(w *want) bool { return w.Tenant && w.Revision != "" }),
-	always(estate.Timeliness, managed).only(func(w *want) bool { return w.Revision != "" && w.HasBaseline && !w.BaselineIsEarlier }),
-	always(estate.Reconcile, managed).only(func(w *want) bool { return w.ReconcileAll }),
-	always(estate.Objects, managed).only(manages),
-	always(estate.Vanished, managed).only(manages),
-	always(estate.Dropped, managed).only(func(w *want) bool { return manages(w) && w.Change != nil }),
-	always(estate.Arrivals, managed).only(manages),
+	always(managed.Listed, whatFluxManages).only(readsManaged),
+	always(managed.Applied, whatFluxManages).only(manages),
+	always(managed.Missing, whatFluxManages).only(manages),
+	always(managed.Contested, whatFluxManages).only(manages),
+	always(managed.Delivery, whatFluxManages).only(func(w *want) bool { return manages(w) && (w.Revision != "" || w.HasBaseline) }),
+	always(managed.Revision, whatFluxManages).only(func(w *want) bool { return w.Tenant && w.Revision != "" }),
+	always(managed.Timeliness, whatFluxManages).only(func(w *want) bool { return w.Revision != "" && w.HasBaseline && !w.BaselineIsEarlier }),
+	always(managed.Reconcile, whatFluxManages).only(func(w *want) bool { return w.ReconcileAll }),
+	always(managed.Objects, whatFluxManages).only(manages),
+	always(managed.Vanished, whatFluxManages).only(manages),
+	always(managed.Dropped, whatFluxManages).only(func(w *want) bool { return manages(w) && w.Change != nil }),
+	always(managed.Arrivals, whatFluxManages).only(manages),
 
-	unlessSkipped(upgrade.Target, managed).only(upgradesFlux),
-	unlessSkipped(upgrade.Stored, managed).only(upgradesFlux),
-	unlessSkipped(upgrade.FluxAPIs, managed).only(upgradesFlux),
-	unlessSkipped(upgrade.Changes, managed).only(upgradesFlux),
-	unlessSkipped(upgrade.Arguments, managed).only(upgradesFlux),
-	unlessSkipped(upgrade.Coverage, managed).only(upgradesFlux),
-	always(upgrade.SuspendedSources, managed).only(upgradesFlux),
-	always(upgrade.Kubernetes, managed).only(upgradesKubernetes),
-	always(upgrade.KubernetesAPIs, managed).only(upgradesKubernetes),
+	unlessSkipped(upgrade.Target, whatFluxManages).only(upgradesFlux),
+	unlessSkipped(upgrade.Stored, whatFluxManages).only(upgradesFlux),
+	unlessSkipped(upgrade.FluxAPIs, whatFluxManages).only(upgradesFlux),
+	unlessSkipped(upgrade.Changes, whatFluxManages).only(upgradesFlux),
+	unlessSkipped(upgrade.Arguments, whatFluxManages).only(upgradesFlux),
+	unlessSkipped(upgrade.Coverage, whatFluxManages).only(upgradesFlux),
+	always(upgrade.SuspendedSources, whatFluxManages).only(upgradesFlux),
+	always(upgrade.Kubernetes, whatFluxManages).only(upgradesKubernetes),
+	always(upgrade.KubernetesAPIs, whatFluxManages).only(upgradesKubernetes),
 })
 
 // onChange is for any run that reads the change from a clone.
@@ -87,13 +87,13 @@ var predicting = slices.Concat(onChange, []row{
 	always(reads.Access, func(f *Facts) reads.Input { return f.Install.Reads() }),
 	always(flux.Presence, installed),
 
-	always(estate.Listed, managed).only(upgradesFlux),
-	always(upgrade.Target, managed).only(upgradesFlux),
-	always(upgrade.Stored, managed).only(upgradesFlux),
-	always(upgrade.FluxAPIs, managed).only(upgradesFlux),
-	always(upgrade.Changes, managed).only(upgradesFlux),
-	always(upgrade.Arguments, managed).only(upgradesFlux),
-	always(upgrade.SuspendedSources, managed).only(upgradesFlux),
+	always(managed.Listed, whatFluxManages).only(upgradesFlux),
+	always(upgrade.Target, whatFluxManages).only(upgradesFlux),
+	always(upgrade.Stored, whatFluxManages).only(upgradesFlux),
+	always(upgrade.FluxAPIs, whatFluxManages).only(upgradesFlux),
+	always(upgrade.Changes, whatFluxManages).only(upgradesFlux),
+	always(upgrade.Arguments, whatFluxManages).only(upgradesFlux),
+	always(upgrade.SuspendedSources, whatFluxManages).only(upgradesFlux),
 })
 
 // waiting is for the wait command.
@@ -107,13 +107,13 @@ func found(f *Facts) *objects.Set          { return f.Objects }
 func installed(f *Facts) *flux.Install     { return f.Install }
 func controllers(f *Facts) *controller.Set { return f.Install.Set }
 
-func changed(f *Facts) *model.Change  { return f.Change }
-func managed(f *Facts) *estate.Estate { return f.Estate }
+func changed(f *Facts) *model.Change        { return f.Change }
+func whatFluxManages(f *Facts) *managed.Set { return f.Managed }
 
 func manages(w *want) bool            { return w.Managed != nil }
 func upgradesFlux(w *want) bool       { return preflight(w) && w.Upgrade.To != "" }
 func upgradesKubernetes(w *want) bool { return w.Upgrade.KubernetesTarget() != "" }
-func readsEstate(w *want) bool        { return manages(w) || preflight(w) }
+func readsManaged(w *want) bool       { return manages(w) || preflight(w) }
 func predicts(w *want) bool           { return w.Change.Predicts() }
 func preflight(w *want) bool          { return w.Upgrade != nil }
 

@@ -26,8 +26,8 @@ type Policy struct {
 	// BaselineWait, if set, is for a run that only takes stock. Faults then warn, and
 	// what is in progress is waited for until this time.
 	BaselineWait *time.Duration
-	// AwaitsBlips gives that time also to any fault that is not Final.
-	AwaitsBlips bool
+	// AwaitsRecovery gives that time also to any fault that is not Final.
+	AwaitsRecovery bool
 }
 
 // Reading is when and how the evidence was read.

@@ -108,14 +108,14 @@ func (p Policy) weigh(findings []Finding, l links, reading Reading) {
 	}
 }
 
-// takesStockOf reports whether a run that takes a baseline would note a root cause, and go on.
-func (p Policy) takesStockOf(root *Finding) bool {
+// notesInBaseline reports whether a run that takes a baseline would note a root cause, and go on.
+func (p Policy) notesInBaseline(root *Finding) bool {
 	return p.BaselineWait != nil && root.Code != nil && root.Check != p.Access && root.Group != Group(p.RunSubject)
 }
 
 func (p Policy) tolerates(root *Finding, reading Reading) bool {
-	mayMend := root.InProgress() || (p.AwaitsBlips && root.Settles != Quickly && root.Weight != Advisory)
-	return p.takesStockOf(root) && (!mayMend || reading.Elapsed >= *p.BaselineWait)
+	mayMend := root.InProgress() || (p.AwaitsRecovery && root.Settles != Quickly && root.Weight != Advisory)
+	return p.notesInBaseline(root) && (!mayMend || reading.Elapsed >= *p.BaselineWait)
 }
 
 // causes sorts each finding that has a code into a root cause or under one.

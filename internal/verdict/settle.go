@@ -28,7 +28,7 @@ func (p Policy) settle(out *Outcome, before map[sighting]time.Duration, reading 
 			outranked := p.Effective(root) == Unknown && out.Verdict == Fail
 			fixMayArrive := (n.awaiting || n.changing[root.Group]) && root.Check != p.Access && (root.Status != Fail || !n.blocking[root.Group])
 			switch due := since + root.Settles; {
-			case root.Settles == Never || outranked || fixMayArrive || p.takesStockOf(&root):
+			case root.Settles == Never || outranked || fixMayArrive || p.notesInBaseline(&root):
 			case reading.Elapsed >= due:
 				c.Settled = true
 			case !p.NoFailFast && (out.Due == 0 || due < out.Due):

@@ -31,7 +31,7 @@ type Judgement struct {
 
 // NewJudgement takes a judgement of what Flux manages. Verdict is left to the caller.
 func NewJudgement(judged *rules.Judgement) *Judgement {
-	e, refs := judged.Estate, sets.New[model.Ref]
+	e, refs := judged.Managed, sets.New[model.Ref]
 	j := &Judgement{
 		Whole: len(e.Gaps) == 0 && !e.Objects.Partial, Unfinished: len(judged.Waiting) > 0, After: e.Baseline(&judged.Outcome),
 		Unmet: refs(), Removed: refs(), Suspended: refs(), Undelivered: refs(), Contested: refs(),

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
@@ -40,12 +40,12 @@ func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*B
 	}
 	options.Managed, options.NoPodUptime = true, true
 	want := options.expectations()
-	want.Saving, want.AwaitsBlips = &options.Timeout, true
+	want.Saving, want.AwaitsRecovery = &options.Timeout, true
 	s, report, err := verify(ctx, config, options, want)
 	if report == nil || report.Verdict != Pass {
 		return nil, report, err
 	}
-	cluster := s.judged.Estate.Baseline(&s.judged.Outcome)
+	cluster := s.judged.Managed.Baseline(&s.judged.Outcome)
 	cluster.Context, cluster.SavedAt = report.Cluster.Context, report.StartedAt
 	return &Baseline{baseline.File{Clusters: []model.Baseline{cluster}}}, report, err
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -51,7 +51,7 @@ func (o *Options) change() *expect.Change {
 	switch {
 	case o.Preflight:
 		alone := o.UpgradeTo == "" && o.UpgradeKubernetesTo == "" && o.Manifests == nil && len(o.Addons)+len(o.Components)+len(o.ExtraComponents) == 0
-		return &expect.Change{DryRun: expect.DryRun(cmp.Or(o.DryRun, DryRunAuto)), Alone: alone, BesideManifests: o.Manifests != nil}
+		return &expect.Change{DryRun: expect.DryRun(cmp.Or(o.DryRun, DryRunAuto)), SkipFluxHealth: alone, BesideManifests: o.Manifests != nil}
 	case o.Since != "", o.Baseline != nil && len(o.repos()) > 0:
 		return &expect.Change{Since: o.Since}
 	default:

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -65,7 +65,7 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 	r.Controllers = each(in.Controllers, describeController)
 	slices.SortStableFunc(r.Controllers, func(a, b Controller) int { return cmp.Compare(a.Name, b.Name) })
 	if s.want.Managed != nil {
-		r.Managed = describeManaged(s.judged.Estate, &s.judged.Outcome)
+		r.Managed = describeManaged(s.judged.Managed, &s.judged.Outcome)
 	}
 	r.Cluster.KubernetesVersion = s.last.Kubernetes.Value
 	if root := s.last.Root.Value; root != nil {

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -58,7 +58,7 @@ type ManagedObject struct {
 	Cause string `json:"cause,omitempty"`
 }
 
-func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
+func describeManaged(e *managed.Set, out *verdict.Outcome) *Managed {
 	m := &Managed{Only: e.Scope.Only, Ignore: e.Scope.Ignore, Counts: []Count{}, Remote: []string{}, NotJudged: e.NotJudged(out)}
 	resources := sets.New[string]()
 	for _, listing := range e.Objects.Listings {
@@ -73,12 +73,12 @@ func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
 			m.Remote = append(m.Remote, o.String())
 		}
 	}
-	counts := map[model.Family]map[estate.State]int{}
-	m.Objects = each(e.Statuses(out), func(s estate.ObjectStatus) ManagedObject {
+	counts := map[model.Family]map[managed.State]int{}
+	m.Objects = each(e.Statuses(out), func(s managed.ObjectStatus) ManagedObject {
 		if counts[s.Family] == nil {
-			counts[s.Family] = map[estate.State]int{}
+			counts[s.Family] = map[managed.State]int{}
 		}
-		if counts[s.Family][s.State]++; s.State == estate.Working && s.Before == model.WasBroken {
+		if counts[s.Family][s.State]++; s.State == managed.Working && s.Before == model.WasBroken {
 			m.Mended++
 		}
 		return ManagedObject{Subject: s.String(), State: string(s.State), Before: string(s.Before), Cause: s.Cause.String()}
@@ -86,8 +86,8 @@ func describeManaged(e *estate.Estate, out *verdict.Outcome) *Managed {
 	for _, family := range model.Families {
 		if n := counts[family]; n != nil {
 			m.Counts = append(m.Counts, Count{
-				Of: string(family), Working: n[estate.Working], Failing: n[estate.Failing], Waiting: n[estate.Waiting],
-				BrokenBefore: n[estate.BrokenBefore], Suspended: n[estate.Suspended], Ignored: n[estate.Ignored],
+				Of: string(family), Working: n[managed.Working], Failing: n[managed.Failing], Waiting: n[managed.Waiting],
+				BrokenBefore: n[managed.BrokenBefore], Suspended: n[managed.Suspended], Ignored: n[managed.Ignored],
 			})
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/manifest"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
 )
 
 // Manifests is a parsed set of Flux manifests. Several runs may share one.

@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/fluxverify/kubectl-fluxverify/internal/profile"
+import "github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 
 // Profiles describes controllers and Flux releases. Runs may share one.
 type Profiles struct{ registry *profile.Registry }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/recording"
 )
 
 // Replay judges what a run wrote to Options.Record, with no cluster. A recording

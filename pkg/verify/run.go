@@ -10,12 +10,12 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change"
-	"github.com/fluxverify/kubectl-fluxverify/internal/collect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
-	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/recording"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )

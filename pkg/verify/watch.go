@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 

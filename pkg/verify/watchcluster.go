@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/collect"
-	"github.com/fluxverify/kubectl-fluxverify/internal/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 )
 
 // watched is a cluster, as a watcher sees it.
@@ -71,13 +71,13 @@ func (c *watchedCluster) Judge(ctx context.Context, options Options) (*outcome, 
 	}
 	// What an earlier reading saw under way may have ended well since.
 	if !o.Whole && !slices.ContainsFunc(report.Causes, func(c Cause) bool { return c.Settled }) {
-		o.doubt()
+		o.makeInconclusive()
 	}
 	return o, nil
 }
 
-// doubt turns a failure into a verdict that tells nobody to roll back.
-func (o *outcome) doubt() {
+// makeInconclusive turns a failure into a verdict that tells nobody to roll back.
+func (o *outcome) makeInconclusive() {
 	if o.report.Verdict == Fail {
 		o.report.Verdict, o.Verdict = Inconclusive, string(Inconclusive)
 	}

@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 )
 
 // Each request earns a pause, so that looks and readings together stay under one request a second.

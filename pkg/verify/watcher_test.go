@@ -16,8 +16,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/notify"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 )
 
 var app = model.KindDeployment.Ref("apps", "web")

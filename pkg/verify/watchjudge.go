@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/baseline"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/baseline"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
@@ -41,7 +41,7 @@ func (w *watcher) judgeFirst(ctx context.Context) error {
 		revisions = append(revisions, w.ledger.Open...)
 	}
 	// Nothing shows whether a fault is older than the present revision.
-	o.doubt()
+	o.makeInconclusive()
 	return w.conclude(o, revisions, began)
 }
 

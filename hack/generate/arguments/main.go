@@ -2,7 +2,7 @@
 // controllers. CLONES is a folder with a clone of fluxcd/pkg and one of each
 // controller, named as upstream names them and with their tags.
 //
-//	go run ./hack/generate/arguments CLONES internal/profile/data/arguments.csv
+//	go run ./hack/generate/arguments CLONES internal/flux/profile/data/arguments.csv
 package main
 
 import (
@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 )
 
 var oldestFlux = semver.MustParse("v2.3.0")

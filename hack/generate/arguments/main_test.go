@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream/upstreamtest"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 )
 
 const (

@@ -1,7 +1,7 @@
 // Catalogen rewrites the release catalog from a clone of fluxcd/flux2 that has its tags.
 // A release that is in the catalog and not in the clone keeps its row.
 //
-//	go run ./hack/generate/catalog CLONE internal/profile/data/releases.csv
+//	go run ./hack/generate/catalog CLONE internal/flux/profile/data/releases.csv
 package main
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/fluxverify/kubectl-fluxverify/hack/generate/internal/upstream"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 )
 
 var (

@@ -3,7 +3,7 @@
 // kube-aggregator, with their tags. The k8s.io/api in go.mod is read as well, if
 // it is of a later minor than the clone's last.
 //
-//	go run ./hack/generate/removals CLONES internal/profile/data/removals.csv
+//	go run ./hack/generate/removals CLONES internal/flux/profile/data/removals.csv
 package main
 
 import (

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -49,7 +49,7 @@ func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Findi
 			flags = append(flags, "--dry-run")
 		case in.Want.Change.Predicts() && request.Namespace != in.Want.Namespace:
 			flags = append(flags, "--dry-run=client")
-		case in.readsEstate(request):
+		case in.readsManaged(request):
 			flags = append(flags, "--managed")
 		case request.Namespace == in.Want.Namespace:
 		case profile.IsFluxGroup(request.Resource.Group) && request.Namespace != "":
@@ -71,7 +71,7 @@ func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Findi
 	return f.WithAdvice("Have an administrator apply what this prints.")
 }
 
-func (in *Install) readsEstate(request model.Request) bool {
+func (in *Install) readsManaged(request model.Request) bool {
 	return in.Want.Managed != nil && request.Verb == "list" && (request.Namespace == "" || slices.Contains(in.Want.Managed.Only, request.Namespace))
 }
 

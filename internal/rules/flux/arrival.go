@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
 )
 
 // Arrival is what the readings so far show of the expected revision. It may be that of any source.

@@ -3,8 +3,8 @@ package flux
 import (
 	"fmt"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 )
 
 // home says where a controller's spec is kept, if something would undo a change in the cluster.

@@ -3,10 +3,10 @@ package flux
 import (
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/health"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )

@@ -7,25 +7,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Arguments requires that the target's controllers know the flags and feature gates that they will be given.
-var Arguments = verdict.Rule[*estate.Estate]{
+var Arguments = verdict.Rule[*managed.Set]{
 	ID: "upgrade-arguments", Check: cause.Version,
 	Reads: access.ListPodsAndOwners,
 	Judge: check(checker.checkArguments),
 }
 
 // Coverage requires that the target's arguments leave no object unwatched, and refuse none of their references.
-var Coverage = verdict.Rule[*estate.Estate]{
+var Coverage = verdict.Rule[*managed.Set]{
 	ID: "upgrade-coverage", Check: cause.Version,
 	Reads: append(access.ListFlux, access.ListPodsAndOwners...),
 	Judge: check(checker.checkCoverage),

@@ -3,19 +3,19 @@ package upgrade
 import (
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 const onlyPossible = "its spec in the cluster uses this feature; whether that will break it was not checked"
 
 // Changes warns of the changes of behaviour that touch objects in this cluster.
-var Changes = verdict.Rule[*estate.Estate]{
+var Changes = verdict.Rule[*managed.Set]{
 	ID: "upgrade-changes", Check: cause.Version,
 	Reads: access.ListFlux,
 	Judge: check(checker.checkChanges),
@@ -44,5 +44,5 @@ func (e checker) checkChanges() {
 
 // wasBuilt reports whether a build from a clone has shown what a Kustomization's variables come to.
 func (e checker) wasBuilt(kustomization model.Ref) bool {
-	return e.Estate.Change != nil && slices.Contains(e.Estate.Change.Built, kustomization)
+	return e.Managed.Change != nil && slices.Contains(e.Managed.Change.Built, kustomization)
 }

@@ -7,23 +7,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // FluxAPIs requires that nothing is applied at a version of a Flux API that the target drops.
-var FluxAPIs = verdict.Rule[*estate.Estate]{
+var FluxAPIs = verdict.Rule[*managed.Set]{
 	ID: "upgrade-flux-apis", Check: cause.CRDs,
 	Reads: access.ListFlux,
 	Judge: check(checker.checkFluxAPIs),
 }
 
 // KubernetesAPIs requires that nothing is applied at an API version that the next Kubernetes drops.
-var KubernetesAPIs = verdict.Rule[*estate.Estate]{
+var KubernetesAPIs = verdict.Rule[*managed.Set]{
 	ID: "upgrade-kubernetes-apis", Check: cause.CRDs,
 	Reads: access.ListFlux,
 	Judge: check(checker.checkKubernetesAPIs),
@@ -70,7 +70,7 @@ func (e checker) checkKubernetesAPIs() {
 func (e checker) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
 	var blind []string
 	changed := sets.New[model.Ref]()
-	for _, c := range ptr.Deref(e.Estate.Change, model.Change{}).Objects {
+	for _, c := range ptr.Deref(e.Managed.Change, model.Change{}).Objects {
 		changed.Insert(c.Subject)
 		if api := (model.Entry{Ref: c.Subject, Version: c.Version}).GroupVersionKind(); c.Version != "" && whyGone(api) != "" {
 			f := e.About(c.Subject).WithCode(cause.APIRemoved, "%s would apply %s as %s, which %s", c.By, c.Subject, api.GroupVersion(), whyGone(api))

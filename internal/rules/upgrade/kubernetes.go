@@ -1,17 +1,17 @@
 package upgrade
 
 import (
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Kubernetes requires that Flux, and each add-on that has a profile, can run on the next Kubernetes.
-var Kubernetes = verdict.Rule[*estate.Estate]{
+var Kubernetes = verdict.Rule[*managed.Set]{
 	ID: "upgrade-kubernetes", Check: cause.Version,
 	Reads: append([]access.Rule{access.ListStatefulSets, access.ListDaemonSets}, access.ListPodsAndOwners...),
 	Judge: check(checker.checkKubernetes),

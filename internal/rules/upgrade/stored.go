@@ -6,17 +6,17 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Stored requires that the target keeps every API version which a CRD still stores.
-var Stored = verdict.Rule[*estate.Estate]{
+var Stored = verdict.Rule[*managed.Set]{
 	ID: "upgrade-stored", Check: cause.CRDs,
 	Reads: []access.Rule{access.GetCRD},
 	Judge: check(checker.checkStoredForUpgrade),

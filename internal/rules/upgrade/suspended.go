@@ -3,14 +3,14 @@ package upgrade
 import (
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // SuspendedSources warns of the artifacts that the restart of source-controller would lose for good.
-var SuspendedSources = verdict.Rule[*estate.Estate]{
+var SuspendedSources = verdict.Rule[*managed.Set]{
 	ID: "upgrade-suspended-sources", Check: cause.Version,
 	Reads: slices.Concat(access.ListFlux, access.ListPodsAndOwners),
 	Judge: check(func(e checker) {

@@ -1,16 +1,16 @@
 package upgrade
 
 import (
-	"github.com/fluxverify/kubectl-fluxverify/internal/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
-	"github.com/fluxverify/kubectl-fluxverify/internal/install"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Target requires that the release to upgrade to suits this cluster.
-var Target = verdict.Rule[*estate.Estate]{
+var Target = verdict.Rule[*managed.Set]{
 	ID: "upgrade-target", Check: cause.Version,
 	Reads: access.ListPodsAndOwners,
 	Judge: check(checker.checkTarget),

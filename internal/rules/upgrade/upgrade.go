@@ -7,15 +7,15 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/estate"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/managed"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // checker is a rule's view: the estate, the versions before and after, and where its findings go.
 type checker struct {
-	*estate.Estate
+	*managed.Set
 	*verdict.Run
 	// running is nil if the Flux that runs is not known. target is the one after the change.
 	running, target *semver.Version
@@ -23,8 +23,8 @@ type checker struct {
 	kubernetes *semver.Version
 }
 
-func check(judge func(checker)) func(*estate.Estate, *verdict.Run) {
-	return func(all *estate.Estate, r *verdict.Run) {
+func check(judge func(checker)) func(*managed.Set, *verdict.Run) {
+	return func(all *managed.Set, r *verdict.Run) {
 		e, upgrade := checker{Estate: all, Run: r}, all.Want.Upgrade
 		e.running, _ = all.Identify()
 		e.target = cmp.Or(profile.ParseVersion(upgrade.To), e.running)

@@ -1,0 +1,99 @@
+package managed
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// Listed requires that every list was read, for whichever rules go by the estate.
+var Listed = verdict.Rule[*Set]{
+	ID: "estate-listed", Check: cause.Managed,
+	Reads: append(slices.Clip(access.ListFlux), access.GetNamespace),
+	Judge: func(e *Set, r *verdict.Run) {
+		whole := r.About(r.RunSubject)
+		if e.Want.Managed == nil {
+			whole.Check = cause.CRDs
+		}
+		for _, gap := range e.Gaps {
+			switch {
+			case e.Want.Managed != nil:
+				r.Unreadable(r.About(model.Ref{Group: gap.Of.Group, Kind: gap.Of.Kind, Namespace: gap.Of.Namespace, Name: "*"}), gap.Err)
+			// Roles that were printed for a preflight of Flux by the first release lack these lists.
+			case gap.Err.Has(model.Forbidden) && e.Want.Upgrade.KubernetesTarget() == "":
+				r.Add(whole.WithCode(cause.NotChecked, "Flux's objects were not checked: may not %s", gap.Err.Request).Final().
+					WithAdvice("Have an administrator apply what this prints.").WithCommand(verdict.Self, "rbac", "--cluster-reads", "-n", e.Want.Namespace))
+			default:
+				r.Unreadable(whole, gap.Err)
+			}
+		}
+		for _, denied := range e.Denied {
+			r.Omit(denied.Err)
+		}
+		for _, written := range e.valuesWritten {
+			if written.Err.Transient() {
+				r.Unreadable(whole, written.Err)
+			} else {
+				r.Omit(written.Err)
+			}
+		}
+		if e.Want.Managed != nil && e.APIs.OK && len(e.Objects.Listings) == 0 && !e.Objects.Partial {
+			r.Unreadable(whole, reads.Gap(model.Read[model.Objects]{}))
+		}
+		if e.Want.HasBaseline || e.Want.Saving != nil {
+			r.Unreadable(whole, reads.Gap(e.Identity))
+		}
+		if e.Want.HasBaseline && e.Identity.OK && e.Before == nil {
+			r.Add(whole.WithCode(cause.ExpectationUnverifiable, "the baseline holds other clusters, and not this one").Final().
+				WithTitle("there is no baseline for this cluster").WithAdvice("Take the baseline with the same --contexts."))
+		}
+		if len(e.Gaps) > 0 {
+			return
+		}
+		// A mistyped namespace would otherwise pass on nothing.
+		for namespace := range e.emptyNamespaces() {
+			r.Add(r.About(model.Ref{Kind: "Namespace", Name: namespace}).WithCode(cause.ExpectationUnverifiable, "Flux manages nothing in %s", namespace).
+				WithTitle("there is nothing to judge").WithAdvice("Check the namespaces in --only."))
+		}
+	},
+}
+
+func (e *Set) emptyNamespaces() sets.Set[string] {
+	empty := sets.New(e.Scope.Only...)
+	for _, o := range e.All {
+		empty.Delete(o.Namespace)
+	}
+	return empty
+}
+
+// NotJudged says, in the reader's words, what the verdict does not rest on for want of a way to know.
+func (e *Set) NotJudged(out *verdict.Outcome) []string {
+	all := sets.New[string]()
+	if e.Want.Tenant {
+		all.Insert("Flux itself, as the caller may not read " + e.Want.Namespace)
+	}
+	for _, denied := range e.Denied {
+		all.Insert(denied.Err.Request.Resource.String() + ", which the caller may not list")
+	}
+	for _, f := range out.Findings {
+		if why, skipped := strings.CutPrefix(f.Message, health.NotJudged+": "); skipped {
+			all.Insert("each " + f.Subject.Kind + " that needs more: " + why)
+		}
+	}
+	for _, o := range e.FluxObjects {
+		for _, values := range o.Values {
+			if (e.Arrival != nil || e.Before != nil) && !e.LeftOut(o.Ref) && !e.valuesWritten[values].OK && e.Parent(values).Name != "" {
+				all.Insert("whether " + o.String() + " has read " + values.String())
+			}
+		}
+	}
+	return sets.List(all)
+}

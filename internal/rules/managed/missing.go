@@ -1,0 +1,75 @@
+package managed
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+)
+
+// eventLifetime is how long the API server keeps an event by default.
+const eventLifetime = time.Hour
+
+// Missing requires that what an inventory lists exists.
+var Missing = verdict.Rule[*Set]{
+	ID: "estate-missing", Check: cause.Workloads,
+	Reads: slices.Concat(access.ListFlux, access.ListApplied, []access.Rule{access.ListEvents}),
+	Judge: func(e *Set, r *verdict.Run) {
+		r.Decorate = e.inContext
+		for _, o := range e.FluxObjects {
+			if o.Remote || o.Suspended || o.Deleting || o.Ready.Status != model.True {
+				continue
+			}
+			for _, entry := range o.Entries() {
+				if e.Parent(entry.Ref) != o.Ref || !e.isMissed(entry.Ref) {
+					continue
+				}
+				f := r.About(entry.Ref).WithCode(cause.ObjectMissing, "%s, which %s applied, does not exist", entry.Ref, o.Ref).
+					WithAdvice("Find what deleted it, and have Flux apply it again.").WithCommand(reconcileCommand(o)...)
+				if !e.hasExisted(r, entry.Ref, o) {
+					f = f.WithStatus(verdict.Warn).WithTitle("it is in an inventory, and shows no sign of having existed").
+						WithAdvice("That is right for an object marked kustomize.toolkit.fluxcd.io/ssa: Ignore. Otherwise have Flux apply it again.")
+				}
+				r.Add(f)
+			}
+		}
+	},
+}
+
+// isMissed leaves out what may have finished and been cleaned up, and other kinds unless the baseline saw them work.
+func (e *Set) isMissed(ref model.Ref) bool {
+	kind := model.KindOf(ref)
+	if kind == model.KindJob || kind == model.KindPod || kind.IsFlux() || !e.IsAbsent(ref) || e.LeftOut(ref) {
+		return false
+	}
+	return kind.Family == model.FamilyWorkloads || (kind.Family != "" && e.before[ref].State == model.WasWorking)
+}
+
+// hasExisted tells a deleted object from one that a Kustomization lists and was told never to
+// apply. The mark is only in Git, but a workload that is deleted leaves events as its pods end.
+func (e *Set) hasExisted(r *verdict.Run, ref model.Ref, parent *model.FluxObject) bool {
+	if was, known := e.before[ref]; known && e.Before.NotesFaults {
+		return was.Version != "" || was.State != model.WasWorking
+	}
+	if !parent.Is(model.KindKustomization) || e.ServerTime.Sub(parent.Written) >= eventLifetime {
+		return true
+	}
+	stops := e.Stops[ref.Namespace]
+	if !stops.Tried() {
+		r.Need(model.Need{Topic: model.StopsIn, Object: model.Ref{Namespace: ref.Namespace}})
+	}
+	gone := model.Owner{Workload: &model.Workload{Name: ref.Name}}
+	return !stops.OK || slices.ContainsFunc(stops.Value, func(stop model.Stop) bool { return gone.OnceOwned(stop.Pod) && !stop.At.Before(parent.Written) })
+}
+
+func reconcileCommand(o *model.FluxObject) []string {
+	command := []string{"flux", "-n", o.Namespace, "reconcile", strings.ToLower(o.Kind), o.Name}
+	if o.Is(model.KindHelmRelease) {
+		return append(command, "--force")
+	}
+	return command
+}
