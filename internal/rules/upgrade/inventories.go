@@ -70,7 +70,7 @@ func (e checker) checkKubernetesAPIs() {
 func (e checker) checkInventories(dropsAny bool, whyGone func(schema.GroupVersionKind) string) {
 	var blind []string
 	changed := sets.New[model.Ref]()
-	for _, c := range ptr.Deref(e.Managed.Change, model.Change{}).Objects {
+	for _, c := range ptr.Deref(e.Set.Change, model.Change{}).Objects {
 		changed.Insert(c.Subject)
 		if api := (model.Entry{Ref: c.Subject, Version: c.Version}).GroupVersionKind(); c.Version != "" && whyGone(api) != "" {
 			f := e.About(c.Subject).WithCode(cause.APIRemoved, "%s would apply %s as %s, which %s", c.By, c.Subject, api.GroupVersion(), whyGone(api))

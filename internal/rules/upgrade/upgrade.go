@@ -25,7 +25,7 @@ type checker struct {
 
 func check(judge func(checker)) func(*managed.Set, *verdict.Run) {
 	return func(all *managed.Set, r *verdict.Run) {
-		e, upgrade := checker{Estate: all, Run: r}, all.Want.Upgrade
+		e, upgrade := checker{Set: all, Run: r}, all.Want.Upgrade
 		e.running, _ = all.Identify()
 		e.target = cmp.Or(profile.ParseVersion(upgrade.To), e.running)
 		e.kubernetes = cmp.Or(profile.ParseKubernetes(upgrade.Kubernetes), all.KubernetesVersion())
