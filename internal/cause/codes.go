@@ -340,6 +340,14 @@ var (
 		"The change sets a field that the schema lacks. Flux passes built-in kinds through their Go types, so the API server never sees it.",
 		"Correct the field's name or its indentation.")
 
+	ValueIgnored = define("ValueIgnored", Change, warning, never, "the chart does not read a value",
+		"The change sets a Helm value that makes no difference to what the chart renders, or a new chart no longer reads a value that is set.",
+		"Compare the value's name and its place with the chart's values.yaml.")
+
+	FileNotUsed = define("FileNotUsed", Change, warning, never, "no build reads the file",
+		"The change adds or edits a manifest in a folder that Flux builds, and no build reads it.",
+		"List the file under resources in the folder's kustomization.yaml, or remove it.")
+
 	Downgrade = define("Downgrade", Version, warning, never, "the target is older than what runs",
 		"Older controllers may not know fields or API versions that are in use.",
 		"Read the release notes of the versions in between.")

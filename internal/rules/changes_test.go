@@ -40,6 +40,8 @@ var predictionSituations = []situation{
 		&model.Change{Predictions: []model.Prediction{{Code: "ApplyFailed", Subject: webApp}}, Trailers: []string{webApp.String()}}),
 	predicted("both builds have the fault", "pass ~BuildFailed", foreseen(model.Prediction{Code: "BuildFailed", Subject: appsLayer, Old: true})),
 	predicted("a field is misspelt", "pass ~FieldIgnored", foreseen(model.Prediction{Code: "FieldIgnored", Subject: webApp})),
+	predicted("a value is misspelt", "pass ~ValueIgnored", foreseen(model.Prediction{Code: "ValueIgnored", Subject: cartRelease})),
+	predicted("a file is not listed", "pass ~FileNotUsed", foreseen(model.Prediction{Code: "FileNotUsed", Subject: appsLayer})),
 	predicted("a build is over a limit", "unknown ExpectationUnverifiable @1s", foreseen(model.Prediction{Code: "ExpectationUnverifiable", Subject: appsLayer})),
 	predicted("the change may mend a broken root", "pass", &model.Change{}, func(c *cluster) { c.failSync(c.Root.Value, "BuildFailed", "no") }),
 }
