@@ -68,6 +68,8 @@ type FieldChange struct {
 	Path string `json:"path"`
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
+	// Noise is set for a version label that has no effect of its own.
+	Noise bool `json:"noise,omitempty"`
 }
 
 // ChartChange is a release's move from one version of a chart to another. From is empty for a new release.
