@@ -74,10 +74,10 @@ func (a *Assessor) diagnoseCrash(t *Target, pod *model.Pod, container *model.Pod
 		f = f.WithCode(cause.CrashLooping, "%s in %s has restarted; its restart count is %d", container.Name, pod.Name, container.Restarts)
 	}
 	if exit.Message != "" {
-		f = f.WithEvidence(exit.Message)
+		f = f.WithEvidence(exitMessage(exit))
 	}
 	if len(lines) > 0 {
-		f = f.WithEvidence("the end of its log: " + lines[len(lines)-1].Text)
+		f = f.WithEvidence("the end of " + verdict.QuoteLog(lines[len(lines)-1].Text))
 	}
 	switch {
 	case a.Uptime(pod, container) > min(exit.Lived+timing.Slack, timing.Startup):
@@ -92,6 +92,14 @@ func (a *Assessor) diagnoseCrash(t *Target, pod *model.Pod, container *model.Pod
 	}
 	// If the kubelet ended it, the probes check can say why.
 	return f.SymptomIf(len(liveness) > 0).TentativeIf(len(liveness) > 0)
+}
+
+// exitMessage is the runtime's if the program never ran. Otherwise the program wrote it, and it may be the tail of its log.
+func exitMessage(exit *model.Exit) string {
+	if exit.Message == "" || exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {
+		return exit.Message
+	}
+	return verdict.QuoteLog(exit.Message)
 }
 
 func (a *Assessor) outOfMemory(t *Target, pod *model.Pod, container *model.PodContainer) verdict.Finding {

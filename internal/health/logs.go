@@ -35,6 +35,9 @@ func (a *Assessor) readLastLines(f verdict.Finding, t *Target, pod *model.Pod, l
 			continue
 		}
 		if badArgument.MatchString(line.Text) {
+			if t.isApp() {
+				line.Text = verdict.QuoteLog(line.Text)
+			}
 			return t.Edit(f.WithCode(cause.BadArgument, "%s: %s", pod.Name, line.Text)), true
 		}
 		if match := UnknownKind.FindStringSubmatch(line.Text); match != nil {

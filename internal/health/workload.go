@@ -83,7 +83,7 @@ func (a *Assessor) withLastExit(f verdict.Finding, t *Target) verdict.Finding {
 	for _, pod := range t.Finished {
 		for i, c := range pod.Containers {
 			if exit := c.LastExit; exit != nil && exit.Code != 0 {
-				line := strings.TrimSpace(fmt.Sprintf("%s in %s exited with code %d (%s) %s", c.Name, pod.Name, exit.Code, exit.Reason, exit.Message))
+				line := strings.TrimSpace(fmt.Sprintf("%s in %s exited with code %d (%s) %s", c.Name, pod.Name, exit.Code, exit.Reason, exitMessage(exit)))
 				f = f.WithEvidence(line).WithCommand(LogsCommand(pod, &pod.Containers[i], false)...)
 				if !a.mayReadLog(t) {
 					return f
@@ -91,7 +91,7 @@ func (a *Assessor) withLastExit(f verdict.Finding, t *Target) verdict.Finding {
 				// The two streams of a log are not in order, so the last line may not be the error.
 				lines := ptr.Deref(a.LogsOf(a.Run, pod, c.Name).Current, model.Log{}).Lines
 				for _, line := range lines[max(len(lines)-shownLines, 0):] {
-					f = f.WithEvidence("its log: " + line.Text)
+					f = f.WithEvidence(verdict.QuoteLog(line.Text))
 				}
 				return f
 			}

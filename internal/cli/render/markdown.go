@@ -57,7 +57,7 @@ func (m markdown) cause(c verify.Cause, status verify.Status, notes ...string) {
 	m.line("### %s %s\n", marks[status], inline(c.Code))
 	m.paragraphs(c.Summary)
 	m.paragraphs(notes...)
-	m.block("text", details(c))
+	m.block("text", details(c.WithoutLogs()))
 	m.line("**Fix:** %s\n", inline(c.Advice))
 	m.block("sh", some(c.Commands, maxCommands, text.MaxLength))
 }
