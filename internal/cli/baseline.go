@@ -23,6 +23,7 @@ const baselineTimeout = 35 * time.Second
 func addScopeFlags(flags *pflag.FlagSet, o *verify.Options) {
 	flags.StringSliceVar(&o.Only, "only", nil, "of what Flux manages, take only these namespaces")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "leave out KIND/NAMESPACE/NAME, with the workloads that it applied; takes * and repeats")
+	groupScope.add(flags, "only", "ignore")
 }
 
 func (a *app) baselineCommand() *cobra.Command {
@@ -47,6 +48,8 @@ func (a *app) baselineCommand() *cobra.Command {
 	addNamespaceFlag(flags, &options.Namespace)
 	flags.StringVar(&options.Sync, "sync", "", syncUsage)
 	flags.DurationVar(&options.Timeout, "timeout", baselineTimeout, "how long to wait for objects in progress, and for faults that may mend")
+	groupScope.add(flags, "namespace", "sync")
+	groupWait.add(flags, "timeout")
 	addScopeFlags(flags, &options)
 	r.addFlags(command)
 	return command

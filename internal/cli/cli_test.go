@@ -55,6 +55,33 @@ func TestHelp(t *testing.T) {
 	golden.Compare(t, testdata+"/golden/help.txt", stdout)
 }
 
+func TestHelpGroupsTheFlagsAndKeepsKubectlsBehindOneLine(t *testing.T) {
+	for _, command := range []string{"", "preflight", "baseline", "wait", "watch"} {
+		_, help, _ := run(strings.Fields("flux-verify " + command + " --help")...)
+		if strings.Contains(help, "\n"+string(groupNone)+":") || strings.Contains(help, "--token") || !strings.Contains(help, `"flux verify options"`) {
+			t.Errorf("%s", help)
+		}
+	}
+	if code, options, _ := run("flux-verify", "options"); code != exitPass || !strings.Contains(options, "--token") || strings.Contains(options, "--contexts") {
+		t.Errorf("exit code %d: %s", code, options)
+	}
+}
+
+func TestACommandThatNeedsNoClusterOffersNoFlagForOne(t *testing.T) {
+	for _, command := range []string{"replay", "explain", "version", "options"} {
+		if _, help, _ := run("flux-verify", command, "--help"); strings.Contains(help, "--verbose") || strings.Contains(help, "--context") {
+			t.Errorf("%s", help)
+		}
+	}
+}
+
+func TestAFlagMayComeBeforeItsCommand(t *testing.T) {
+	useForbiddingClusters(t, "east")
+	if code, _, stderr := run("flux-verify", "--verbose", "--context", "east", "preflight", "--to=v2.9.4"); code != exitInconclusive || !strings.Contains(stderr, "GET /version") {
+		t.Errorf("exit code %d: %s", code, stderr)
+	}
+}
+
 func TestAnOutputCannotOverwriteTheKubeconfig(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "config")
 	for _, flag := range []string{"--record", "--output-file"} {

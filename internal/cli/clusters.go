@@ -20,9 +20,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
 
-// annotationKubectl marks the flags that come from cli-runtime.
-const annotationKubectl = "kubectl"
-
 // portableFlags are those of kubectl's that do not name a cluster or its credentials.
 var portableFlags = []string{"kubeconfig", "as", "as-uid", "as-group", "request-timeout"}
 
@@ -49,10 +46,11 @@ func (c *clusterFlags) addFlags(command *cobra.Command) {
 	generic := pflag.NewFlagSet("", pflag.ContinueOnError)
 	c.AddFlags(generic)
 	generic.Lookup("request-timeout").Usage = "deadline for each request; 0 means 3s, and twice that on a second try"
-	generic.VisitAll(func(flag *pflag.Flag) { must(generic.SetAnnotation(flag.Name, annotationKubectl, nil)) })
+	generic.VisitAll(func(flag *pflag.Flag) { groupKubectl.add(generic, flag.Name) })
 	command.Flags().AddFlagSet(generic)
 	command.Flags().StringSliceVar(&c.contexts, "contexts", nil, "verify these clusters side by side, each with the whole deadline; * and ? match any characters")
 	command.Flags().BoolVar(&c.allContexts, "all-contexts", false, "verify every context of the kubeconfig")
+	groupFleet.add(command.Flags(), "contexts", "all-contexts")
 
 	names := func() []string {
 		raw, _ := c.ToRawKubeConfigLoader().RawConfig() // No kubeconfig, no suggestions.
@@ -182,7 +180,7 @@ func matchContexts(patterns, contexts []string) ([]string, error) {
 // applyPortable applies the portableFlags, and refuses the others rather than ignore them.
 func (c *clusterFlags) applyPortable(config *rest.Config, flags *pflag.FlagSet, instead string) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if _, generic := flag.Annotations[annotationKubectl]; generic && !slices.Contains(portableFlags, flag.Name) {
+		if groupKubectl.has(flag) && !slices.Contains(portableFlags, flag.Name) {
 			err = fmt.Errorf("--%s cannot be combined with %s", flag.Name, instead)
 		}
 	})

@@ -17,13 +17,14 @@ import (
 // manifestFlags are kubectl's -f, -R and -k.
 type manifestFlags struct{ manifest.Sources }
 
-func (m *manifestFlags) addFlags(command *cobra.Command, what string) {
+func (m *manifestFlags) addFlags(command *cobra.Command, group flagGroup, what string) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&m.Files, "filename", "f", nil, what+": a file, a folder, or - for standard input; repeats")
 	flags.BoolVarP(&m.Recursive, "recursive", "R", false, "also read the folders within those of -f")
 	flags.StringVarP(&m.Kustomization, "kustomize", "k", "", "build this kustomization folder, in place of -f")
 	must(command.MarkFlagDirname("kustomize"))
 	refuseRepeats(flags, "kustomize")
+	group.add(flags, "filename", "recursive", "kustomize")
 }
 
 // load returns nil if neither -f nor -k was given.

@@ -28,6 +28,7 @@ func (o *outputFlags) addFlags(command *cobra.Command) {
 	command.Flags().StringVarP(&o.format, "output", "o", render.Text, "the report's format: "+strings.Join(render.Formats(), ", "))
 	command.Flags().StringVar(&o.file, "output-file", "", "write the -o report to this file, and the text report to standard output")
 	completeList(command, "output", render.Formats)
+	groupOutput.add(command.Flags(), "output", "output-file")
 }
 
 // validate finds a file that cannot be written before a wait of minutes, not after it.

@@ -41,7 +41,10 @@ func (a *app) preflightCommand() *cobra.Command {
 	flags.StringVar(&v.options.UpgradeKubernetesTo, "kubernetes", "", "the Kubernetes version to upgrade to")
 	flags.DurationVar(&v.options.Timeout, "timeout", 0, "wait this long for a pass, as a slow link or login needs; 0 reads the cluster once")
 	command.MarkFlagsOneRequired("repo", "to", "kubernetes")
-	v.addFlags(command, "the target's manifests, with your own patches")
+	v.addFlags(command, groupUpgrade, "the target's manifests, with your own patches")
+	groupChange.add(flags, "dry-run")
+	groupUpgrade.add(flags, "to", "kubernetes")
+	groupWait.add(flags, "timeout")
 	refuseRepeats(flags, "to", "kubernetes", "dry-run")
 	return command
 }

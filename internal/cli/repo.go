@@ -13,6 +13,7 @@ import (
 func (v *verifyCommand) addRepoFlag(command *cobra.Command, usage string) {
 	command.Flags().StringArrayVar(&v.repos, "repo", nil, usage+", as DIR for the root's source or NAMESPACE/NAME=DIR for another; repeats")
 	must(command.MarkFlagDirname("repo"))
+	groupChange.add(command.Flags(), "repo")
 }
 
 // completeRepos takes a folder that exists for a bare clone, even if its name has an equals sign.

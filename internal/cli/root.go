@@ -2,11 +2,9 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 )
@@ -80,11 +78,15 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&v.baselinePath, "baseline", "", "--managed, where a fault that this file notes only warns")
 	addScopeFlags(flags, o)
 	flags.BoolVar(&version, "version", false, "print the plugin's version")
-	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "show each request and its time on standard error")
-	v.addFlags(root, "the manifests that should be running")
+	v.addFlags(root, groupExpect, "the manifests that should be running")
+	groupChange.add(flags, "since", "baseline", "reconcile", "reconcile-all")
+	groupExpect.add(flags, "expect-version", "expect-revision")
+	groupScope.add(flags, "managed")
+	groupWait.add(flags, "timeout", "fail-fast", "stable-for")
+	groupOutput.add(flags, "version")
 	refuseRepeats(flags, "expect-version", "expect-revision", "since", "baseline")
 
-	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.watchCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand())
+	root.AddCommand(a.preflightCommand(), a.baselineCommand(), a.watchCommand(), a.waitCommand(), a.replayCommand(), a.explainCommand(), a.rbacCommand(), a.versionCommand(), optionsCommand())
 	return root
 }
 
@@ -97,34 +99,4 @@ func noSubcommand(root *cobra.Command, args []string) error {
 		names = append(names, sub.Name())
 	}
 	return fmt.Errorf("unknown command %q for %q%s", args[0], root.CommandPath(), text.Suggest(args[0], names))
-}
-
-// printUsage leads with examples, and keeps kubectl's many flags apart from ours.
-func printUsage(command *cobra.Command) error {
-	out := command.OutOrStdout()
-	section := func(title, body string) {
-		if body = strings.TrimRight(body, "\n"); body != "" {
-			fmt.Fprintf(out, "%s:\n%s\n\n", title, body)
-		}
-	}
-	var commands strings.Builder
-	for _, sub := range command.Commands() {
-		if sub.IsAvailableCommand() {
-			fmt.Fprintf(&commands, "  %-11s %s\n", sub.Name(), sub.Short)
-		}
-	}
-	ours, kubectls := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if _, generic := flag.Annotations[annotationKubectl]; generic {
-			kubectls.AddFlag(flag)
-		} else {
-			ours.AddFlag(flag)
-		}
-	})
-	section("Examples", command.Example)
-	section("Usage", "  "+command.UseLine())
-	section("Commands", commands.String())
-	section("Flags", ours.FlagUsages())
-	section("Flags shared with kubectl", kubectls.FlagUsages())
-	return nil
 }

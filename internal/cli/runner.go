@@ -59,11 +59,21 @@ func newRunner(a *app, timeout *time.Duration) *runner {
 }
 
 func (r *runner) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&r.recordingPath, "record", "", "save the evidence to this file, for replay")
-	command.Flags().IntVar(&r.clustersAtOnce, "parallel", defaultParallel, "how many clusters to verify at once; those that do not answer are not counted")
-	command.Flags().BoolVar(&r.logs, "logs", true, "read the logs of failing pods, to name the cause")
+	flags := command.Flags()
 	r.output.addFlags(command)
+	flags.StringVar(&r.recordingPath, "record", "", "save the evidence to this file, for replay")
+	r.addEvidenceFlags(flags)
 	r.clusters.addFlags(command)
+	flags.IntVar(&r.clustersAtOnce, "parallel", defaultParallel, "how many clusters to verify at once; those that do not answer are not counted")
+	groupOutput.add(flags, "record")
+	groupFleet.add(flags, "parallel")
+}
+
+// addEvidenceFlags are also for a command that reports more than once.
+func (r *runner) addEvidenceFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.logs, "logs", true, "read the logs of failing pods, to name the cause")
+	flags.BoolVar(&r.verbose, "verbose", false, "show each request and its time on standard error")
+	groupOutput.add(flags, "logs", "verbose")
 }
 
 // validate also keeps the outputs from overwriting the command's input files.

@@ -36,7 +36,7 @@ func newVerifyCommand(a *app) *verifyCommand {
 	return v
 }
 
-func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) {
+func (v *verifyCommand) addFlags(command *cobra.Command, manifestsGroup flagGroup, manifestsUsage string) {
 	flags, o := command.Flags(), &v.options
 	addNamespaceFlag(flags, &o.Namespace)
 	flags.StringSliceVar(&o.Components, "components", nil, "the controllers that must exist, instead of inferring them; none leaves only --addons")
@@ -46,7 +46,9 @@ func (v *verifyCommand) addFlags(command *cobra.Command, manifestsUsage string) 
 	flags.StringVar(&o.Sync, "sync", "", syncUsage)
 	flags.BoolVar(&o.Strict, "strict", false, "fail on warnings")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "checks to leave out")
-	v.manifests.addFlags(command, manifestsUsage)
+	groupExpect.add(flags, "components", "components-extra", "addons")
+	groupScope.add(flags, "namespace", "profiles", "sync", "strict", "skip")
+	v.manifests.addFlags(command, manifestsGroup, manifestsUsage)
 	v.runner.addFlags(command)
 
 	completeList(command, "components", func() []string { return append(profile.Embedded().Names(profile.RoleFlux), "none") })

@@ -50,7 +50,9 @@ func (a *app) waitCommand() *cobra.Command {
 	flags.DurationVar(&w.options.Timeout, "timeout", defaultTimeout, "deadline for the whole wait; 0 judges the present state")
 	flags.BoolVar(&w.failFast, "fail-fast", true, "end early when waiting cannot help")
 	flags.BoolVar(&w.options.Strict, "strict", false, "fail on warnings")
-	w.manifests.addFlags(command, "the objects to wait for")
+	groupObjects.add(flags, "namespace", "all-namespaces", "selector", "all")
+	groupWait.add(flags, "timeout", "fail-fast", "strict")
+	w.manifests.addFlags(command, groupObjects, "the objects to wait for")
 	w.runner.addFlags(command)
 	return command
 }

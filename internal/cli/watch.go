@@ -65,9 +65,12 @@ func (a *app) watchCommand() *cobra.Command {
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "leave out KIND/NAMESPACE/NAME, with the workloads that it applied; takes * and repeats")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "checks to leave out")
 	flags.StringArrayVar(&w.profilePaths, "profiles", nil, "more profiles and releases, as a file or a folder; repeats")
-	flags.BoolVar(&w.logs, "logs", true, "read the logs of failing pods, to name the cause")
+	w.addEvidenceFlags(flags)
 	flags.StringVarP(&w.output.format, "output", "o", render.Text, "the reports' format: text, or json with a line for each")
 	completeList(command, "output", render.WatchFormats)
+	groupScope.add(flags, "namespace", "sync", "ignore", "skip", "profiles")
+	groupWait.add(flags, "interval", "timeout", "stable-for")
+	groupOutput.add(flags, "output", "state", "notify", "events-addr", "metrics-addr")
 	w.clusters.addFlags(command)
 	must(errors.Join(flags.MarkHidden("contexts"), flags.MarkHidden("all-contexts")))
 	return command
