@@ -44,5 +44,5 @@ func (e checker) checkChanges() {
 
 // wasBuilt reports whether a build from a clone has shown what a Kustomization's variables come to.
 func (e checker) wasBuilt(kustomization model.Ref) bool {
-	return e.Set.Change != nil && slices.Contains(e.Managed.Change.Built, kustomization)
+	return e.Set.Change != nil && slices.Contains(e.Set.Change.Built, kustomization)
 }
