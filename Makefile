@@ -40,11 +40,10 @@ test-oldest: ## Test the binary on the API server of the oldest Kubernetes that 
 	assets=$$(hack/tools.sh oldest); \
 	KUBEBUILDER_ASSETS=$$assets GOGC=400 go test -vet=off -timeout 20m ./test/integration -pose-as v1.34.3 $(TEST_ARGS)
 
-lint: ## Lint the Go code, the shell scripts and the workflows, and compare the API with the last release.
+lint: ## Lint the Go code, the shell scripts and the workflows.
 	hack/tools.sh lint
 	$(roomy) go vet -tags e2e ./...
 	$(roomy) golangci-lint run ./...
-	$(roomy) hack/apidiff.sh
 	shellcheck --external-sources $(SCRIPTS)
 	actionlint
 

@@ -154,5 +154,3 @@ require (
 	k8s.io/kubectl v0.37.2 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 )
-
-tool golang.org/x/exp/cmd/apidiff

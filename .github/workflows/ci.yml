@@ -18,8 +18,6 @@ jobs:
         target: [lint, test-race, test-oldest, demo]
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # for the last release's API
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

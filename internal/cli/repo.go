@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
@@ -31,4 +33,10 @@ func (v *verifyCommand) completeRepos() error {
 		}
 	}
 	return nil
+}
+
+// runsInCloneOf reports whether the working directory is a clone that holds the commit of a Flux revision.
+func runsInCloneOf(ctx context.Context, revision string) bool {
+	_, err := gitrepo.Open(ctx, ".", strings.TrimSpace(revision))
+	return err == nil
 }

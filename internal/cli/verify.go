@@ -105,11 +105,14 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 		if v.options.Baseline, err = readBaseline(command.Context(), v.baselinePath); err != nil {
 			return err
 		}
+		if v.runner.clusters.isFleet() {
+			v.options.Baseline = v.options.Baseline.ForFleet()
+		}
 	}
-	v.options.NoFailFast, v.options.InFleet = !v.failFast, v.runner.clusters.isFleet()
+	v.options.NoFailFast = !v.failFast
 	v.options.NoPodUptime = command.Flags().Changed("stable-for") && v.options.StableFor == 0
-	if len(v.repos) == 0 && (v.options.ExpectRevision != "" || v.options.Since != "") {
-		v.options.Repo, v.options.RepoIsGuess = ".", v.options.Since == ""
+	if len(v.repos) == 0 && (v.options.Since != "" || runsInCloneOf(command.Context(), v.options.ExpectRevision)) {
+		v.options.Repo = "."
 	}
 	return v.options.Validate()
 }

@@ -20,7 +20,10 @@ import (
 )
 
 // Baseline says what worked on one cluster or on several. Runs may share one.
-type Baseline struct{ file baseline.File }
+type Baseline struct {
+	file     baseline.File
+	forFleet bool
+}
 
 // ReadBaseline reads what Baseline.WriteTo wrote, of at most 64 MiB, in UTF-8 or UTF-16.
 func ReadBaseline(r io.Reader) (*Baseline, error) {
@@ -28,7 +31,7 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Baseline{*file}, nil
+	return &Baseline{file: *file}, nil
 }
 
 // TakeBaseline notes how everything that Flux manages stands. Faults only warn, and
@@ -47,7 +50,7 @@ func TakeBaseline(ctx context.Context, config *rest.Config, options Options) (*B
 	}
 	cluster := s.judged.Managed.Baseline(&s.judged.Outcome)
 	cluster.Context, cluster.SavedAt = report.Cluster.Context, report.StartedAt
-	return &Baseline{baseline.File{Clusters: []model.Baseline{cluster}}}, report, err
+	return &Baseline{file: baseline.File{Clusters: []model.Baseline{cluster}}}, report, err
 }
 
 // Add takes in the clusters of another baseline.
@@ -55,6 +58,10 @@ func (b *Baseline) Add(other *Baseline) {
 	b.file.Clusters = append(b.file.Clusters, other.file.Clusters...)
 	slices.SortFunc(b.file.Clusters, func(a, b model.Baseline) int { return cmp.Compare(a.Context, b.Context) })
 }
+
+// ForFleet returns the baseline for runs on several clusters. A cluster that it lacks
+// is then inconclusive, where Run would otherwise return an error.
+func (b *Baseline) ForFleet() *Baseline { return &Baseline{file: b.file, forFleet: true} }
 
 // WriteTo writes the baseline as JSON.
 func (b *Baseline) WriteTo(w io.Writer) (int64, error) {

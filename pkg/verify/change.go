@@ -78,7 +78,7 @@ func (o *Options) validateChange() error {
 		return errors.New("a dry run is of use only in the preflight of a clone")
 	case o.Preflight && (o.scope() != nil || o.ExpectRevision != "" || o.Reconcile):
 		return errors.New("a preflight judges a change that is yet to be merged, and cannot wait for one")
-	case o.change() != nil && !o.RepoIsGuess && (o.Sync == expect.None || slices.Contains(o.Components, expect.None)):
+	case o.change() != nil && (o.Sync == expect.None || slices.Contains(o.Components, expect.None)):
 		return errors.New("a change cannot be read when the sync is left out")
 	}
 	return allAmong("dry run", []string{string(cmp.Or(o.DryRun, DryRunAuto))}, []string{string(DryRunAuto), string(DryRunServer), string(DryRunClient)})
@@ -128,7 +128,7 @@ func (r *run) readChange(ctx context.Context, clones []change.Clone) (upgrade *e
 	switch {
 	case ctx.Err() != nil:
 		return nil, nil
-	case optional && err != nil && r.options.RepoIsGuess:
+	case err != nil && r.changeIsOptional():
 		r.change, err = &model.Change{NotChecked: []string{"what the commits change: " + err.Error()}}, nil
 	case optional && err == nil && len(r.change.Errors) > 0 && !incomplete():
 		r.change = &model.Change{NotChecked: []string{"what the commits change: " + r.change.Errors[0].Error()}}
@@ -138,6 +138,11 @@ func (r *run) readChange(ctx context.Context, clones []change.Clone) (upgrade *e
 	}
 	r.want.Timeout = r.options.Timeout
 	return upgrade, err
+}
+
+// changeIsOptional reports whether the clone may be there only to tell which commit contains which.
+func (r *run) changeIsOptional() bool {
+	return !r.want.Change.Predicts() && !r.want.Change.HasSince() && r.options.ExpectRevision != "" && len(r.options.SourceRepos) == 0
 }
 
 // expectUpgrade has the rules of a preflight judge what a change does to Flux itself. What the user asked for comes first.

@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"io"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
@@ -10,16 +8,6 @@ import (
 
 // Manifests is a parsed set of Flux manifests. Several runs may share one.
 type Manifests struct{ file *manifest.File }
-
-// ReadManifests reads YAML or JSON such as gotk-components.yaml, of at most
-// 64 MiB, in UTF-8 or UTF-16. It must hold a Flux controller or a FluxInstance.
-func ReadManifests(r io.Reader) (*Manifests, error) {
-	objects, err := manifest.Read(r)
-	if err != nil {
-		return nil, err
-	}
-	return NewManifests(objects, nil)
-}
 
 // NewManifests takes Flux's objects from among any others, and changes none.
 // There must be a Flux controller or a FluxInstance. profiles may be nil.

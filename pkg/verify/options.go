@@ -56,8 +56,6 @@ type Options struct {
 	// Since judges what the commits from this revision of the first clone to its HEAD change. It
 	// implies Managed, and that HEAD as ExpectRevision. A fault in what they leave alone only warns.
 	Since string
-	// RepoIsGuess says that the user did not name Repo. It is then used only if it holds ExpectRevision.
-	RepoIsGuess bool
 	// Manifests should be running or, with UpgradeTo, are those of the target.
 	Manifests *Manifests
 	// UpgradeTo also requires that the cluster may be upgraded to this release.
@@ -79,8 +77,6 @@ type Options struct {
 	Managed bool
 	// Baseline implies Managed. A fault that it notes only warns.
 	Baseline *Baseline
-	// InFleet makes a cluster that Baseline lacks inconclusive. Otherwise that is an error.
-	InFleet bool
 	// Only implies Managed, and narrows it to some namespaces. Ignore leaves out the objects that
 	// match globs of the form Kind/namespace/name.
 	Only, Ignore []string
@@ -114,7 +110,7 @@ func (o *Options) expectations() *expect.Expectations {
 		Components: o.Components, ExtraComponents: o.ExtraComponents, Addons: o.Profiles.orEmbedded().WithParts(o.Addons),
 		Version: strings.TrimSpace(o.ExpectVersion), Revision: strings.TrimSpace(o.ExpectRevision),
 		Change: o.change(), Sync: o.Sync, Reconcile: o.Reconcile || o.ReconcileAll, ReconcileAll: o.ReconcileAll, Timeout: o.Timeout, NoLogs: o.NoLogs, StableFor: o.StableFor,
-		Managed: o.scope(), HasBaseline: o.Baseline != nil, InFleet: o.InFleet, Wait: o.queries(),
+		Managed: o.scope(), HasBaseline: o.Baseline != nil, InFleet: o.Baseline != nil && o.Baseline.forFleet, Wait: o.queries(),
 		NoFailFast: o.NoFailFast, Strict: o.Strict, Skip: each(o.Skip, func(id string) verdict.Check { return verdict.Check(id) }),
 	}
 	if want.Managed != nil && !o.NoPodUptime {

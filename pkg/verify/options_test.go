@@ -5,14 +5,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
 func TestValidate(t *testing.T) {
-	manifests, err := verify.ReadManifests(strings.NewReader(`apiVersion: apps/v1
+	objects, err := manifest.Read(strings.NewReader(`apiVersion: apps/v1
 kind: Deployment
 metadata: {name: a, labels: {app.kubernetes.io/version: v2.8.8}}
 spec: {template: {spec: {containers: [{name: helm-controller}]}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifests, err := verify.NewManifests(objects, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

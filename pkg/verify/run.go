@@ -63,7 +63,7 @@ func (r *run) prepare(ctx context.Context, config *rest.Config) (err error) {
 		switch clones, err = r.options.openClones(ctx, r.want); {
 		case err == nil:
 			folder = clones[0].Root()
-		case r.want.Change.Predicts() || r.want.Change.HasSince() || r.options.ExpectRevision == "" || len(r.options.SourceRepos) > 0:
+		case !r.changeIsOptional():
 			return err
 		default:
 			// A baseline can do without the change, and a bare clone can still tell which commit contains which.
@@ -99,9 +99,7 @@ func (r *run) connect(ctx context.Context, cluster *rest.Config, clone string) e
 		config.Baseline = &r.options.Baseline.file
 	}
 	if clone != "" && r.want.Revision != "" {
-		if config.Repo, err = gitrepo.Open(ctx, clone, r.want.Revision); r.options.RepoIsGuess {
-			err = nil
-		}
+		config.Repo, err = gitrepo.Open(ctx, clone, r.want.Revision)
 		r.want.HasRepo = config.Repo != nil
 	}
 	r.collector, r.requests = collect.New(client, config), client.Sent
