@@ -157,7 +157,7 @@ func (w *watcher) save() {
 	if !w.unsaved || w.options.Save == nil || w.ledger.Before == nil {
 		return
 	}
-	err := w.options.Save(&Baseline{baseline.File{Clusters: []model.Baseline{w.ledger.Baseline()}}})
+	err := w.options.Save(&Baseline{file: baseline.File{Clusters: []model.Baseline{w.ledger.Baseline()}}})
 	if w.unsaved = err != nil; err != nil {
 		w.warn(OperationSave, err)
 	}

@@ -148,7 +148,7 @@ func (w *watcher) recheck(ctx context.Context) error {
 // Each waits for all that Flux manages, so those after a pass are short.
 func (w *watcher) run(ctx context.Context, options Options, expected []string) (worst *outcome, _ error) {
 	if before := w.ledger.Before; before != nil {
-		options.Baseline = &Baseline{baseline.File{Clusters: []model.Baseline{*before}}}
+		options.Baseline = &Baseline{file: baseline.File{Clusters: []model.Baseline{*before}}}
 	}
 	if len(expected) == 0 {
 		expected = []string{""}
