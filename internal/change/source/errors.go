@@ -12,6 +12,12 @@ import (
 // ErrFetchDisabled is for what could be had only by contacting a host, when the user has turned that off.
 var ErrFetchDisabled = errors.New("fetching is turned off")
 
+// What stands in for a folder whose content is not at hand.
+var (
+	ErrSubmodule = errors.New("it is a submodule")
+	ErrNoClone   = errors.New("there is no clone")
+)
+
 // Fault is why source-controller would make no artifact, such as a version that its repository does not have.
 type Fault struct{ Message string }
 
