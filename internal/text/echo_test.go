@@ -90,3 +90,38 @@ func TestNoValueOfARefusedTemplateSurvives(t *testing.T) {
 		}
 	}
 }
+
+func TestCleanLeavesPlainErrorsWhole(t *testing.T) {
+	for _, message := range []string{
+		`yaml: line 3: did not find expected '-' indicator`,
+		`yaml: line 3: did not find expected ',' or ']'`,
+		`yaml: line 3: could not find expected ':'`,
+		`yaml: line 3: found character that cannot start any token`,
+		`yaml: line 3: did not find expected key`,
+		`yaml: unmarshal errors: line 9: mapping key "image" already defined at line 4`,
+		`error converting YAML to JSON: yaml: unmarshal errors: line 5: key "name" already set in map`,
+		`invalid character '}' looking for beginning of object key string`,
+		`json: cannot unmarshal number into Go struct field EnvVar.value of type string`,
+		`json: cannot unmarshal string into Go struct field Spec.replicas of type int32`,
+		`parse error at (app/templates/a.yaml:7): unexpected token: "}"`,
+		`SyntaxError: Unexpected token: '<'`,
+		`x509: invalid basic constraints`,
+		`the registry wants basic auth, and no bearer token was given`,
+		`Basic Authentication is required`,
+		`template: app/templates/secret.yaml:3:14: executing "app/templates/secret.yaml" at <.Values.db.password>: nil pointer evaluating interface {}.password`,
+		`execution error at (app/templates/secret.yaml:3:14): auth.password is required`,
+		`- at '/auth/password': got number, want string`,
+		`- auth.password: Invalid type. Expected: string, given: integer`,
+		`failed to read password: open /run/db: no such file or directory`,
+		`failed to get credentials: context deadline exceeded`,
+		`.spec.ports: expected list, got map`,
+		`accumulating resources from 'db-secret.yaml': open db-secret.yaml: no such file or directory`,
+		`missing required field "name" in io.k8s.api.core.v1.SecretKeySelector`,
+		`ValueIgnored: the chart no longer reads auth.existingSecret`,
+		`spec.template.spec.volumes[0].secret.secretName: Required value`,
+	} {
+		if got := Clean(message); got != message {
+			t.Errorf("got  %s\nwant %s", got, message)
+		}
+	}
+}

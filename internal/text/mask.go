@@ -78,8 +78,11 @@ var (
 	imageTag       = regexp.MustCompile(`^(?:v\d+(?:\.\d+)*|\d+(?:\.\d+)+|latest)(?:$|[-@:)])`)
 	namespacedName = regexp.MustCompile(`^["']?[a-z][a-z\d-]*/[a-z][a-z\d.-]*["':]?$`)
 	proseWord      = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}:?|\d{1,3}) `)
-	// fieldReason follows the path of a field in an error.
-	fieldReason = regexp.MustCompile(`^(?:expected \w+[, ]|(?:Invalid|Required|Unsupported|Duplicate) value|Forbidden: |Too long|Not found: |field not declared)`)
+	// fieldReason follows the path of a field, or what was tried, in an error.
+	fieldReason = regexp.MustCompile(`^(?:expected \w+[, ]|(?:Invalid|Required|Unsupported|Duplicate) value|Forbidden: |Too long|Not found: |field not declared|` +
+		`got \w+, want |Invalid type\. |open /|nil pointer )`)
+	// punctuation is a token of a parser.
+	punctuation = regexp.MustCompile(`^[[:punct:]]{1,4}$`)
 
 	// publicVariable says where a secret is, or how long it lasts.
 	publicVariable = regexp.MustCompile(`_(?:FILE|PATH|DIR|NAME|TTL)$`)
@@ -123,7 +126,7 @@ func looksRandom(word string) bool {
 }
 
 func maskAfterScheme(groups []string) string {
-	if slices.Contains([]string{"authentication", "authorization", "credentials"}, groups[2]) {
+	if slices.Contains([]string{"authentication", "authorization", "constraints", "credentials"}, strings.ToLower(groups[2])) {
 		return groups[0]
 	}
 	return groups[1] + mask
@@ -159,7 +162,9 @@ func maskNamedValues(s string) string {
 // an object's name, and between the clauses of an error.
 func isNoAssignment(name, separator, value, rest string) bool {
 	switch {
-	case separator == ":" && imageTag.MatchString(value), separator == ": " && fieldReason.MatchString(rest):
+	case separator == ":" && imageTag.MatchString(value), strings.HasSuffix(separator, ": ") && fieldReason.MatchString(rest):
+		return true
+	case strings.EqualFold(name, "token") && separator == ": " && punctuation.MatchString(value):
 		return true
 	case !strings.HasPrefix(separator, ":") || strings.Contains(separator, "=") || strings.Contains(strings.ToLower(name), "pass"):
 		return false

@@ -31,6 +31,7 @@ func Log(tail string) *model.Log {
 	log := &model.Log{Empty: strings.TrimSpace(tail) == ""}
 	for raw := range strings.Lines(text.MaskLog(tail)) {
 		if line, keep := logLine(strings.TrimRight(raw, "\r\n")); keep {
+			line.Text = text.MaskRandom(line.Text)
 			log.Lines = append(log.Lines, line)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 )
 
@@ -74,7 +75,7 @@ func addStatus(c *model.PodContainer, status *corev1.ContainerStatus) {
 	}
 	// Until the first restart, an exit shows only in the present state.
 	if exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); exit != nil {
-		c.LastExit = &model.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: exit.Message, At: exit.FinishedAt.UTC()}
+		c.LastExit = &model.Exit{Code: exit.ExitCode, Reason: exit.Reason, Message: text.MaskRandom(text.MaskLog(exit.Message)), At: exit.FinishedAt.UTC()}
 		// A container that never started is dated 1970.
 		if exit.StartedAt.Unix() > 0 {
 			c.LastExit.Lived = max(exit.FinishedAt.Sub(exit.StartedAt.Time), 0)
