@@ -53,7 +53,13 @@ func checkWritable(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	defer os.Remove(probe.Name())
+	// A full disk still takes an empty file, and some keep a few bytes in the inode.
+	_, err = probe.Write(make([]byte, os.Getpagesize()))
+	if withPath, ok := errors.AsType[*fs.PathError](cmp.Or(err, probe.Sync(), probe.Close())); ok {
+		return fmt.Errorf("cannot write %s: %w", path, withPath.Err)
+	}
+	return nil
 }
 
 func (o *outputFlags) print(a *app, result render.Result) error {
