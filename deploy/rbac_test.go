@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "rewrite the roles")
 const header = "# Generated from `kubectl fluxverify rbac` by `make generate`. Do not edit.\n"
 
 func TestRolesAreCurrent(t *testing.T) {
-	// Under the default name, a user's own `rbac | kubectl apply` would replace these roles.
+	// Under the default name, a user's own `rbac --resources` for the same account would replace these roles.
 	for file, name := range map[string]string{"rbac.yaml": "fluxverify-job", "watch/rbac.yaml": "fluxverify-watch"} {
 		t.Run(file, func(t *testing.T) {
 			streams, _, roles, stderr := genericiooptions.NewTestIOStreams()

@@ -4,25 +4,31 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/guard"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
+
+const guardRequestTimeout = 10 * time.Second
 
 type rbacOptions struct {
 	name, namespace                              string
@@ -49,12 +55,12 @@ func (a *app) rbacCommand() *cobra.Command {
 					return err
 				}
 			}
-			return o.print(a)
+			return o.print(a, command, clusters)
 		},
 	}
 	flags := command.Flags()
 	addNamespaceFlag(flags, &o.namespace)
-	flags.StringVar(&o.name, "name", "fluxverify", "the name of the roles and bindings")
+	flags.StringVar(&o.name, "name", "", "the name of the roles and bindings (default: after their subject)")
 	flags.StringVar(&o.user, "user", "", "bind the roles to this user")
 	flags.StringVar(&o.serviceAccount, "service-account", "", "bind the roles to this [NAMESPACE/]NAME")
 	flags.BoolVar(&o.liveProbes, "live-probes", false, "allow pods/proxy and port-forward, which can also fetch every artifact")
@@ -66,7 +72,7 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.fromCluster, "from-cluster", false, "--managed, with the custom resources that Flux applies on the cluster now")
 	flags.StringSliceVar(&o.resources, "resources", nil, "--managed, with these custom resources, such as certificates.cert-manager.io")
 	flags.StringSliceVar(&o.only, "only", nil, "--managed, in these namespaces alone and with no right in Flux's own")
-	flags.StringVar(&o.dryRun, "dry-run", "", "allow preflight --repo: server adds dry runs and a policy that refuses the subject every real write, client only reads")
+	flags.StringVar(&o.dryRun, "dry-run", "", "allow preflight --repo: client only reads; server prints a policy that refuses real writes and, once the cluster enforces it, the dry runs")
 	flags.Lookup("dry-run").NoOptDefVal = string(verify.DryRunServer)
 	flags.StringArrayVar(&o.profilePaths, "profiles", nil, "more profiles, as a file or a folder; repeats")
 	clusters.addFlags(command)
@@ -100,7 +106,7 @@ func (o *rbacOptions) findResources(command *cobra.Command, flags *clusterFlags)
 	return err
 }
 
-func (o *rbacOptions) print(a *app) error {
+func (o *rbacOptions) print(a *app, command *cobra.Command, clusters *clusterFlags) error {
 	registry, err := profile.Load(o.profilePaths...)
 	if err = cmp.Or(err, (&verify.Options{Namespace: o.namespace, Managed: true, Only: o.only}).Validate()); err != nil {
 		return err
@@ -125,25 +131,25 @@ func (o *rbacOptions) print(a *app) error {
 			grants |= grant
 		}
 	}
-	var subjects []rbacv1.Subject
-	if o.user != "" {
-		subjects = append(subjects, rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: o.user})
-	}
-	if o.serviceAccount != "" {
-		namespace, name, qualified := strings.Cut(o.serviceAccount, "/")
-		if !qualified {
-			namespace, name = o.namespace, o.serviceAccount
-		}
-		if namespace == "" || name == "" || strings.Contains(name, "/") {
-			return fmt.Errorf("the service account %q is not of the form [NAMESPACE/]NAME", o.serviceAccount)
-		}
-		subjects = append(subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name})
+	subjects, err := o.subjects()
+	if err = cmp.Or(err, o.validate(subjects)); err != nil {
+		return err
 	}
 
-	roles := access.Roles{Name: o.name, Namespace: o.namespace, Only: o.only, Plan: plan, Grants: grants, Names: o.names(registry), Subjects: subjects}
-	objects, err := o.objects(roles, custom)
-	if err != nil {
-		return err
+	name := cmp.Or(o.name, access.NameAfter(subjects))
+	roles := access.Roles{Name: name, Namespace: o.namespace, Only: o.only, Plan: plan, Grants: grants, Names: o.names(registry), Subjects: subjects}
+	objects := roles.Objects()
+	if o.dryRun != "" {
+		objects = append(objects, roles.ChangeRole(custom)...)
+	}
+	if verify.DryRun(o.dryRun) == verify.DryRunServer {
+		step, err := nextStep(command, clusters, subjects[0], custom)
+		if err != nil {
+			return fmt.Errorf("cannot tell whether the cluster enforces the policy for dry runs: %w", err)
+		}
+		if objects = append(objects, step.Objects...); step.Withheld != "" {
+			fmt.Fprintf(a.ErrOut, "This allows no dry run yet, as %s. Apply it, and then run the same command again.\n", text.Defuse(text.Clean(step.Withheld)))
+		}
 	}
 	var printer printers.YAMLPrinter
 	for _, object := range objects {
@@ -154,24 +160,63 @@ func (o *rbacOptions) print(a *app) error {
 	return nil
 }
 
-// objects puts the policy first, so that an apply which fails half way has granted no write.
-func (o *rbacOptions) objects(roles access.Roles, custom []schema.GroupResource) ([]runtime.Object, error) {
-	switch mode := verify.DryRun(o.dryRun); {
-	case mode == "":
-		return roles.Objects(), nil
-	case mode != verify.DryRunServer && mode != verify.DryRunClient:
-		return nil, fmt.Errorf("unknown dry run %q; the choices are server, client", mode)
-	case len(o.only) > 0:
-		return nil, errors.New("--dry-run cannot be combined with --only: a change is judged against the whole cluster")
-	case mode == verify.DryRunClient:
-		return slices.Concat(roles.Objects(), roles.ChangeRole(custom, false)), nil
-	case o.reconcile || o.reconcileAll || o.liveProbes:
-		return nil, errors.New("--dry-run refuses its subject every write and every connection to a pod; give --reconcile and --live-probes another subject")
-	case len(roles.Subjects) == 0:
-		return nil, errors.New("--dry-run needs --user or --service-account, for the policy to name")
-	default:
-		return slices.Concat(roles.Guard(), roles.Objects(), roles.ChangeRole(custom, true)), nil
+func (o *rbacOptions) subjects() (subjects []rbacv1.Subject, _ error) {
+	if !utf8.ValidString(o.user) {
+		return nil, fmt.Errorf("the user %q is not valid UTF-8", o.user)
 	}
+	if o.user != "" {
+		subjects = append(subjects, rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: o.user})
+	}
+	if o.serviceAccount != "" {
+		namespace, name, qualified := strings.Cut(o.serviceAccount, "/")
+		if !qualified {
+			namespace, name = o.namespace, o.serviceAccount
+		}
+		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("the service account %q is not of the form [NAMESPACE/]NAME", o.serviceAccount)
+		}
+		subjects = append(subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name})
+	}
+	return subjects, nil
+}
+
+func (o *rbacOptions) validate(subjects []rbacv1.Subject) error {
+	switch mode, faults := verify.DryRun(o.dryRun), content.IsPathSegmentName(o.name); {
+	case len(faults) > 0:
+		return fmt.Errorf("the name %q %s", o.name, faults[0])
+	case mode == "":
+		return nil
+	case mode != verify.DryRunServer && mode != verify.DryRunClient:
+		return fmt.Errorf("unknown dry run %q; the choices are server, client", mode)
+	case len(o.only) > 0:
+		return errors.New("--dry-run cannot be combined with --only: a change is judged against the whole cluster")
+	case mode == verify.DryRunClient:
+		return nil
+	case o.reconcile || o.reconcileAll || o.liveProbes || o.notify:
+		return errors.New("--dry-run refuses its subject every write and every connection to a pod; give --reconcile, --notify and --live-probes another subject")
+	case len(subjects) != 1:
+		return errors.New("--dry-run needs either --user or --service-account, for the policy to name")
+	default:
+		return nil
+	}
+}
+
+// nextStep asks the cluster how far the grant of dry runs has come.
+func nextStep(command *cobra.Command, flags *clusterFlags, subject rbacv1.Subject, custom []schema.GroupResource) (guard.Step, error) {
+	if flags.isFleet() {
+		return guard.Step{}, errors.New("--dry-run is for one cluster at a time")
+	}
+	clusters, err := flags.load(command.Flags())
+	if err != nil {
+		return guard.Step{}, err
+	}
+	config := clusters[0].config
+	config.Timeout = cmp.Or(config.Timeout, guardRequestTimeout)
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return guard.Step{}, err
+	}
+	return guard.For(subject).Next(command.Context(), client, access.DryRunRules(custom))
 }
 
 // names narrows --reconcile to the root, and the ConfigMaps of a plain run to the locks.

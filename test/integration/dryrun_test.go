@@ -1,11 +1,9 @@
 package integration
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -35,18 +32,15 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	expectMentions(t, "what was not checked", strings.Join(unsent.Comparison.NotChecked, "\n"), "may not patch deployments")
 	c.preflight("--repo", f.Dir, "--dry-run=server").expectInconclusive("AccessDenied").mentions("--dry-run")
 
-	c.grant(user, "--dry-run", "--service-account", account)
+	for range 2 {
+		c.grant(user, "--dry-run", "--service-account", account)
+	}
 	config := c.server.Config()
 	config.Impersonate = rest.ImpersonationConfig{UserName: user}
 	typed, untyped := kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
 	isGuarded := func(err error) bool {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "only dry runs")
 	}
-	// The API server learns of a policy through a watch.
-	must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-		_, err := typed.CoreV1().ConfigMaps(namespace).Patch(ctx, "settings", types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
-		return isGuarded(err), nil
-	}))
 	c.preflight("--repo", f.Dir, "--dry-run=server").expectFail("ApplyFailed").mentions("RFC 1123")
 
 	// Every right that it has, by the API server's own account, is a read of no Secret, a review, or a write that is refused.

@@ -52,7 +52,7 @@ func (c *cluster) runAsAccountWith(flags ...string) {
 func (c *cluster) grant(user string, flags ...string) {
 	c.t.Helper()
 	namespace := c.flux.Namespace
-	printed := newPlugin(c.t).run(slices.Concat([]string{"rbac", "-n", namespace, "--name", namespace}, flags)...).expectExit(exitPass)
+	printed := c.with(c.t).run(slices.Concat([]string{"rbac", "-n", namespace, "--name", namespace}, flags)...).expectExit(exitPass)
 	c.applyRoles(user, printed.stdout)
 }
 
@@ -70,7 +70,9 @@ func (c *cluster) applyRoles(user, manifests string) {
 			meta = object.ObjectMeta
 		case *rbacv1.ClusterRole:
 			meta = object.ObjectMeta
-			defer c.awaitAnswer(true, user, metav1.NamespaceAll, object.Rules[0])
+			if len(object.Rules) > 0 {
+				defer c.awaitAnswer(true, user, metav1.NamespaceAll, object.Rules[0])
+			}
 		case *rbacv1.ClusterRoleBinding:
 			meta = object.ObjectMeta
 		case *admissionv1.ValidatingAdmissionPolicy:

@@ -2,12 +2,17 @@ package access
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // Roles says which permissions to print, and for whom.
@@ -20,6 +25,31 @@ type Roles struct {
 	// Names narrows a rule to some objects.
 	Names    map[Rule][]string
 	Subjects []rbacv1.Subject
+}
+
+// UserName is the name under which a user or a service account makes requests.
+func UserName(subject rbacv1.Subject) string {
+	if subject.Kind == rbacv1.ServiceAccountKind {
+		return model.AccountUser(subject.Namespace, subject.Name)
+	}
+	return subject.Name
+}
+
+// NameAfter returns a name for the roles of some subjects, so that they replace nobody else's.
+func NameAfter(subjects []rbacv1.Subject) string {
+	name := "fluxverify"
+	for _, subject := range subjects {
+		switch {
+		case subject.Kind == rbacv1.ServiceAccountKind:
+			name += ":" + subject.Namespace + ":" + subject.Name
+		case strings.ContainsAny(subject.Name, ":/%"):
+			// A name may have no slash and no percent sign, and a colon would make it an account's.
+			name += fmt.Sprintf(":%s:%.4x", strings.NewReplacer("/", ":", "%", "").Replace(subject.Name), sha256.Sum256([]byte(subject.Name)))
+		default:
+			name += ":" + subject.Name
+		}
+	}
+	return name
 }
 
 // Objects returns a Role in the namespace, a ClusterRole if the grants need one,

@@ -3,7 +3,6 @@ package flux
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
@@ -75,11 +74,9 @@ func (in *Install) readsManaged(request model.Request) bool {
 	return in.Want.Managed != nil && request.Verb == "list" && (request.Namespace == "" || slices.Contains(in.Want.Managed.Only, request.Namespace))
 }
 
-// bindingTo names the roles after their subject, so that they replace nobody else's.
 func bindingTo(accountNamespace, name string) []string {
-	subject := "--user=" + name
 	if accountNamespace != "" {
-		subject, name = "--service-account="+accountNamespace+"/"+name, accountNamespace+":"+name
+		return []string{"--service-account=" + accountNamespace + "/" + name}
 	}
-	return []string{subject, "--name=fluxverify:" + strings.NewReplacer("/", ":", "%", "").Replace(name)}
+	return []string{"--user=" + name}
 }
