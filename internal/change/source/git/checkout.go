@@ -96,7 +96,7 @@ func (c *Clone) repository(ctx context.Context, url string) (*repository, error)
 		return local("", errNoRemote), nil
 	default:
 		var err error
-		if u, err = c.foreign.get(url, func() (*upstream, error) { return c.foreignUpstream(ctx, url) }); err != nil {
+		if u, err = c.foreign.Do(ctx, url, func() (*upstream, error) { return c.foreignUpstream(ctx, url) }); err != nil {
 			return nil, fmt.Errorf("cannot fetch from %s: %w", address, err)
 		}
 	}

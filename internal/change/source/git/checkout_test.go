@@ -12,6 +12,7 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/remote"
 )
 
 type ref = sourcev1.GitRepositoryRef
@@ -72,7 +73,7 @@ func TestCheckoutWithNoFetching(t *testing.T) {
 	r, s := cloneOf(t, origin), serve(t, origin, nil)
 	r.Git("remote", "set-url", "origin", s.url)
 	r.Commit("not pushed", files{"a": "2"})
-	c := open(t, r, nil)
+	c := open(t, r, remote.New(remote.Options{Disabled: true}))
 	tree, _, err := c.Checkout(t.Context(), s.url, &ref{Branch: "main"})
 	equal(t, files{"a": "1"}, contents(tree, err))
 	for _, tc := range []struct {
@@ -116,6 +117,24 @@ func TestCheckoutGuardsAnotherRepository(t *testing.T) {
 		}
 	}
 	equal(t, [3]bool{false, true, true}, [3]bool{target.requests.Load() > 0, redirect.requests.Load() > 0, private.requests.Load() > 0})
+}
+
+func TestCheckoutOfAnAllowedHostThatRedirectsAsGitLabDoes(t *testing.T) {
+	origin := newRepository(t)
+	origin.Commit("one", files{"a": "1"})
+	s := serve(t, origin, func(w http.ResponseWriter, request *http.Request) bool {
+		rest, hasSuffix := strings.CutPrefix(request.URL.Path, "/fleet.git")
+		if request.URL.Path = "/.git" + rest; !hasSuffix {
+			http.Redirect(w, request, "/fleet.git/info/refs", http.StatusMovedPermanently)
+		}
+		return !hasSuffix
+	})
+	url, r := strings.Replace(s.url, "/.git", "/fleet", 1), newRepository(t)
+	if _, _, err := open(t, r, remote.New(remote.Options{})).Checkout(t.Context(), url, nil); err == nil || s.requests.Load() > 0 {
+		t.Errorf("a private host was contacted, and gave %v", err)
+	}
+	tree, _, err := open(t, r, remote.New(remote.Options{AllowHosts: []string{"127.0.0.1"}})).Checkout(t.Context(), url, &ref{Branch: "main"})
+	equal(t, files{"a": "1"}, contents(tree, err))
 }
 
 func TestCheckoutPinsSSH(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 	"net/netip"
 	"path"
 	"strings"
+	"sync"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/giturl"
 )
 
@@ -26,9 +28,11 @@ var (
 
 const deepen = "run git fetch --unshallow, or give actions/checkout fetch-depth: 0"
 
-// Guard says which hosts a change may make us contact.
+// Guard says which hosts a change may make us contact. A *remote.Client is one.
 type Guard interface {
-	// Permit returns the addresses at which the host of a URL may be dialled.
+	// Disabled is true if nothing may be contacted, not even the clone's own remotes.
+	Disabled() bool
+	// Permit returns the addresses at which the host of a URL may be dialled, or none if any will do.
 	Permit(ctx context.Context, address string) ([]netip.AddrPort, error)
 }
 
@@ -43,11 +47,16 @@ type Clone struct {
 	// guard is nil if nothing may be fetched.
 	guard   Guard
 	config  config
-	foreign memo[*upstream]
+	foreign once.Map[string, *upstream]
+	// foreignStores has a *store as each key.
+	foreignStores sync.Map
 }
 
 // Open returns the clone that a folder is in. With no guard, nothing is fetched. The caller must close it.
 func Open(ctx context.Context, dir string, guard Guard) (*Clone, error) {
+	if guard != nil && guard.Disabled() {
+		guard = nil
+	}
 	if err := in(".").require(ctx, 34, "reading a clone"); err != nil {
 		return nil, fmt.Errorf("cannot run git: %w", err)
 	}
@@ -90,10 +99,8 @@ func Open(ctx context.Context, dir string, guard Guard) (*Clone, error) {
 
 // Close removes all that was written. No other call may be under way, and no file can be read afterwards.
 func (c *Clone) Close() error {
-	for _, stored := range c.foreign.cells.Range {
-		if other := stored.(*cell[*upstream]).value; other != nil {
-			other.store.objects.close() // Its folder is in that of the clone's store.
-		}
+	for other := range c.foreignStores.Range {
+		other.(*store).objects.close() // Its folder is in that of the clone's store.
 	}
 	return c.store.close()
 }

@@ -37,7 +37,7 @@ func in(dir string) program {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains([]string{
 			"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_SHALLOW_FILE",
-			"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH",
+			"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_CONFIG",
 		}, name)
 	})
 	// Flux sees a commit as it was pushed, with no replacement.
@@ -145,6 +145,9 @@ func exitedWith(err error, code int) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == code
 }
+
+// isRefusal tells an answer of git's from a limit of ours, which another try would only meet again.
+func isRefusal(err error) bool { return exitedWith(err, 1) || exitedWith(err, 128) }
 
 // require refuses a release of Git that is older than a job needs.
 func (p program) require(ctx context.Context, minor int, job string) error {

@@ -113,6 +113,8 @@ const permittedHost = "git.invalid"
 
 var errRefused = errors.New("refused")
 
+func (loopback) Disabled() bool { return false }
+
 func (loopback) Permit(_ context.Context, address string) ([]netip.AddrPort, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Hostname() != permittedHost {

@@ -24,11 +24,9 @@ func (c *Clone) foreignUpstream(ctx context.Context, address string) (*upstream,
 	if err != nil {
 		return nil, err
 	}
-	permitted, err := c.guard.Permit(ctx, target.String())
+	pinned, err := c.guard.Permit(ctx, target.String())
 	if err != nil {
 		return nil, err
-	} else if len(permitted) == 0 {
-		return nil, fmt.Errorf("%s has no address", target.Hostname())
 	}
 	// An older one would pass over the setting that pins the address.
 	if err := c.git.require(ctx, 37, "fetching another repository"); err != nil {
@@ -38,8 +36,17 @@ func (c *Clone) foreignUpstream(ctx context.Context, address string) (*upstream,
 	if err != nil {
 		return nil, err
 	}
-	u := newUpstream(s, target.String(), append(c.loginsFor(target), setting{"http.followRedirects", "false"}, pinHTTP(target, permitted)))
-	u.git = u.git.withEnv("GIT_ALLOW_PROTOCOL="+target.Scheme, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+pinSSH(target, permitted[0]))
+	c.foreignStores.Store(s, true)
+	reach := func(url string) *upstream {
+		u := newUpstream(s, url, append(c.loginsFor(target), setting{"http.followRedirects", "false"}, pinHTTP(target, pinned)))
+		u.git = u.git.withEnv("GIT_ALLOW_PROTOCOL="+target.Scheme, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+pinSSH(target, pinned))
+		return u
+	}
+	u := reach(target.String())
+	// GitLab redirects to the address with .git. That is on the host that was checked, so it can be had with no redirect.
+	if _, err := u.list(ctx, false); err != nil && strings.Contains(err.Error(), "returned error: 30") && !strings.HasSuffix(target.Path, ".git") {
+		u = reach(strings.TrimSuffix(target.String(), "/") + ".git")
+	}
 	return u, nil
 }
 
@@ -82,22 +89,26 @@ func (c *Clone) loginsFor(target *url.URL) config {
 }
 
 // pinHTTP has curl dial the addresses that were checked, and not look the name up again.
-func pinHTTP(target *url.URL, permitted []netip.AddrPort) setting {
-	var addresses []string
-	for _, at := range permitted {
-		addresses = append(addresses, at.String()[:strings.LastIndex(at.String(), ":")])
-	}
-	if _, err := netip.ParseAddr(target.Hostname()); err == nil {
+func pinHTTP(target *url.URL, pinned []netip.AddrPort) setting {
+	if _, err := netip.ParseAddr(target.Hostname()); err == nil || len(pinned) == 0 {
 		return setting{"http.curloptResolve", ""}
 	}
-	return setting{"http.curloptResolve", fmt.Sprintf("%s:%d:%s", target.Hostname(), permitted[0].Port(), strings.Join(addresses, ","))}
+	var addresses []string
+	for _, at := range pinned {
+		addresses = append(addresses, strings.TrimSuffix(at.String(), fmt.Sprint(":", at.Port())))
+	}
+	return setting{"http.curloptResolve", fmt.Sprintf("%s:%d:%s", target.Hostname(), pinned[0].Port(), strings.Join(addresses, ","))}
 }
 
 // pinSSH does the same for ssh, which goes only to a host whose key it knows.
-func pinSSH(target *url.URL, permitted netip.AddrPort) string {
+func pinSSH(target *url.URL, pinned []netip.AddrPort) string {
+	const ssh = "ssh -o BatchMode=yes -o StrictHostKeyChecking=yes -o ForwardAgent=no"
+	if len(pinned) == 0 {
+		return ssh
+	}
 	known := target.Hostname()
 	if port := cmp.Or(target.Port(), "22"); port != "22" {
 		known = "[" + known + "]:" + port
 	}
-	return fmt.Sprintf("ssh -o BatchMode=yes -o StrictHostKeyChecking=yes -o ForwardAgent=no -o 'HostName=%s' -o 'HostKeyAlias=%s'", permitted.Addr().WithZone(""), known)
+	return fmt.Sprintf("%s -o 'HostName=%s' -o 'HostKeyAlias=%s'", ssh, pinned[0].Addr().WithZone(""), known)
 }

@@ -36,6 +36,7 @@ func TestMergedIsWhatGitWouldCommit(t *testing.T) {
 func TestMergedWithNoCommit(t *testing.T) {
 	r := newRepository(t)
 	r.Write(files{"a": "a"})
+	t.Setenv("TMPDIR", r.Dir) // What Git writes there is no part of the change.
 	equal(t, files{"a": "a"}, contents(open(t, r, nil).Merged(t.Context(), "")))
 }
 

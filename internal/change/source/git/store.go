@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
 )
 
 // store is a temporary bare repository, which takes all that Git must write.
@@ -25,7 +25,7 @@ type store struct {
 	upstreams []*upstream
 	// fetching is also held to walk the history, which a fetch leaves broken until it ends.
 	fetching *semaphore.Weighted
-	trees    memo[*source.Tree]
+	trees    once.Map[string, *source.Tree]
 }
 
 func newStore(ctx context.Context, parent, objectFormat string) (*store, error) {
@@ -53,6 +53,10 @@ func (s *store) close() error {
 // borrow gives the store all that a clone has, with no copy of any object.
 func (s *store) borrow(objects, shallow string) error {
 	if err := os.WriteFile(s.path("objects/info/alternates"), []byte(objects+"\n"), 0o600); err != nil {
+		return err
+	}
+	// The temporary folder may lie within the working tree.
+	if err := os.WriteFile(s.path(".gitignore"), []byte("*\n"), 0o600); err != nil {
 		return err
 	}
 	return copyIfExists(shallow, s.path("shallow"))
@@ -89,26 +93,4 @@ func (s *store) find(ctx context.Context, hash string) string {
 	}
 	full, _ := s.git.run(ctx, "rev-parse", "--verify", "--quiet", hash+"^{commit}")
 	return full
-}
-
-// memo works out each value once. It keeps no error, which may be that of one caller's context.
-type memo[T any] struct{ cells sync.Map }
-
-type cell[T any] struct {
-	sync.Mutex
-	value T
-	done  bool
-}
-
-func (m *memo[T]) get(key string, compute func() (T, error)) (T, error) {
-	stored, _ := m.cells.LoadOrStore(key, new(cell[T]))
-	c := stored.(*cell[T])
-	c.Lock()
-	defer c.Unlock()
-	var err error
-	if !c.done {
-		c.value, err = compute()
-		c.done = err == nil
-	}
-	return c.value, err
 }

@@ -43,9 +43,9 @@ func (s *store) treeOfCommit(ctx context.Context, commit string) (*source.Tree, 
 }
 
 func (s *store) tree(ctx context.Context, id string) (*source.Tree, error) {
-	return s.trees.get(id, func() (*source.Tree, error) {
+	return s.trees.Do(ctx, id, func() (*source.Tree, error) {
 		list, err := s.list(ctx, id, ErrIncomplete)
-		if exitedWith(err, 1) || exitedWith(err, 128) {
+		if isRefusal(err) {
 			// A partial clone may lack folders too.
 			if lack := s.fetchObjects(ctx, id); lack != nil {
 				return nil, fmt.Errorf("%w: %w", lack, err)

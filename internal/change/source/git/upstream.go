@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
 )
 
 // The limits of what is asked of a remote.
@@ -38,7 +39,7 @@ type upstream struct {
 	git      program
 	disabled bool
 	partial  bool
-	listings memo[refs]
+	listings once.Map[bool, refs]
 	// answers is guarded by the store's fetching.
 	answers map[string]answer
 }
@@ -110,9 +111,6 @@ func (u *upstream) obtain(ctx context.Context, hash string) error {
 	}
 	return nil
 }
-
-// isRefusal tells an answer of git's from a limit of ours, which another request would only meet again.
-func isRefusal(err error) bool { return exitedWith(err, 1) || exitedWith(err, 128) }
 
 // keep is the refspec of a commit. Its ref tells the remote, in later fetches, what need not be sent.
 func keep(hash string) string { return hash + ":refs/commits/" + hash }
@@ -212,7 +210,7 @@ func (u *upstream) list(ctx context.Context, all bool) (refs, error) {
 	if all {
 		args = []string{"ls-remote", "origin"}
 	}
-	return u.listings.get(fmt.Sprint(all), func() (refs, error) {
+	return u.listings.Do(ctx, all, func() (refs, error) {
 		ctx, stop := context.WithTimeoutCause(ctx, listTimeout, errNoAnswer)
 		defer stop()
 		out, err := u.git.run(ctx, args...)

@@ -56,6 +56,9 @@ func New(o Options) *Client {
 // is a URL, an oci:// address, an scp-like Git address or an image's reference, which the cluster or the base commit names.
 func (c *Client) Trust(address string) { c.guard.trust(endpointsOf(address)) }
 
+// Disabled reports whether nothing may be contacted, which holds for no client at all too.
+func (c *Client) Disabled() bool { return c == nil || c.disabled }
+
 // Permit decides whether Git, which dials by itself, may contact an address. For a new host it returns the
 // addresses that it has checked, which Git must be held to. For a trusted or allowed one it returns none.
 func (c *Client) Permit(ctx context.Context, address string) (pinned []netip.AddrPort, err error) {
