@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/giturl"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
@@ -23,7 +23,7 @@ func (o *fluxObject) addRepositories(out *model.FluxObject) {
 	out.Interval, _ = time.ParseDuration(o.Spec.Interval) // The schema has checked it.
 	add := func(address, ref string) {
 		ref = strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
-		out.Repositories = append(out.Repositories, gitrepo.CanonicalURL(address)+"#"+ref)
+		out.Repositories = append(out.Repositories, giturl.Canonical(address)+"#"+ref)
 	}
 	if ref := o.Spec.Ref; o.Spec.URL != "" {
 		// These are in source-controller's order of precedence.
