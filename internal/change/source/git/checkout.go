@@ -45,13 +45,8 @@ func (c *Clone) Checkout(ctx context.Context, url string, ref *sourcev1.GitRepos
 		return nil, "", err
 	}
 	name, commit, err := from.choose(ctx, *cmp.Or(ref, &sourcev1.GitRepositoryRef{}))
-	if err == nil {
-		err = from.obtain(ctx, commit)
-	}
-	if _, isFault := errors.AsType[source.Fault](err); isFault {
-		return nil, "", err
-	} else if err != nil {
-		return nil, "", fmt.Errorf("cannot fetch from %s: %w", from.address, err)
+	if err != nil {
+		return nil, "", from.explain(err)
 	}
 	revision := "sha1:" + commit
 	if len(commit) == 64 {
@@ -60,8 +55,30 @@ func (c *Clone) Checkout(ctx context.Context, url string, ref *sourcev1.GitRepos
 	if name != "" {
 		revision = name + "@" + revision
 	}
-	tree, err := from.store.treeOfCommit(ctx, commit)
+	tree, err := from.tree(ctx, commit)
 	return tree, revision, err
+}
+
+// CheckoutBase is Checkout for a remote base of kustomize, whose ref is a commit, a tag, a branch or a full name, and by default HEAD.
+func (c *Clone) CheckoutBase(ctx context.Context, url, ref string) (*source.Tree, error) {
+	from, err := c.repository(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	if isFullHash(ref) {
+		return from.tree(ctx, strings.ToLower(ref))
+	}
+	ref = cmp.Or(ref, "HEAD")
+	for _, all := range []bool{false, true} {
+		listed, err := from.list(ctx, all)
+		if err != nil {
+			return nil, from.explain(err)
+		}
+		if commit := cmp.Or(listed[ref], listed["refs/"+ref], listed[tagPrefix+ref], listed[branchPrefix+ref]); commit != "" {
+			return from.tree(ctx, commit)
+		}
+	}
+	return nil, from.explain(from.lacks("ref %q", ref))
 }
 
 // repository is what a GitRepository names.
@@ -101,6 +118,20 @@ func (c *Clone) repository(ctx context.Context, url string) (*repository, error)
 		}
 	}
 	return &repository{address: address, store: u.store, list: u.list, fetch: u.obtain}, nil
+}
+
+func (r *repository) tree(ctx context.Context, commit string) (*source.Tree, error) {
+	if err := r.obtain(ctx, commit); err != nil {
+		return nil, r.explain(err)
+	}
+	return r.store.treeOfCommit(ctx, commit)
+}
+
+func (r *repository) explain(err error) error {
+	if _, isFault := errors.AsType[source.Fault](err); isFault {
+		return err
+	}
+	return fmt.Errorf("cannot fetch from %s: %w", r.address, err)
 }
 
 func (r *repository) lacks(format string, args ...any) error {

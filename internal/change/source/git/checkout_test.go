@@ -55,6 +55,12 @@ func TestCheckout(t *testing.T) {
 				equal(t, files{"a": row.file}, contents(tree, err))
 				equal(t, row.revision, revision)
 			}
+			for ref, file := range map[string]string{"": "3", "main": "3", "v1.0.0": "1", "pull/1/head": "2", two: "2"} {
+				equal(t, files{"a": file}, contents(tc.clone.CheckoutBase(t.Context(), tc.url, ref)))
+			}
+			if _, err := tc.clone.CheckoutBase(t.Context(), tc.url, "v9"); !isFault(err) {
+				t.Errorf("a base that is not there gave %v", err)
+			}
 			for _, ref := range []*ref{
 				nil, {Branch: "mian"}, {Branch: "--upload-pack=false"}, {Branch: "*"}, {Tag: "main"}, {Name: "main"},
 				{SemVer: "2.x"}, {SemVer: "what"}, {Commit: absent}, {Commit: one[:8]},
@@ -110,7 +116,7 @@ func TestCheckoutGuardsAnotherRepository(t *testing.T) {
 	c := open(t, r, loopback{})
 	for _, url := range []string{
 		target.url, redirect.named, private.named, origin.Dir, "file://" + origin.Dir, "ext::touch ran", "--upload-pack=touch ran",
-		"ssh://-oProxyCommand=false/a", "ssh://-l@" + permittedHost + ":1/a", strings.Replace(private.named, "://", "://user:hunter2@", 1),
+		"ssh://-oProxyCommand=false/a", "git@-oProxyCommand=false:a", "ssh://-l@" + permittedHost + ":1/a", strings.Replace(private.named, "://", "://user:hunter2@", 1),
 	} {
 		if _, _, err := c.Checkout(t.Context(), url, &ref{Branch: "main"}); err == nil || isFault(err) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", url, err)

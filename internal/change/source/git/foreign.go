@@ -52,6 +52,9 @@ func (c *Clone) foreignUpstream(ctx context.Context, address string) (*upstream,
 
 // parseAddress keeps only the parts of an address that git, curl, ssh and a shell all read as Go does.
 func parseAddress(address string) (*url.URL, error) {
+	if host, path, isSCP := strings.Cut(address, ":"); isSCP && strings.Contains(host, "@") {
+		address = "ssh://" + host + "/" + path // kustomize takes git@host:path too.
+	}
 	parsed, err := url.Parse(address)
 	if err != nil || !slices.Contains([]string{"https", "http", "ssh"}, parsed.Scheme) {
 		return nil, errors.New("the address is not a URL that starts with https, http or ssh")
