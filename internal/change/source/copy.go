@@ -23,7 +23,7 @@ func (t *Tree) Sub(folder string) (*Tree, error) {
 
 // copy does what cp -r does. It passes over what skip names, and all within that.
 func (t *Tree) copy(source *Tree, from, to string, skip func(name string) bool) error {
-	if err := t.put(to, source.entries[from]); err != nil {
+	if err := t.Put(to, source.entries[from]); err != nil {
 		return err
 	}
 	for _, name := range source.children[from] {
@@ -36,8 +36,8 @@ func (t *Tree) copy(source *Tree, from, to string, skip func(name string) bool) 
 	return nil
 }
 
-// put is Add as a disk would take it: a file replaces only a file, and a folder that is there stays.
-func (t *Tree) put(name string, e Entry) error {
+// Put is Add as a disk would take it: a file replaces only a file, and a folder that is there stays.
+func (t *Tree) Put(name string, e Entry) error {
 	for above := name; ; above = path.Dir(above) {
 		switch there, exists := t.entries[above]; {
 		case !exists:

@@ -75,7 +75,7 @@ func (t *Tree) include(include sourcev1.GitRepositoryInclude, artifact *Tree) er
 		return Faultf("cannot include %s: %q is already in the repository", repository, to)
 	}
 	if err != nil {
-		return t.put(to, Entry{Origin: to, Folder: !exists, Digest: e.Digest, Err: err})
+		return t.Put(to, Entry{Origin: to, Folder: !exists, Digest: e.Digest, Err: err})
 	}
 	return t.copy(artifact, from, to, nil)
 }

@@ -38,7 +38,7 @@ func (s *staging) merge(input *Tree, from, to string) error {
 		return err
 	}
 	s.written += int64(len(content))
-	return s.tree.put(to, NewFile(input.entries[from].Origin, content))
+	return s.tree.Put(to, NewFile(input.entries[from].Origin, content))
 }
 
 func (t *Tree) readValues(name string) (map[string]any, error) {
@@ -91,7 +91,7 @@ func (s *staging) extract(input *Tree, from, to string) error {
 		return err
 	}
 	origin := input.entries[from].Origin
-	if err := s.tree.put(to, Entry{Origin: path.Dir(origin), Folder: true}); err != nil {
+	if err := s.tree.Put(to, Entry{Origin: path.Dir(origin), Folder: true}); err != nil {
 		return err
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(content))
@@ -121,7 +121,7 @@ func (s *staging) extract(input *Tree, from, to string) error {
 			}
 			e = NewFile(origin, file)
 		}
-		if err := s.tree.put(path.Join(to, name), e); err != nil {
+		if err := s.tree.Put(path.Join(to, name), e); err != nil {
 			return err
 		}
 	}
