@@ -15,7 +15,7 @@ const MaxArchiveSize = 100 << 20
 const maxNameLength = 4096
 
 // ErrTooLarge is for an archive that is over the limit.
-var ErrTooLarge = fmt.Errorf("it unpacks to more than the limit of %d MiB", MaxArchiveSize>>20)
+var ErrTooLarge = fmt.Errorf("its files are over the limit of %d MiB", MaxArchiveSize>>20)
 
 // File is a member of an archive. Its name is as the archive has it, so may lead anywhere.
 type File struct {
@@ -27,6 +27,14 @@ type File struct {
 
 // Unpacker reads archives, and holds them to MaxArchiveSize together, as one may lie within another.
 type Unpacker struct{ used int64 }
+
+// Count adds a file that comes from no archive.
+func (u *Unpacker) Count(size int64) error {
+	if u.used += size; u.used > MaxArchiveSize {
+		return ErrTooLarge
+	}
+	return nil
+}
 
 // Unpack returns the files of a gzipped tar archive.
 func (u *Unpacker) Unpack(archive []byte) ([]File, error) {

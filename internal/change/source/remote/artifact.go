@@ -44,29 +44,18 @@ func extract(layer []byte) (*source.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	contents := map[string][]byte{}
+	tree := source.NewTree()
 	for _, file := range files {
 		if path.IsAbs(file.Name) || slices.Contains(strings.Split(file.Name, "/"), "..") {
 			return nil, fmt.Errorf("%q leads out of the archive", file.Name)
 		}
-		if !file.Link {
-			contents[source.Clean(file.Name)] = file.Content
-		}
-	}
-	return TreeOf(contents)
-}
-
-// TreeOf returns the tree of an archive's files, of which none may stand where another needs a folder.
-func TreeOf(contents map[string][]byte) (*source.Tree, error) {
-	for name := range contents {
-		for above := name; above != "."; {
-			above = path.Dir(above)
-			if _, isFile := contents[above]; isFile {
-				return nil, fmt.Errorf("%q is both a file and a folder", above)
+		if name := source.Clean(file.Name); !file.Link {
+			if err := tree.Put(name, source.NewFile(name, file.Content)); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return source.TreeOf(contents)
+	return tree, nil
 }
 
 // Layer returns the layer that an OCIRepository selects, as it is in the registry, and its revision.
