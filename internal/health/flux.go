@@ -105,17 +105,13 @@ func (c fluxCheck) attention() (_ verdict.Finding, unattended bool) {
 	switch {
 	case r.Deployment.Name == "":
 		return c.f, false
-	case len(c.Reconcilers.Named(name)) == 0:
+	case r.Controller == nil && len(r.Coverage.Reasons) == 0:
 		return c.f.WithCode(cause.NotWatched, "there is no %s to reconcile %s", name, o.Ref).Persistent().
 			DependingOn(verdict.Group(r.Deployment), verdict.Group(c.RunSubject)), true
 	case r.Controller == nil:
-		f := c.f.WithCode(cause.NotWatched, "%s has the labels %q", o.Ref, labels.Set(o.Labels).String())
-		for _, other := range c.Reconcilers.Named(name) {
-			f = f.WithEvidence(other.Controller.Name + " watches " + other.Controller.WatchScope())
-		}
-		return f, true
-	case r.Controller.Refuses(o):
-		return c.f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(r.Controller.Name + " runs with --no-cross-namespace-refs"), true
+		return c.f.WithCode(cause.NotWatched, "%s has the labels %q", o.Ref, labels.Set(o.Labels).String()).WithEvidence(r.Coverage.Reasons...), true
+	case r.Coverage.Refused:
+		return c.f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(r.Coverage.Reasons...), true
 	case r.Leader == nil || !r.Leader.Current:
 		return c.pending("waits for a new pod of %s to lead", r.Controller.Name), true
 	default:

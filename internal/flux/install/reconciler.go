@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
@@ -15,6 +16,8 @@ type Reconciler struct {
 	Since time.Time
 	// Deployment is the controller's, or the one that it would have.
 	Deployment model.Ref
+	// Coverage is that of the object.
+	Coverage Coverage
 }
 
 // ID changes with the process that leads.
@@ -28,33 +31,35 @@ func (r Reconciler) ID() string {
 // Reconcilers finds who answers for each of Flux's objects.
 type Reconcilers struct {
 	namespace string
-	byName    map[string][]Reconciler
+	// controllers has those with a leader first.
+	controllers []*Controller
+	of          map[*Controller]Reconciler
 }
 
 // NewReconcilers takes the controllers of the Flux in a namespace.
 func NewReconcilers(namespace string, flux []*Controller) *Reconcilers {
-	all := &Reconcilers{namespace, map[string][]Reconciler{}}
+	all := &Reconcilers{namespace: namespace, of: map[*Controller]Reconciler{}}
+	var leaderless []*Controller
 	for _, c := range flux {
-		all.byName[c.Profile.Name] = append(all.byName[c.Profile.Name], newReconciler(c))
+		if all.of[c] = newReconciler(c); all.of[c].Leader != nil {
+			all.controllers = append(all.controllers, c)
+		} else {
+			leaderless = append(leaderless, c)
+		}
 	}
+	all.controllers = append(all.controllers, leaderless...)
 	return all
 }
 
-// Named returns a controller and its shards.
-func (all *Reconcilers) Named(name string) []Reconciler { return all.byName[name] }
-
 // Of returns the one that watches an object. It is empty if all is nil, or if none of Flux's keeps the object's kind.
-func (all *Reconcilers) Of(object *model.FluxObject) (found Reconciler) {
+func (all *Reconcilers) Of(object *model.FluxObject) Reconciler {
 	name := model.KindOf(object.Ref).Controller
 	if all == nil || name == "" {
-		return found
+		return Reconciler{}
 	}
-	found.Deployment = model.KindDeployment.Ref(all.namespace, name)
-	for _, r := range all.byName[name] {
-		if found.Leader == nil && r.Controller.Watches(object) {
-			found = r
-		}
-	}
+	coverage := CoverageOf(object, all.controllers)
+	found := all.of[coverage.Watcher]
+	found.Coverage, found.Deployment = coverage, cmp.Or(found.Deployment, model.KindDeployment.Ref(all.namespace, name))
 	return found
 }
 

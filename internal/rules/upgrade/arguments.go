@@ -31,9 +31,9 @@ var Coverage = verdict.Rule[*managed.Set]{
 	Judge: check(checker.checkCoverage),
 }
 
-// tomorrow returns the controllers after the change: those of the manifests, and
+// controllersAfter returns the controllers after the change: those of the manifests, and
 // those that run now and that the manifests do not replace.
-func (e checker) tomorrow() []*install.Controller {
+func (e checker) controllersAfter() []*install.Controller {
 	all := slices.Clone(e.Core)
 	pins, _ := e.Registry.FindRelease(e.target)
 	for i, c := range all {
@@ -61,7 +61,7 @@ func (e checker) inManifests(c *install.Controller) bool {
 }
 
 func (e checker) checkArguments() {
-	for _, c := range e.tomorrow() {
+	for _, c := range e.controllersAfter() {
 		f := e.About(c.Ref())
 		f.Group, f.Title = verdict.Topic("arguments of "+c.Name), "the target would exit on one of its arguments"
 		for _, gate := range c.Gates() {
@@ -102,30 +102,26 @@ func (e checker) checkArguments() {
 }
 
 func (e checker) checkCoverage() {
-	// A clone shows tomorrow's objects too, so its predictions say this better, unless -f or -k has other manifests.
+	// A clone shows the objects after the change too, so its predictions say this better, unless -f or -k has other manifests.
 	if e.Want.Change.Predicts() && !e.Want.Change.BesideManifests {
 		return
 	}
-	after := e.tomorrow()
+	after := e.controllersAfter()
 	for _, o := range e.active() {
-		kind := model.KindOf(o.Ref)
-		today := e.Cluster.Reconcilers.Of(o).Controller
-		if today == nil {
+		today := e.Cluster.Reconcilers.Of(o).Coverage
+		if today.Watcher == nil {
 			continue
 		}
-		f, controllers := e.About(o.Ref), install.Named(after, kind.Controller)
-		f.Group, f.Origin = verdict.Group{Kind: "Tomorrow's " + o.Kind, Namespace: o.Namespace, Name: o.Name}, e.Origin(o.Ref)
-		switch at := slices.IndexFunc(controllers, func(c *install.Controller) bool { return c.Watches(o) }); {
-		case at < 0:
-			f = f.WithCode(cause.NotWatched, "no %s would watch %s", kind.Controller, o.Ref)
-			for _, c := range controllers {
-				f = f.WithEvidence(c.Name + " would watch " + c.WatchScope())
-			}
-			f.Title = "no controller would watch it after the change"
-			e.Add(f)
-		case controllers[at].Refuses(o) && !today.Refuses(o):
-			f.Title = "the controller would refuse its reference to another namespace"
-			e.Add(f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithEvidence(controllers[at].Name + " would run with --no-cross-namespace-refs"))
+		f, coverage := e.About(o.Ref), install.CoverageOf(o, after)
+		f.Group, f.Origin = verdict.Topic("the coverage of "+o.String()), e.Origin(o.Ref)
+		for _, reason := range coverage.Reasons {
+			f = f.WithEvidence("after the change, " + reason)
+		}
+		switch {
+		case coverage.Watcher == nil:
+			e.Add(f.WithCode(cause.NotWatched, "no %s would watch %s", model.KindOf(o.Ref).Controller, o.Ref).WithTitle("no controller would watch it after the change"))
+		case coverage.Refused && !today.Refused:
+			e.Add(f.WithCode(cause.ReferenceDenied, "%s refers to %s", o.Ref, o.Source).WithTitle("the controller would refuse its reference to another namespace"))
 		}
 	}
 }

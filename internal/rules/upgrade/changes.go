@@ -29,7 +29,7 @@ func (e checker) checkChanges() {
 	for _, change := range e.Registry.Changes(e.running, e.target) {
 		kind := model.KindOf(model.Ref{Kind: change.Kind}.WithDefaultGroup())
 		decided := func(c *install.Controller) bool { return slices.Contains(c.Gates(), change.UnlessGate) }
-		if slices.ContainsFunc(install.Named(e.tomorrow(), kind.Controller), decided) {
+		if slices.ContainsFunc(install.Named(e.controllersAfter(), kind.Controller), decided) {
 			continue
 		}
 		for _, o := range e.active() {

@@ -13,7 +13,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// checker is a rule's view: the estate, the versions before and after, and where its findings go.
+// checker is a rule's view: what Flux manages, the versions before and after, and where its findings go.
 type checker struct {
 	*managed.Set
 	*verdict.Run
