@@ -151,6 +151,18 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  - grpcroutes
+  - httproutes
+  - listenersets
+  - tcproutes
+  - tlsroutes
+  - udproutes
+  verbs:
+  - list
+- apiGroups:
   - helm.toolkit.fluxcd.io
   resources:
   - helmreleases
@@ -168,6 +180,12 @@ rules:
   - kustomize.toolkit.fluxcd.io
   resources:
   - kustomizations
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
   verbs:
   - list
 - apiGroups:

@@ -52,6 +52,8 @@ type Assessor struct {
 	// UpToDate, if set, knows the objects that no change is on its way to. Once one of those has been
 	// seen to work, that holds until it shows a fault: a busy cluster is never still.
 	UpToDate func(model.Ref) bool
+	// SeesProviders is set if the caller waits for all that could still bring a missing object. An absence may then end the run.
+	SeesProviders bool
 
 	// diagnoses keeps a crash's cause for the moments when its log is gone.
 	diagnoses map[string]verdict.Finding
@@ -64,7 +66,7 @@ func NewAssessor(c *Cluster, r *verdict.Run) *Assessor {
 	return &Assessor{Cluster: c, Run: r, diagnoses: verdict.MapMemory[string, verdict.Finding](r)}
 }
 
-// assessors has the kinds that need more than kstatus, and are neither Flux's nor workloads.
+// assessors has the kinds that need more than kstatus, and are neither Flux's, workloads nor routes.
 var assessors = map[*model.Kind]func(*Assessor, *model.GenericObject) verdict.Finding{
 	model.KindService: (*Assessor).assessService,
 	model.KindClaim:   (*Assessor).assessClaim,
@@ -78,7 +80,11 @@ func (a *Assessor) Assess(o *model.Object) []verdict.Finding {
 		return []verdict.Finding{a.assessFlux(o.Flux)}
 	case o.Workload != nil:
 		return a.assessWorkload(&Target{Owner: o.Workload})
-	case assess != nil && o.Generic.Progress != model.Terminating:
+	case o.Generic.Progress == model.Terminating:
+		return []verdict.Finding{a.assessGeneric(o.Generic)}
+	case model.KindOf(o.Ref).Routes:
+		return []verdict.Finding{a.assessRouting(o.Generic)}
+	case assess != nil:
 		return []verdict.Finding{assess(a, o.Generic)}
 	default:
 		return []verdict.Finding{a.assessGeneric(o.Generic)}

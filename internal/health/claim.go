@@ -12,6 +12,9 @@ func (a *Assessor) assessClaim(o *model.GenericObject) verdict.Finding {
 		return a.unjudged(f, o.AwaitsConsumer.Err)
 	case o.AwaitsConsumer.Value:
 		return f.Pass("awaits its first consumer")
+	case o.LacksClass:
+		// A volume that was made by hand needs no class of that name, and binds within seconds.
+		return a.assessGeneric(o).WithEvidence("there is no StorageClass " + o.StorageClass).PersistentIf(a.SeesProviders)
 	default:
 		return a.assessGeneric(o)
 	}

@@ -8,10 +8,13 @@ import (
 
 // NodeSkew is how far a pod's node is ahead of the API server. Each renewal of a
 // Lease held from that node is dated by both clocks.
-func (s *Cluster) NodeSkew(pod *model.Pod) time.Duration {
-	leases := []*model.Lease{s.Nodes[pod.Node].Value.Lease}
+func (s *Cluster) NodeSkew(pod *model.Pod) time.Duration { return s.SkewOf(pod.Node) }
+
+// SkewOf is NodeSkew for a node by name.
+func (s *Cluster) SkewOf(node string) time.Duration {
+	leases := []*model.Lease{s.Nodes[node].Value.Lease}
 	for _, t := range s.Leaders {
-		if holder := t.Holder(t.Lease()); holder != nil && holder.Pod.Node == pod.Node {
+		if holder := t.Holder(t.Lease()); holder != nil && holder.Pod.Node == node {
 			leases = append(leases, t.Lease())
 		}
 	}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -129,6 +130,25 @@ func (s *Cluster) Crashing(pod *model.Pod, c *model.PodContainer) bool {
 	default:
 		return s.Uptime(pod, c) < timing.Recent
 	}
+}
+
+// hasRecovered reports whether a container that exited as it started, as an app does until its
+// database listens, is now Ready and has outlived that run.
+func (s *Cluster) hasRecovered(pod *model.Pod, c *model.PodContainer) bool {
+	exit := c.LastExit
+	return c.Ready && exit != nil && exit.Lived < timing.Retry && !outOfMemory.MatchString(exit.Reason) && s.Uptime(pod, c) > 2*exit.Lived+timing.Queue
+}
+
+// recovering names a container that has recovered, and has yet to last. It is empty if there is none.
+func (s *Cluster) recovering(t *Target) string {
+	for _, p := range t.Current() {
+		for i := range p.Pod.Containers {
+			if c := &p.Pod.Containers[i]; s.hasRecovered(p.Pod, c) && s.Uptime(p.Pod, c) < timing.Retry+c.LastExit.Lived {
+				return fmt.Sprintf("%s in %s is Ready after %d restarts, and has been up for %s", c.Name, p.Pod.Name, c.Restarts, Roughly(s.Uptime(p.Pod, c)))
+			}
+		}
+	}
+	return ""
 }
 
 // restartsOften reports a loop that is too slow for its last run alone to show it.

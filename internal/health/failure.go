@@ -129,7 +129,19 @@ func (c fluxCheck) isBlocked() bool {
 // missing is for an object whose source or dependency does not exist. Whatever should apply that may be at fault.
 func (c fluxCheck) missing(absent model.Ref) verdict.Finding {
 	return c.f.WithCode(cause.ObjectMissing, "%s needs %s, which does not exist", c.o.Ref, absent).DependingOn(verdict.Group(absent)).
-		WithTitle("its source or a dependency does not exist").WithAdvice("Create it, or correct the reference.")
+		WithTitle("its source or a dependency does not exist").WithAdvice("Create it, or correct the reference.").
+		WithEvidence(c.namesakes(absent)...).PersistentIf(c.SeesProviders)
+}
+
+// namesakes tells of the objects that a reference may have been meant for.
+func (c fluxCheck) namesakes(absent model.Ref) (lines []string) {
+	isSource := func(ref model.Ref) bool { return model.KindOf(ref).Family == model.FamilySources }
+	for _, other := range c.Store.FluxObjects {
+		if other.Name == absent.Name && other.Ref != c.o.Ref && isSource(other.Ref) == isSource(absent) {
+			lines = append(lines, other.String()+" has that name, but another kind or namespace")
+		}
+	}
+	return lines[:min(len(lines), shownLines)]
 }
 
 // failedDependencies are those that would stop the object's next reconcile. Any other cannot excuse it from one.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -19,9 +20,10 @@ var imagePullReasons = []string{
 var (
 	// No registry can mend these.
 	hopelessPulls = []string{"ErrImageNeverPull", "InvalidImageName"}
-	// The registry says that the image is not there. A pipeline may be about to push it.
-	imageAbsent   = regexp.MustCompile(`(?i)code = NotFound|: not found|manifest unknown|name unknown|manifest for \S+ not found`)
+	// The registry says that the image is not there, or DNS that the registry is not. A pipeline may be about to push it.
+	imageAbsent   = regexp.MustCompile(`(?i)code = NotFound|: not found|manifest unknown|name unknown|manifest for \S+ not found|: no such host`)
 	configMissing = regexp.MustCompile(`(?i)(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|couldn't find key|references non-existent`)
+	secretAbsent  = regexp.MustCompile(`(?i)secret "[^"]+" not found`)
 	forbiddenPod  = regexp.MustCompile(`is forbidden|is invalid|denied the request|denied request`)
 )
 
@@ -46,7 +48,30 @@ func (a *Assessor) PodFaults(t *Target) []verdict.Finding {
 	for _, p := range t.Current() {
 		faults = append(faults, a.faultsOf(t, p)...)
 	}
+	if pod := stuckPod(t.Owner); pod != nil && len(faults) == 0 {
+		for _, fault := range a.faultsOf(t, *pod) {
+			// The pod's image is no longer wanted, so nobody is about to push it.
+			faults = append(faults, withStuckPod(fault, pod).PersistentIf(fault.Code == cause.ImagePullFailed))
+		}
+	}
 	return faults
+}
+
+// stuckPod returns a StatefulSet's pod of an earlier template that is not Ready, or nil.
+// The controller waits for such a pod instead of replacing it, even after a revert.
+func stuckPod(o *model.Owner) *model.Process {
+	i := slices.IndexFunc(o.Processes, func(p model.Process) bool { return !p.Current && !p.Pod.Ready && !p.Pod.Deleting })
+	// While a new pod starts, the old ones are only awaiting their turn.
+	if i < 0 || !o.Workload.Is(model.KindStatefulSet) || slices.ContainsFunc(o.Current(), func(p model.Process) bool { return !p.Pod.Ready }) {
+		return nil
+	}
+	return &o.Processes[i]
+}
+
+func withStuckPod(f verdict.Finding, p *model.Process) verdict.Finding {
+	return f.WithEvidence(fmt.Sprintf("%s is of an earlier template, with the image %s, and a StatefulSet does not replace a pod that is not Ready", p.Pod.Name, p.Container.Image)).
+		WithTitle("an old pod holds up the rollout").WithAdvice("Delete the pod, so that it is made again from the present template.").
+		WithKubectl(p.Pod.Namespace, "delete", "pod", p.Pod.Name)
 }
 
 // refusal is why a workload cannot create a pod that it lacks. Only Deployments and ReplicaSets say so in their status.
@@ -80,8 +105,10 @@ func (a *Assessor) refusal(t *Target) string {
 func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Finding) {
 	pod := p.Pod
 	f := t.About(a.Run).WithKubectl(pod.Namespace, "describe", "pod", pod.Name)
-	if missing := a.missingConfig(pod); missing != "" {
-		return []verdict.Finding{f.WithCode(cause.PodConfigMissing, "%s: %s", pod.Name, missing)}
+	if missing, fresh := a.missingConfig(pod); missing != "" {
+		// An operator that has no status to wait for may still make a Secret.
+		certain := a.SeesProviders && fresh && !secretAbsent.MatchString(missing)
+		return []verdict.Finding{f.WithCode(cause.PodConfigMissing, "%s: %s", pod.Name, missing).PersistentIf(certain)}
 	}
 	if pod.Unschedulable != "" {
 		faults = append(faults, f.WithCode(cause.Unschedulable, "%s: %s", pod.Name, pod.Unschedulable))
@@ -94,7 +121,8 @@ func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Findin
 				WithEvidence(cmp.Or(container.WaitingMessage, container.WaitingReason)).
 				PersistentIf(imageAbsent.MatchString(container.WaitingMessage)).FinalIf(slices.Contains(hopelessPulls, container.WaitingReason)))
 		// A Job has its own limit on retries.
-		case !t.Workload.RunsToCompletion() && a.Crashing(pod, container):
+		case t.Workload.RunsToCompletion() || (t.isApp() && a.hasRecovered(pod, container)):
+		case a.Crashing(pod, container):
 			faults = append(faults, a.diagnoseCrash(t, pod, container))
 		}
 	}
@@ -102,7 +130,8 @@ func (a *Assessor) faultsOf(t *Target, p model.Process) (faults []verdict.Findin
 }
 
 // missingConfig quotes the scheduler or the kubelet on something that a pod names and that is not there.
-func (a *Assessor) missingConfig(pod *model.Pod) string {
+// It is not fresh if the object may have come since: the kubelet tries a mount again only after up to two minutes.
+func (a *Assessor) missingConfig(pod *model.Pod) (message string, fresh bool) {
 	messages, mounting := []string{pod.Unschedulable}, true
 	for _, c := range pod.Containers {
 		if c.WaitingReason == "CreateContainerConfigError" {
@@ -110,17 +139,17 @@ func (a *Assessor) missingConfig(pod *model.Pod) string {
 		}
 		mounting = mounting && (c.WaitingReason == "ContainerCreating" || c.WaitingReason == "PodInitializing")
 	}
+	if i := slices.IndexFunc(messages, configMissing.MatchString); i >= 0 {
+		return messages[i], true
+	}
 	if mounting {
 		for _, event := range slices.Backward(a.EventsOf(pod)) {
-			if event.Reason == "FailedMount" {
-				messages = append(messages, event.Message)
+			if event.Reason == "FailedMount" && configMissing.MatchString(event.Message) {
+				return event.Message, a.NodeNow(pod).Sub(event.Last) < timing.Startup
 			}
 		}
 	}
-	if i := slices.IndexFunc(messages, configMissing.MatchString); i >= 0 {
-		return messages[i]
-	}
-	return ""
+	return "", false
 }
 
 // RolloutIncomplete is the finding on a workload with no exact fault, with what its pods wait for.
@@ -133,6 +162,9 @@ func (a *Assessor) RolloutIncomplete(t *Target, why string) verdict.Finding {
 	// A Deployment with standbys passes its deadline by design.
 	if w.GaveUp != "" && !t.HasStandbys() {
 		f = f.WithEvidence(w.GaveUp).Final()
+	}
+	if pod := stuckPod(t.Owner); pod != nil {
+		return withStuckPod(f, pod)
 	}
 	for _, p := range t.Current() {
 		// A controller that runs has its probes called instead.

@@ -26,6 +26,7 @@ var (
 	helmRelease   = []*model.Kind{model.KindHelmRelease}
 	resourceSet   = []*model.Kind{model.KindResourceSet}
 	appliers      = slices.Concat(kustomization, helmRelease, resourceSet)
+	fetchers      = []*model.Kind{model.KindGitRepository, model.KindOCIRepository, model.KindHelmChart}
 	// A HelmChart is missing here: what it downloads comes from the chart's own host.
 	downloaders = []*model.Kind{model.KindKustomization, model.KindHelmRelease, model.KindArtifactGenerator}
 
@@ -92,6 +93,13 @@ var reasons = []reason{
 	{code: cause.BuildFailed, kinds: resourceSet, reasons: buildReasons},
 	{code: cause.ApplyFailed, kinds: resourceSet},
 
+	// The server has answered that the version is not there. A pipeline may be about to push it.
+	{
+		code: cause.SyncFailed, persistent: true, kinds: fetchers,
+		message: regexp.MustCompile(`MANIFEST_UNKNOWN|NAME_UNKNOWN|404 Not Found|\S+:\S+: not found$|couldn't find remote ref|reference not found|no match found for semver|could not locate a version matching`),
+		title:   "what it asks for is not there", advice: "Correct the tag, the version or the branch, or publish it.",
+	},
+	{code: cause.DNSFailed, persistent: true, kinds: []*model.Kind{model.KindHelmChart}, message: regexp.MustCompile(lookup + `no such host`)},
 	// A lookup or a dial can fail on the way to a token, under the reason AuthenticationFailed.
 	{code: cause.DNSFailed, message: regexp.MustCompile(lookup)},
 	{code: cause.SourceUnreachable, message: regexp.MustCompile(`dial tcp`)},

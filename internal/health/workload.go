@@ -50,11 +50,13 @@ func (a *Assessor) assessWorkload(t *Target) []verdict.Finding {
 	if faults := a.PodFaults(t); len(faults) > 0 {
 		return faults
 	}
-	switch why := a.whyAppWaits(t); {
+	switch why, recovering := a.whyAppWaits(t), a.recovering(t); {
 	case w.RunsToCompletion():
 		return one(f.WithCode(cause.JobRunning, "%s: %s", w.Name, w.StatusMessage).WithKubectl(w.Namespace, "logs", t.Resource()))
 	case why != "":
 		return one(a.RolloutIncomplete(t, why))
+	case recovering != "":
+		return one(f.WithCode(cause.StabilityUnproven, "%s", recovering).WithTitle("it runs again, and has yet to last"))
 	default:
 		return one(f.Pass("%d of %d pods are Ready", w.Replicas, w.Replicas))
 	}
@@ -126,7 +128,7 @@ func (a *Assessor) lostNodes(t *Target) (lost []string) {
 // OnlyScales reports whether a workload is available, and lacks only the pods that are being added or taken away.
 func (s *Cluster) OnlyScales(o *model.Owner) bool {
 	w := o.Workload
-	return w.Observed && w.RolledOut && w.GaveUp == "" && (w.Available > 0 || w.Replicas == 0) && !slices.ContainsFunc(o.Current(), func(p model.Process) bool {
+	return w.Observed && w.RolledOut && w.GaveUp == "" && stuckPod(o) == nil && (w.Available > 0 || w.Replicas == 0) && !slices.ContainsFunc(o.Current(), func(p model.Process) bool {
 		return !p.Pod.Ready && (p.Pod.WasReady || s.Now.Sub(p.Pod.Created) > progressDeadline)
 	})
 }

@@ -28,6 +28,8 @@ type Baseline struct {
 	// NotesFaults is false for a baseline of version 1. That excuses any fault of an object
 	// which did not work, and holds only Flux's objects and the workloads that they applied.
 	NotesFaults bool `json:"notesFaults,omitempty"`
+	// NotesRouting is false for a baseline from before Ingresses, Gateways and routes were judged.
+	NotesRouting bool `json:"notesRouting,omitempty"`
 	// ReadAt is by the API server's clock.
 	ReadAt time.Time `json:"readAt,omitzero"`
 	// Arguments has the flags of each of Flux's controllers, as in Container.
@@ -51,6 +53,8 @@ type BaselineObject struct {
 	Version string `json:"version,omitempty"`
 	// Fault is the root cause of its not working.
 	Fault Fault `json:"fault,omitzero"`
+	// Denied are the requests that a workload's pods log as forbidden. It is nil if their logs were not read.
+	Denied *[]Request `json:"denied,omitempty"`
 	// Repositories and Inventory show where a renamed object has gone, and who else applied an object.
 	Repositories []string `json:"repositories,omitempty"`
 	Inventory    []Ref    `json:"inventory,omitempty"`

@@ -10,6 +10,10 @@ type Diagnostics struct {
 	Answers map[string]Read[Answer] `json:"answers,omitempty"`
 	// Logs is keyed by ContainerKey.
 	Logs map[string]Read[Logs] `json:"logs,omitempty"`
+	// Starts and Denials are keyed by workload, and Edits by ConfigMap.
+	Starts  map[string]Read[[]PodStart]  `json:"starts,omitempty"`
+	Denials map[string]Read[[]DenialLog] `json:"denials,omitempty"`
+	Edits   map[string]Read[time.Time]   `json:"edits,omitempty"`
 	// The rest are keyed by namespace.
 	CreateFailures map[string]Read[[]CreateFailure] `json:"createFailures,omitempty"`
 	Stops          map[string]Read[[]Stop]          `json:"stops,omitempty"`
@@ -66,6 +70,34 @@ type LogLine struct {
 	Text string    `json:"text"`
 	// Object is the namespace/name being reconciled, if any.
 	Object string `json:"object,omitempty"`
+}
+
+// PodStart is when a pod last started a container, by its node's clock.
+type PodStart struct {
+	Pod  string    `json:"pod"`
+	Node string    `json:"node,omitempty"`
+	At   time.Time `json:"at"`
+}
+
+// DenialLog is what one container's log says of the requests that its pod's own ServiceAccount was refused.
+type DenialLog struct {
+	Pod       string `json:"pod"`
+	Container string `json:"container"`
+	Node      string `json:"node,omitempty"`
+	Account   Ref    `json:"account"`
+	// Created is the pod's creation, by the API server's clock.
+	Created time.Time `json:"created"`
+	// From is where the tail begins. It is zero if that is the whole log.
+	From    time.Time `json:"from,omitzero"`
+	Denials []Denial  `json:"denials,omitempty"`
+}
+
+// Denial counts the lines of a log that tell of one forbidden request. Its times are by the node's clock.
+type Denial struct {
+	Request Request   `json:"request"`
+	Count   int       `json:"count"`
+	First   time.Time `json:"first"`
+	Last    time.Time `json:"last"`
 }
 
 // Event is a warning event of a pod.

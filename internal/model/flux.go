@@ -65,6 +65,8 @@ type FluxObject struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Remote is set if it applies to another cluster.
 	Remote bool `json:"remote,omitempty"`
+	// Released is when the last Helm action began, by the clock of the controller's node.
+	Released time.Time `json:"released,omitzero"`
 	// Unreleased is why the last Helm action failed, which a rollback's own message hides.
 	Unreleased string `json:"unreleased,omitempty"`
 	// Fields names, of the fields that some Flux release treats differently, those that are set.

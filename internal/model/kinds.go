@@ -33,12 +33,15 @@ type Kind struct {
 	// Required is set if there is no verdict without a list of it. Any other kind that the caller
 	// may not list is named as not judged, so that a role which worked goes on working.
 	Required bool
+	// Routes is set if its objects lead traffic to others.
+	Routes bool
 }
 
 const (
 	sourceGroup   = "source.toolkit.fluxcd.io"
 	imageGroup    = "image.toolkit.fluxcd.io"
 	operatorGroup = "fluxcd.controlplane.io"
+	gatewayGroup  = "gateway.networking.k8s.io"
 )
 
 // Kinds is the table of kinds. Any other goes by kstatus.
@@ -68,9 +71,23 @@ var (
 	KindCronJob       = kind("batch", "CronJob", "cronjobs", FamilyOthers, "")
 	KindService       = kind("", "Service", "services", FamilyOthers, "")
 	KindClaim         = kind("", "PersistentVolumeClaim", "persistentvolumeclaims", FamilyOthers, "")
+	KindIngress       = kind("networking.k8s.io", "Ingress", "ingresses", FamilyOthers, "").routing()
+	KindGateway       = kind(gatewayGroup, "Gateway", "gateways", FamilyOthers, "").routing()
+	KindListenerSet   = kind(gatewayGroup, "ListenerSet", "listenersets", FamilyOthers, "").routing()
+	KindHTTPRoute     = kind(gatewayGroup, "HTTPRoute", "httproutes", FamilyOthers, "").routing()
+	KindGRPCRoute     = kind(gatewayGroup, "GRPCRoute", "grpcroutes", FamilyOthers, "").routing()
+	KindTLSRoute      = kind(gatewayGroup, "TLSRoute", "tlsroutes", FamilyOthers, "").routing()
+	KindTCPRoute      = kind(gatewayGroup, "TCPRoute", "tcproutes", FamilyOthers, "").routing()
+	KindUDPRoute      = kind(gatewayGroup, "UDPRoute", "udproutes", FamilyOthers, "").routing()
 	// These two have no family, as Flux rarely applies them: they are read by name.
 	KindReplicaSet = kind("apps", "ReplicaSet", "replicasets", "", "")
 	KindPod        = kind("", "Pod", "pods", "", "")
+)
+
+// The kinds that hold settings. They have no status, and so no row.
+var (
+	KindConfigMap = &Kind{Name: "ConfigMap", Resource: "configmaps"}
+	KindSecret    = &Kind{Name: "Secret", Resource: "secrets"}
 )
 
 // SyncKinds are the kinds that a root sync can be made of.
@@ -86,6 +103,11 @@ func kind(group, name, resource string, family Family, controller string) *Kind 
 
 func (k *Kind) required() *Kind {
 	k.Required = true
+	return k
+}
+
+func (k *Kind) routing() *Kind {
+	k.Routes = true
 	return k
 }
 

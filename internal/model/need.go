@@ -11,6 +11,11 @@ const (
 	LivenessOf Topic = "liveness"
 	// LogsOf is for one container of a pod.
 	LogsOf Topic = "logs"
+	// StartsOf and DenialsOf are for a workload.
+	StartsOf  Topic = "starts"
+	DenialsOf Topic = "denials"
+	// EditOf a ConfigMap is when it was last written.
+	EditOf Topic = "edit"
 	// NodeOf is for a Node by name.
 	NodeOf Topic = "node"
 	// StopsIn a namespace are the events of pods that were told to end.

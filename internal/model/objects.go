@@ -70,7 +70,7 @@ type GenericObject struct {
 	Message  string   `json:"message,omitempty"`
 	// Created is by the API server's clock.
 	Created time.Time `json:"created,omitzero"`
-	// Changed is when its spec was written, if that is later than its status.
+	// Changed is when its spec was written, if that is later than its status. For a kind of Gateway API it is always set.
 	Changed    time.Time `json:"changed,omitzero"`
 	UID        string    `json:"uid,omitempty"`
 	Generation int64     `json:"generation,omitempty"`
@@ -89,6 +89,10 @@ type GenericObject struct {
 	// Of a claim that is not bound.
 	StorageClass   string     `json:"storageClass,omitempty"`
 	AwaitsConsumer Read[bool] `json:"awaitsConsumer,omitzero"`
+	// LacksClass is set if no StorageClass has that name.
+	LacksClass bool `json:"lacksClass,omitempty"`
+
+	Routing Routing `json:"routing,omitzero"`
 
 	// Template is that of the Jobs that a CronJob makes now.
 	Template string `json:"template,omitempty"`

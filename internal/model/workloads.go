@@ -53,6 +53,11 @@ type Workload struct {
 	PodLabels  map[string]string `json:"podLabels,omitempty"`
 	Containers []Container       `json:"containers,omitempty"`
 
+	// Mounts are the ConfigMaps and Secrets in its volumes.
+	Mounts []Ref `json:"mounts,omitempty"`
+	// OwnAccount is set if its pods have the token of another ServiceAccount than the default one.
+	OwnAccount bool `json:"ownAccount,omitempty"`
+
 	// AppliedBy is the object that its labels say applied it.
 	AppliedBy Ref `json:"appliedBy,omitzero"`
 	// Owner is the object that controls it.

@@ -137,7 +137,7 @@ var estateSituations = []situation{
 	managedSituation("they wait for each other", "fail DependencyCycle @2s", func(c *cluster) {
 		c.awaitDependency("infra").DependsOn = []model.Ref{c.awaitDependency("apps").Ref}
 	}),
-	managedSituation("a dependency does not exist", "fail ObjectMissing", func(c *cluster) {
+	managedSituation("a dependency does not exist", "fail ObjectMissing @30s", func(c *cluster) {
 		c.awaitDependency("cart")
 		c.removeObject("shop")
 	}),

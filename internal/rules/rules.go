@@ -123,7 +123,7 @@ func Everything() access.Plan {
 	return plan
 }
 
-// Unmet returns what a brief reading should read again of the estate.
+// Unmet returns what a brief reading should read again of what Flux manages.
 func (j *Judgement) Unmet() []model.Ref {
 	if j.Managed == nil {
 		return nil

@@ -83,7 +83,7 @@ var syncSituations = []situation{
 	{"the bucket's Secret is gone", "fail SourceAuthFailed", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Source.Value, "AuthenticationFailed", `secrets "a" not found`)
 	}},
-	{"the branch does not exist", "fail SyncFailed", func(_ *testing.T, c *cluster) {
+	{"the branch does not exist", "fail SyncFailed @30s", func(_ *testing.T, c *cluster) {
 		c.failSync(c.Source.Value, "GitOperationFailed", `couldn't find remote ref`)
 	}},
 	{"the decryption key is missing", "fail SyncFailed", func(_ *testing.T, c *cluster) {

@@ -62,7 +62,10 @@ var verifying = slices.Concat(onChange, []row{
 	always(managed.Objects, whatFluxManages).only(manages),
 	always(managed.Vanished, whatFluxManages).only(manages),
 	always(managed.Dropped, whatFluxManages).only(func(w *want) bool { return manages(w) && w.Change != nil }),
+	always(managed.Settings, whatFluxManages).only(func(w *want) bool { return manages(w) && w.Change != nil }),
+	always(managed.Removals, whatFluxManages).only(func(w *want) bool { return manages(w) && w.Change != nil && !predicts(w) }),
 	always(managed.Arrivals, whatFluxManages).only(manages),
+	always(managed.Providers, whatFluxManages).only(manages),
 
 	unlessSkipped(upgrade.Target, whatFluxManages).only(upgradesFlux),
 	unlessSkipped(upgrade.Stored, whatFluxManages).only(upgradesFlux),

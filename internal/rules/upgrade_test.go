@@ -46,7 +46,7 @@ var upgradeSituations = []situation{
 		c.want.Skip = []verdict.Check{cause.CRDs}
 		c.denyListing(model.KindHelmRelease, model.Failed)
 	}),
-	preflightSituation("the objects may not be read", "pass ~NotChecked", toSame, func(c *cluster) { c.denyListing(model.KindKustomization, model.Forbidden) }),
+	preflightSituation("the objects may not be read", "unknown AccessDenied @2s", toSame, func(c *cluster) { c.denyListing(model.KindKustomization, model.Forbidden) }),
 	preflightSituation("a patch sets a gate that is gone", "fail BadArgument @2s", toSame, func(c *cluster) {
 		c.plan(source, "v1.8.5", "feature-gates", "OptimizedGitClones=false")
 	}),
@@ -69,9 +69,9 @@ var upgradeSituations = []situation{
 	preflightSituation("a later patch of 2.10 needs a newer Kubernetes too", "pass ~KubernetesUnsupported ~BehaviourChanged", expect.Upgrade{To: "v2.10.1"}, func(c *cluster) {
 		c.plan(helm, "v1.7.2", "concurrent", "")
 	}),
-	preflightSituation("a strict run does not wait for a warning to pass", "fail NotChecked @2s", toSame, func(c *cluster) {
+	preflightSituation("a strict run does not wait for a warning to pass", "fail BadArgument @2s", toSame, func(c *cluster) {
 		c.want.Strict = true
-		c.denyListing(model.KindKustomization, model.Forbidden)
+		c.flag(helm, "no-such-flag", "")
 	}),
 	preflightSituation("a stored version that no profile lists", "fail StoredVersionRemoved @2s", toSame, func(c *cluster) { c.store("buckets.source", "v2") }),
 	{"preflight: the operator goes back no minor", "fail Downgrade ~EndOfLife @2s", func(t *testing.T, c *cluster) {

@@ -183,6 +183,16 @@ func (r *Run) AwaitChange() { r.awaiting = true }
 // AwaitsChange reports whether a rule of the Examine stage has called AwaitChange.
 func (r *Run) AwaitsChange() bool { return r.awaiting }
 
+// Roots returns the Earlier findings that are root causes.
+func (r *Run) Roots() (roots []Finding) {
+	for i, root := range link(r.Earlier).root {
+		if root == i && r.Earlier[i].Code != nil {
+			roots = append(roots, r.Earlier[i])
+		}
+	}
+	return roots
+}
+
 // Excused maps the subjects of the Earlier findings that only warn, for a fault that is advisory, to that fault.
 func (r *Run) Excused() map[model.Ref]Finding {
 	findings, excused := slices.Clone(r.Earlier), map[model.Ref]Finding{}

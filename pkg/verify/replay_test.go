@@ -36,7 +36,7 @@ func TestReplaySaysWhyItRefuses(t *testing.T) {
 	for want, input := range map[string]io.Reader{
 		"it is empty":                  strings.NewReader("\n"),
 		"not a recording":              strings.NewReader(`{"kind":"Report"}`),
-		"version 3":                    strings.NewReader(`{"kind":"Recording","formatVersion":3,"startedAt":7}`),
+		"version 4":                    strings.NewReader(`{"kind":"Recording","formatVersion":4,"startedAt":7}`),
 		"line 2 is damaged":            strings.NewReader(healthy[:len(healthy)/2] + "\n" + `{"end":{}}`),
 		"line 3 is damaged":            strings.NewReader(header + "\n" + `{"end":{},}`),
 		"250000 list items":            strings.NewReader(header + `{"look":{"flux":{"pods":{"value":[` + strings.Repeat("0,", 250_000) + "0]}}}}"),

@@ -41,7 +41,7 @@ func (o *Collector) Changed(ctx context.Context, last *model.Snapshot, unmet ver
 	case cause.Services:
 		return differs(o.listEndpoints(ctx, o.inFlux(access.ListEndpointSlices)), last.Flux.Endpoints)
 	case cause.Managed, cause.Workloads:
-		return o.estateObjectChanged(ctx, last, subject)
+		return o.managedObjectChanged(ctx, last, subject)
 	case cause.CRDs:
 		now := &draft{Collector: o, Snapshot: &model.Snapshot{}}
 		now.readAPIs(ctx)
@@ -58,7 +58,7 @@ func (o *Collector) Changed(ctx context.Context, last *model.Snapshot, unmet ver
 	}
 }
 
-func (o *Collector) estateObjectChanged(ctx context.Context, last *model.Snapshot, subject model.Ref) bool {
+func (o *Collector) managedObjectChanged(ctx context.Context, last *model.Snapshot, subject model.Ref) bool {
 	query, served := queryFor(last.APIs.Value, subject)
 	if !served {
 		return false

@@ -41,7 +41,7 @@ type Collector struct {
 
 	// kinds is nil until the wait command has read it.
 	kinds *kube.Kinds
-	// wholeDueAt is when the whole estate is next read, and applied holds what its
+	// wholeDueAt is when all that Flux manages is next read, and applied holds what its
 	// inventories list. They decide what is read, and are never judged.
 	wholeDueAt time.Duration
 	identified bool
@@ -115,7 +115,7 @@ func (d *draft) readFlux(ctx context.Context, unmet []model.Ref) {
 		func() {
 			// The root comes first, as it may have just applied the rest.
 			relisted = d.readSync(ctx, flux)
-			d.readEstate(ctx, unmet)
+			d.readManaged(ctx, unmet)
 			d.askClone(ctx)
 		},
 		unless(len(flux) > 0 || !d.Flux.Owners.OK, func() { d.readElsewhere(ctx) }),
@@ -145,6 +145,9 @@ func (o *Collector) Explain(ctx context.Context, s *model.Snapshot, needs []mode
 	together(
 		func() { d.readLiveness(ctx, controllers) },
 		func() { d.readLogs(ctx, of[model.LogsOf]) },
+		func() { d.readStarts(ctx, of[model.StartsOf]) },
+		func() { d.readDenials(ctx, of[model.DenialsOf]) },
+		func() { d.readEdits(ctx, of[model.EditOf]) },
 		func() { d.readEvents(ctx, of[model.EventsIn]) },
 		func() { d.readStops(ctx, of[model.StopsIn]) },
 		func() { d.readCreateFailures(ctx, of[model.CreateFailuresIn]) },

@@ -40,13 +40,7 @@ func (d *draft) readLogs(ctx context.Context, needs []model.Need) {
 
 func (d *draft) readContainerLogs(ctx context.Context, pod *model.Pod, container *model.PodContainer) model.Read[model.Logs] {
 	tail := func(previous bool) (*model.Log, *model.Error) {
-		content, err := d.client.Text(ctx, kube.Request{
-			Rule: access.GetLog, Namespace: pod.Namespace, Name: pod.Name,
-			Query: url.Values{
-				"container": {container.Name}, "previous": {strconv.FormatBool(previous)}, "timestamps": {"true"},
-				"tailLines": {strconv.Itoa(logTailLines)}, "limitBytes": {strconv.Itoa(maxLogBytes)},
-			},
-		}, maxLogBytes)
+		content, err := d.readTail(ctx, pod, container.Name, previous)
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +58,16 @@ func (d *draft) readContainerLogs(ctx context.Context, pod *model.Pod, container
 		err = nil
 	}
 	return model.ReadOf(logs, err)
+}
+
+func (d *draft) readTail(ctx context.Context, pod *model.Pod, container string, previous bool) (string, *model.Error) {
+	return d.client.Text(ctx, kube.Request{
+		Rule: access.GetLog, Namespace: pod.Namespace, Name: pod.Name,
+		Query: url.Values{
+			"container": {container}, "previous": {strconv.FormatBool(previous)}, "timestamps": {"true"},
+			"tailLines": {strconv.Itoa(logTailLines)}, "limitBytes": {strconv.Itoa(maxLogBytes)},
+		},
+	}, maxLogBytes)
 }
 
 func (d *draft) readEvents(ctx context.Context, needs []model.Need) {

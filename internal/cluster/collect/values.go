@@ -23,20 +23,33 @@ func (d *draft) readValues(ctx context.Context) {
 	configMaps := sets.New[model.Ref]()
 	for _, o := range d.Objects.Flux {
 		for _, ref := range o.Values {
-			if ref.Kind == "ConfigMap" {
+			if ref.Is(model.KindConfigMap) {
 				configMaps.Insert(ref)
 			}
 		}
 	}
 	d.Objects.Values = waiters.Each(maxAtOnce, slices.SortedFunc(maps.Keys(configMaps), model.Ref.Compare), func(ref model.Ref) model.ValuesWritten {
-		r := kube.Request{Rule: access.GetValues, Namespace: ref.Namespace, Name: ref.Name, Accept: acceptMetadata}
-		live, _, err := kube.Get[metav1.PartialObjectMetadata](ctx, d.client, r)
-		switch {
-		case err == nil:
-			return model.ValuesWritten{Of: ref, At: model.ReadOf(convert.ValuesWritten(live), nil)}
-		case err.Has(model.NotFound):
-			err = nil // It may be optional, and otherwise its user will say so.
-		}
-		return model.ValuesWritten{Of: ref, At: model.ReadOf(time.Time{}, err)}
+		return model.ValuesWritten{Of: ref, At: d.readLastWrite(ctx, ref)}
 	})
+}
+
+func (d *draft) readEdits(ctx context.Context, needs []model.Need) {
+	reads := map[string]func() model.Read[time.Time]{}
+	for _, need := range needs {
+		reads[need.Object.String()] = func() model.Read[time.Time] { return d.readLastWrite(ctx, need.Object) }
+	}
+	fill(d, &d.Edits, reads)
+}
+
+// readLastWrite is zero for a ConfigMap that does not exist.
+func (d *draft) readLastWrite(ctx context.Context, configMap model.Ref) model.Read[time.Time] {
+	r := kube.Request{Rule: access.GetValues, Namespace: configMap.Namespace, Name: configMap.Name, Accept: acceptMetadata}
+	live, _, err := kube.Get[metav1.PartialObjectMetadata](ctx, d.client, r)
+	switch {
+	case err == nil:
+		return model.ReadOf(convert.ValuesWritten(live), nil)
+	case err.Has(model.NotFound):
+		err = nil // It may be optional, and otherwise its user will say so.
+	}
+	return model.ReadOf(time.Time{}, err)
 }

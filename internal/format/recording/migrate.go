@@ -1,10 +1,12 @@
 package recording
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
@@ -28,6 +30,13 @@ func (e storedEntry) migrate(version int) Entry {
 		addGroups(s)
 	}
 	return Entry{Reading: s, End: e.End}
+}
+
+// waiveDeniedLists keeps the verdict of a preflight of Flux that could not list Flux's objects. Up to version 2 that only warned.
+func waiveDeniedLists(s *model.Snapshot, want *expect.Expectations) {
+	if want.Upgrade != nil && want.Upgrade.Kubernetes == "" && want.Managed == nil && !want.Strict {
+		s.Objects.Listings = slices.DeleteFunc(s.Objects.Listings, func(listing model.Listing) bool { return listing.Err.Has(model.Forbidden) })
+	}
 }
 
 // addGroups completes the references of version 1, which knew a kind by its name alone.

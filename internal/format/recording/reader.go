@@ -96,6 +96,9 @@ func (r *Reader) Read() (cluster int, entry Entry, err error) {
 		case (entry.Reading == nil) == (entry.End == nil):
 			return 0, Entry{}, fmt.Errorf("line %d is neither a reading nor the end", r.number)
 		default:
+			if entry.Reading != nil && r.version <= 2 {
+				waiveDeniedLists(entry.Reading, &r.Headers[cluster].Expectations)
+			}
 			return cluster, entry, nil
 		}
 	}

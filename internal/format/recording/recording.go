@@ -16,7 +16,7 @@ import (
 const (
 	// FormatVersion rises when a reader of the last version could misjudge a file.
 	// Every earlier version must still open.
-	FormatVersion = 2
+	FormatVersion = 3
 
 	kind      = "Recording"
 	fleetKind = "FleetRecording"

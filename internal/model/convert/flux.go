@@ -55,6 +55,7 @@ type fluxObject struct {
 		History []struct {
 			FirstReconciled      metav1.Time       `json:"firstReconciled"`
 			LastReconciled       metav1.Time       `json:"lastReconciled"`
+			LastDeployed         metav1.Time       `json:"lastDeployed"`
 			LastReconciledStatus string            `json:"lastReconciledStatus"`
 			Metadata             map[string]string `json:"metadata"`
 		} `json:"history"`
@@ -165,6 +166,9 @@ func (o *fluxObject) addProgress(out *model.FluxObject) {
 		out.Revision, out.Consumed = out.Attempted, cmp.Or(o.Status.LastAttemptedRevisionDigest, out.Attempted)
 		if c := meta.FindStatusCondition(o.Status.Conditions, "Released"); c != nil && c.Status == metav1.ConditionFalse {
 			out.Unreleased = c.Message
+		}
+		if len(o.Status.History) > 0 {
+			out.Released = o.Status.History[0].LastDeployed.UTC()
 		}
 		return
 	}

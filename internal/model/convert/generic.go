@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,8 +43,17 @@ func GenericObject(live runtime.Object, hasStatus bool) (*model.GenericObject, e
 		}
 	case *batchv1.CronJob:
 		out.Ref, out.Suspended, out.Template = named(model.KindCronJob), ptr.Deref(live.Spec.Suspend, false), templateDigest(&live.Spec.JobTemplate.Spec.Template.Spec)
+	case *networkingv1.Ingress:
+		out.Ref, out.Routing = named(model.KindIngress), IngressRouting(live)
 	case *unstructured.Unstructured:
-		addStatusOf(live, out, hasStatus)
+		if !model.KindOf(refOf(live)).Routes {
+			addStatusOf(live, out, hasStatus)
+			break
+		}
+		if out.Routing, err = GatewayRouting(live); err != nil {
+			return nil, err
+		}
+		out.Ref, out.Changed = refOf(live), cmp.Or(specWritten(live), out.Created)
 	default:
 		return nil, fmt.Errorf("the reply holds a %T", live)
 	}

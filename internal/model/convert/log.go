@@ -39,11 +39,18 @@ func Log(tail string) *model.Log {
 	return log
 }
 
-func logLine(raw string) (line model.LogLine, keep bool) {
-	stamp, rest, _ := strings.Cut(raw, " ")
-	if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
-		line.At, raw = at.UTC(), rest
+// cutTimestamp takes off the time that the kubelet puts before a line. That is zero if there is none.
+func cutTimestamp(raw string) (time.Time, string) {
+	stamp, message, _ := strings.Cut(raw, " ")
+	at, err := time.Parse(time.RFC3339Nano, stamp)
+	if err != nil {
+		return time.Time{}, raw
 	}
+	return at.UTC(), message
+}
+
+func logLine(raw string) (line model.LogLine, keep bool) {
+	line.At, raw = cutTimestamp(raw)
 	if len(raw) > maxParsedLine {
 		return line, false
 	}

@@ -126,12 +126,34 @@ func workload(object metav1.Object, selector *metav1.LabelSelector, template *co
 		Labels: object.GetLabels(), Deleting: object.GetDeletionTimestamp() != nil,
 		PodLabels: template.Labels, Containers: containers(object.GetNamespace(), &template.Spec),
 		RolledAt: object.GetCreationTimestamp().UTC(), Owner: Owner(object),
-		Pinned: pinned(object.GetAnnotations()) || pinned(object.GetLabels()),
+		Pinned:     pinned(object.GetAnnotations()) || pinned(object.GetLabels()),
+		Mounts:     mounts(object.GetNamespace(), template.Spec.Volumes),
+		OwnAccount: cmp.Or(template.Spec.ServiceAccountName, model.DefaultAccount) != model.DefaultAccount && ptr.Deref(template.Spec.AutomountServiceAccountToken, true),
 	}
 	if selector != nil {
 		out.Selector = metav1.FormatLabelSelector(selector)
 	}
 	return out
+}
+
+func mounts(namespace string, volumes []corev1.Volume) (refs []model.Ref) {
+	for _, volume := range volumes {
+		if volume.ConfigMap != nil {
+			refs = append(refs, model.KindConfigMap.Ref(namespace, volume.ConfigMap.Name))
+		}
+		if volume.Secret != nil {
+			refs = append(refs, model.KindSecret.Ref(namespace, volume.Secret.SecretName))
+		}
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.ConfigMap != nil {
+				refs = append(refs, model.KindConfigMap.Ref(namespace, source.ConfigMap.Name))
+			}
+			if source.Secret != nil {
+				refs = append(refs, model.KindSecret.Ref(namespace, source.Secret.Name))
+			}
+		}
+	}
+	return refs
 }
 
 // bare is the metadata that kstatus reads. Converting the rest would be most of its cost.

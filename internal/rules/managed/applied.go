@@ -2,25 +2,24 @@ package managed
 
 import (
 	"slices"
-	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
-	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
 // Applied requires that what Flux applied works.
 var Applied = verdict.Rule[*Set]{
-	ID: "estate-applied", Check: cause.Workloads,
+	ID: "managed-applied", Check: cause.Workloads,
 	Reads: slices.Concat(access.ListApplied, access.ListPodsAndOwners, []access.Rule{
-		access.ListAny, access.ListEndpointSlices, access.ListStorageClasses, access.GetNode, access.GetLog, access.ListEvents,
+		access.ListAny, access.ListEndpointSlices, access.ListStorageClasses, access.GetNode, access.GetLog, access.ListEvents, access.CreateReview,
 	}),
 	Judge: func(e *Set, r *verdict.Run) {
 		r.Decorate = e.inContext
-		a := e.newAssessor(r)
-		for _, o := range e.applied() {
+		a, applied := e.newAssessor(r), e.applied()
+		e.searchOldLogs(r, applied)
+		for _, o := range applied {
 			for _, f := range a.Assess(o) {
 				if o.Workload != nil {
 					r.Add(e.asWorkload(r, f, o))
@@ -55,11 +54,42 @@ func (e *Set) asWorkload(r *verdict.Run, f verdict.Finding, o *model.Object) ver
 		return r.About(o.Ref).Pass("is suspended or being cleaned up").WithStatus(verdict.Skipped)
 	case f.Code == cause.RolloutIncomplete && !rolled && e.Cluster.OnlyScales(o.Workload):
 		return r.About(o.Ref).Pass("is available, and scales to %d pods", w.Replicas)
-	case f.Status == verdict.Pass && rolled && !w.RunsToCompletion():
-		return e.awaitUptime(r, f, o)
+	case f.Status == verdict.Pass && w.Is(model.KindDaemonSet) && w.Replicas == 0:
+		return e.checkPlacement(r, f, o)
+	case f.Status == verdict.Pass && o.Workload.MeantToRun() && !w.RunsToCompletion():
+		if rolled {
+			f = e.awaitUptime(r, f, o)
+		}
+		if f.Status == verdict.Pass {
+			f = e.awaitReload(r, f, o)
+		}
+		if f.Status == verdict.Pass {
+			f = e.checkDenials(r, f, o)
+		}
+		return f
 	// Flux would undo a command that changes the workload.
-	case f.Code == cause.OutOfMemory || f.Code == cause.BadArgument:
+	case (f.Code == cause.OutOfMemory || f.Code == cause.BadArgument) && !slices.Contains(f.Command, "delete"):
 		return f.WithCommand()
+	default:
+		return f
+	}
+}
+
+// checkPlacement takes a DaemonSet that matches no node. That is a fault if the change made it leave the nodes that it ran on.
+func (e *Set) checkPlacement(r *verdict.Run, f verdict.Finding, o *model.Object) verdict.Finding {
+	if !e.rolledSinceBaseline(o) && !e.commits.edited.Has(o.Ref) {
+		return f
+	}
+	nowhere := f.WithCode(cause.Unschedulable, "%s matches no node", o.Ref).WithTitle("it matches no node").
+		WithAdvice("Correct its nodeSelector, its affinity or its tolerations. If it is meant to stop, pass --ignore for it.").WithCommand("kubectl", "get", "nodes", "--show-labels")
+	switch stopped := e.hasStopped(r, o.Ref, e.changeBegan()); {
+	case stopped.Value:
+		return nowhere.WithEvidence("its pods were stopped after the change").Persistent()
+	case stopped.Err.Transient():
+		return r.Unread(f, stopped.Err)
+	// It may be for a pool of nodes that is at zero.
+	case e.isNew(o.Ref) || stopped.Err != nil:
+		return nowhere.WithStatus(verdict.Warn)
 	default:
 		return f
 	}
@@ -68,45 +98,19 @@ func (e *Set) asWorkload(r *verdict.Run, f verdict.Finding, o *model.Object) ver
 // wasRolled reports whether the change may have given a workload new pods.
 func (e *Set) wasRolled(o *model.Object) bool {
 	if e.Before != nil && e.Before.NotesFaults {
-		return e.before[o.Ref].Version != o.Version()
+		return e.rolledSinceBaseline(o)
 	}
 	return e.Cluster.SeemsRolled(o.Workload, e.Want.MinPodUptime)
 }
 
-// uptimeDue is when, on the run's clock, the pods of one version of a workload will have been up for long enough.
-type uptimeDue struct {
-	version string
-	at      time.Duration
-}
-
-// awaitUptime holds back the pass of a rollout until its pods have lasted. Pods that scaling adds later do not start the wait again.
-func (e *Set) awaitUptime(r *verdict.Run, f verdict.Finding, o *model.Object) verdict.Finding {
-	all, wanted := verdict.MapMemory[model.Ref, uptimeDue](r), e.Want.MinPodUptime
-	due := all[o.Ref]
-	if due.version != o.Version() {
-		due = uptimeDue{version: o.Version()}
-		for _, p := range o.Workload.Current() {
-			if uptime := max(e.Cluster.Uptime(p.Pod, p.Container), 0); uptime < wanted {
-				due.at = max(due.at, r.Elapsed+wanted-uptime)
-			}
-		}
-		all[o.Ref] = due
-	}
-	if r.Elapsed >= due.at {
-		return f
-	}
-	f = f.WithCode(cause.StabilityUnproven, "the new pods of %s have been up for %s of %s", o.Ref, health.Roughly(wanted-(due.at-r.Elapsed)), wanted).
-		WithTitle("its new pods have yet to last").WithAdvice("Allow a longer --timeout, or pass --stable-for 0.")
-	if e.Want.StableFor == 0 && r.Elapsed >= e.Want.Timeout {
-		return f.WithStatus(verdict.Warn)
-	}
-	return f
+func (e *Set) rolledSinceBaseline(o *model.Object) bool {
+	return e.Before != nil && e.Before.NotesFaults && e.before[o.Ref].Version != o.Version()
 }
 
 func (e *Set) asOther(f verdict.Finding, o *model.Object) verdict.Finding {
 	switch {
 	// Many kinds declare a status that nothing writes.
-	case f.Code == cause.NoStatus:
+	case f.Code == cause.NoStatus && !model.KindOf(o.Ref).Routes:
 		return verdict.Finding{Row: f.Row}.Pass("has no status")
 	// Charts ship these for parts that a cluster may lack, such as its control plane's.
 	case f.Code == cause.ServiceWithoutEndpoints && o.Generic.Headless && e.before[o.Ref].State != model.WasWorking:

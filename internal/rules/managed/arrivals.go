@@ -15,7 +15,7 @@ import (
 // Arrivals keeps a fault from ending the run while Flux has yet to deliver a change
 // to its object. A commit reaches the root first, and an app only after its dependencies.
 var Arrivals = verdict.Rule[*Set]{
-	ID: "estate-arrivals", Check: cause.Managed,
+	ID: "managed-arrivals", Check: cause.Managed,
 	Reads: slices.Concat(access.ListFlux, access.ListPodsAndOwners),
 	Judge: func(e *Set, r *verdict.Run) {
 		for ref := range e.changing {

@@ -14,7 +14,7 @@ import (
 // Baseline returns what a later run should compare with.
 func (e *Set) Baseline(out *verdict.Outcome) model.Baseline {
 	noted := model.Baseline{
-		ClusterID: e.Identity.Value, FluxVersion: e.release, NotesFaults: true, ReadAt: e.ServerTime,
+		ClusterID: e.Identity.Value, FluxVersion: e.release, NotesFaults: true, NotesRouting: true, ReadAt: e.ServerTime,
 		Arguments: e.arguments(), Objects: []model.BaselineObject{},
 	}
 	for _, denied := range e.Denied {
@@ -24,7 +24,7 @@ func (e *Set) Baseline(out *verdict.Outcome) model.Baseline {
 		if s.State == Ignored {
 			continue
 		}
-		object := model.BaselineObject{Ref: s.Ref, State: s.saved, Parent: e.Parent(s.Ref), Fault: s.fault}
+		object := model.BaselineObject{Ref: s.Ref, State: s.saved, Parent: e.Parent(s.Ref), Fault: s.fault, Denied: e.denials[s.Ref].before}
 		if o := e.Get(s.Ref); o != nil {
 			object.Version = o.Version()
 		}
@@ -41,7 +41,7 @@ func (e *Set) Baseline(out *verdict.Outcome) model.Baseline {
 
 // Timeliness keeps a baseline that was taken after the change from excusing what the change broke.
 var Timeliness = verdict.Rule[*Set]{
-	ID: "estate-timeliness", Check: cause.Managed, Stage: verdict.Conclude,
+	ID: "managed-timeliness", Check: cause.Managed, Stage: verdict.Conclude,
 	Judge: func(e *Set, r *verdict.Run) {
 		if e.Before == nil || !e.Before.NotesFaults || !slices.ContainsFunc(e.Before.Objects, func(was model.BaselineObject) bool { return e.Arrival.Reached(was.Revision) }) {
 			return
@@ -62,12 +62,14 @@ func (e *Set) weight(f verdict.Finding) verdict.Weight {
 	was, known := e.before[f.Subject]
 	switch {
 	// With no baseline, the commits tell: what they leave alone cannot have been broken by them.
-	case e.Before == nil && e.Want.Change.HasSince() && !e.affectedByChange(f.Subject):
+	case e.Before == nil && e.Want.Change.HasSince() && (!e.affectedByChange(f.Subject) || e.isOlderThanCommits(f)):
 		return verdict.Advisory
 	case e.Before == nil && e.Want.Change.HasSince() && !e.commits.written.Has(f.Subject):
 		return max(f.Weight, verdict.Inherited)
 	case e.Before == nil:
 		return verdict.Required
+	case model.KindOf(f.Subject).Routes && !e.Before.NotesRouting && !e.affectedByChange(f.Subject):
+		return verdict.Advisory
 	case !known && e.couldNote(f.Subject):
 		return verdict.Required
 	case !known, !e.Before.NotesFaults && was.State != model.WasWorking, e.isSameFault(f, was):
@@ -88,8 +90,8 @@ func (e *Set) couldNote(ref model.Ref) bool {
 	return kind.Required && (kind.IsFlux() || parent.Name == "" || model.KindOf(parent).Required)
 }
 
-// crashCodes are names for one fault, by what its log and its last exit happen to show.
-var crashCodes = sets.New(cause.CrashLooping.Name, cause.OutOfMemory.Name, cause.BadArgument.Name, cause.APINotServed.Name, cause.KubernetesIncompatible.Name)
+// crashCodes are names for one fault, by what its log and its last exit happen to show, or by whether it runs just now.
+var crashCodes = sets.New(cause.StabilityUnproven.Name, cause.CrashLooping.Name, cause.OutOfMemory.Name, cause.BadArgument.Name, cause.APINotServed.Name, cause.KubernetesIncompatible.Name)
 
 // isSameFault also takes a new spec that still fails for a new fault: whatever changed it does not work.
 func (e *Set) isSameFault(f verdict.Finding, was model.BaselineObject) bool {
@@ -114,6 +116,7 @@ func (e *Set) inContext(f verdict.Finding) verdict.Finding {
 	}
 	if f.Weight = e.weight(f); f.Status == verdict.Fail {
 		f.Origin, f.History = e.originOf(f), e.history(f.Subject)
+		return e.withForesight(f)
 	}
 	return f
 }

@@ -1,6 +1,11 @@
 package managed
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
@@ -14,6 +19,15 @@ import (
 type commits struct {
 	// written are created or updated, or depend on one that is. deleted leave Git, or their build.
 	written, deleted sets.Set[model.Ref]
+	// edited are the written objects in which more than a chart's version differs.
+	edited sets.Set[model.Ref]
+	// built are the appliers whose objects are known, and appliers has that of each object that changes.
+	built    sets.Set[model.Ref]
+	appliers map[model.Ref]model.Ref
+	// grants are the roles and bindings that change or go.
+	grants []model.Ref
+	// foreseen has the faults that the commits have, by the objects that will show them.
+	foreseen map[model.Ref][]model.Prediction
 	// files has the file of each that is written.
 	files map[model.Ref]string
 	// touches is as Set.touches gives it.
@@ -23,18 +37,32 @@ type commits struct {
 }
 
 func (e *Set) indexCommits() commits {
-	c := commits{written: sets.New[model.Ref](), deleted: sets.New[model.Ref](), files: map[model.Ref]string{}, touches: e.touches(), trailers: expect.NewPatterns(nil)}
-	if e.Change == nil {
-		return c
+	change := cmp.Or(e.Change, &model.Change{})
+	c := commits{
+		written: sets.New(change.Affected...), deleted: sets.New[model.Ref](), edited: sets.New[model.Ref](), built: sets.New(change.Built...),
+		appliers: map[model.Ref]model.Ref{}, foreseen: map[model.Ref][]model.Prediction{}, files: map[model.Ref]string{},
+		touches: e.touches(), trailers: expect.NewPatterns(change.Trailers),
 	}
-	c.trailers = expect.NewPatterns(e.Change.Trailers)
-	c.written.Insert(e.Change.Affected...)
-	for _, o := range e.Change.Objects {
-		if o.Action == model.Delete {
+	for _, o := range change.Objects {
+		if o.Subject.Group == rbacv1.GroupName && o.Action != model.Create && !o.Noise {
+			c.grants = append(c.grants, o.Subject)
+		}
+		if c.appliers[o.Subject] = o.By; o.Action == model.Delete {
 			c.deleted.Insert(o.Subject)
-		} else {
-			c.written.Insert(o.Subject)
-			c.files[o.Subject] = o.Origin
+			continue
+		}
+		c.written.Insert(o.Subject)
+		if c.files[o.Subject] = o.Origin; !o.Noise {
+			c.edited.Insert(o.Subject)
+		}
+	}
+	for _, p := range change.Foreseen {
+		if code, known := cause.Lookup(p.Code); known && code.Status == verdict.Fail && !p.Harmless {
+			c.foreseen[p.Subject] = append(c.foreseen[p.Subject], p)
+			// A chart that is not there shows in the release's source.
+			if o := e.Store.Flux(p.Subject); o != nil && o.Is(model.KindHelmRelease) && (o.OwnsSource || c.written.Has(o.Source)) {
+				c.foreseen[o.Source] = append(c.foreseen[o.Source], p)
+			}
 		}
 	}
 	return c
@@ -48,11 +76,12 @@ func (c commits) accountsForRemoval(ref model.Ref) bool {
 // knowsBefore reports whether a fault can be told to be older than the change.
 func (e *Set) knowsBefore() bool { return e.Before != nil || e.Want.Change.HasSince() }
 
-// affectedByChange reports whether the commits are for an object. A Kustomization's own objects show in
-// its build, but those of a release or an operator go with what made them.
+// affectedByChange reports whether the commits are for an object. What an applier builds shows
+// in the change, but any other object goes with the release or the custom resource that made it.
 func (e *Set) affectedByChange(ref model.Ref) bool {
+	object := e.Get(ref)
 	for seen := sets.New[model.Ref](); ref.Name != "" && !seen.Has(ref); ref = e.Parent(ref) {
-		if len(seen) > 0 && ref.Is(model.KindKustomization) {
+		if len(seen) > 0 && (ref.Is(model.KindKustomization) || e.leftAloneBy(ref, object)) {
 			return false
 		}
 		if seen.Insert(ref); e.commits.written.Has(ref) || e.commits.touches[ref] {
@@ -62,9 +91,37 @@ func (e *Set) affectedByChange(ref model.Ref) bool {
 	return false
 }
 
+// leftAloneBy reports whether a release's rendered chart tells all that happened to an object below it, which may be nil.
+// It does not if the upgrade failed or ran a hook, or if something random in the chart made new pods.
+func (e *Set) leftAloneBy(ref model.Ref, o *model.Object) bool {
+	release := e.Store.Flux(ref)
+	switch {
+	case release == nil || o == nil || o.Flux != nil || !e.commits.built.Has(ref) || release.Ready.Status != model.True:
+		return false
+	case o.Workload == nil:
+		return true
+	default:
+		return !slices.ContainsFunc(o.Workload.Current(), func(p model.Process) bool { return !p.Pod.Created.Before(e.changeBegan()) })
+	}
+}
+
+// changeBegan is a time before which nothing of the change was applied, or zero.
+func (e *Set) changeBegan() time.Time {
+	switch {
+	case e.Arrival != nil && e.Arrival.Since.IsZero():
+		return e.ServerTime
+	case e.Arrival != nil:
+		return e.Arrival.Since
+	case e.Before != nil:
+		return cmp.Or(e.Before.ReadAt, e.Before.SavedAt)
+	default:
+		return time.Time{}
+	}
+}
+
 // Dropped finds what was pruned although its manifest is still in Git, which is most often an oversight.
 var Dropped = verdict.Rule[*Set]{
-	ID: "estate-dropped", Check: cause.Managed,
+	ID: "managed-dropped", Check: cause.Managed,
 	Reads: access.ListFlux,
 	Judge: func(e *Set, r *verdict.Run) {
 		if e.Change == nil {
@@ -98,5 +155,8 @@ func (e *Set) wasPruned(o model.ObjectChange) bool {
 		return live.Deleting
 	}
 	owner := e.Store.Flux(o.By)
+	if owner != nil && owner.Inventory == nil {
+		return model.KindOf(o.Subject).Required && e.IsAbsent(o.Subject)
+	}
 	return e.WasRead(o.Subject) && e.WasRead(o.By) && (owner == nil || !owner.Lists(o.Subject))
 }

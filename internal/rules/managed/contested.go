@@ -15,7 +15,7 @@ import (
 
 // Contested requires that each object has one owner.
 var Contested = verdict.Rule[*Set]{
-	ID: "estate-contested", Check: cause.Managed,
+	ID: "managed-contested", Check: cause.Managed,
 	Reads: access.ListFlux,
 	Judge: func(e *Set, r *verdict.Run) {
 		owners, ownersBefore := map[model.Ref][]*model.FluxObject{}, map[model.Ref]sets.Set[model.Ref]{}

@@ -19,7 +19,7 @@ import (
 // Delivery requires that everything which the change is for has taken it. It comes last,
 // as what holds an object back decides how much that matters.
 var Delivery = verdict.Rule[*Set]{
-	ID: "estate-delivery", Check: cause.Managed, Stage: verdict.Conclude,
+	ID: "managed-delivery", Check: cause.Managed, Stage: verdict.Conclude,
 	Reads: append(slices.Clip(access.ListFlux), access.GetValues),
 	Judge: func(e *Set, r *verdict.Run) {
 		excused, works := r.Excused(), sets.New[model.Ref]()
@@ -37,7 +37,7 @@ var Delivery = verdict.Rule[*Set]{
 				continue
 			}
 			f := r.About(o.Ref).WithCode(cause.NotDelivered, "%s %s", o.Ref, why)
-			f.Group, f.Origin = verdict.Topic("delivery to "+o.String()), e.Origin(e.Parent(o.Ref))
+			f.Group, f.Origin = deliveryTo(o.Ref), e.Origin(e.Parent(o.Ref))
 			touched, known := e.commits.touches[o.Ref]
 			oldFault, isExcused := excused[o.Ref]
 			switch {
@@ -52,16 +52,25 @@ var Delivery = verdict.Rule[*Set]{
 				r.Add(f)
 			// Any other finding on the object stands in the way of a pass already.
 			case works.Has(o.Ref) && !e.lags(e.Store.Flux(o.Source)):
-				r.Add(f.WithEvidence("it looks again every "+o.Interval.String()).WithAdvice("Wait for that, or pass --reconcile-all.").
+				r.Add(f.WithEvidence("it looks again every "+o.Interval.String()).WithAdvice("Wait for that, or pass --reconcile-all.").PersistentIf(e.looksAfterDeadline(o, r.Elapsed)).
 					WithKubectl(o.Namespace, "annotate", "--overwrite", model.KindOf(o.Ref).GroupResource().String()+"/"+o.Name, "reconcile.fluxcd.io/requestedAt="+e.ServerTime.Format(time.RFC3339)))
 			}
 		}
 	},
 }
 
+// deliveryTo keeps what an object has not taken apart from its own faults.
+func deliveryTo(ref model.Ref) verdict.Group { return verdict.Topic("delivery to " + ref.String()) }
+
+// looksAfterDeadline reports whether a Kustomization's or a release's next turn comes too late for the run. A source does not date its turns.
+func (e *Set) looksAfterDeadline(o *model.FluxObject, elapsed time.Duration) bool {
+	const jitter = 10 // Controllers move a turn by less than a tenth of the interval.
+	return len(o.Values) > 0 && !e.Want.ReconcileAll && o.Written.Add(o.Interval-o.Interval/jitter).After(e.ServerTime.Add(e.Want.Timeout-elapsed))
+}
+
 // Revision stands in for the root's rule where the root may not be read: something must have the expected revision.
 var Revision = verdict.Rule[*Set]{
-	ID: "estate-revision", Check: cause.Managed,
+	ID: "managed-revision", Check: cause.Managed,
 	Reads: access.ListFlux,
 	Judge: func(e *Set, r *verdict.Run) {
 		if len(e.Gaps) == 0 && !slices.ContainsFunc(e.FluxObjects, func(o *model.FluxObject) bool { return slices.ContainsFunc(o.Applied(nil), e.Arrival.Reached) }) {
@@ -104,11 +113,24 @@ func (e *Set) whyUndelivered(o *model.FluxObject) string {
 	}
 	for _, values := range o.Values {
 		// A controller writes the status at each reconcile, and reads the values then.
-		if at := e.valuesWritten[values].Value; at.After(o.Written) && !o.Written.IsZero() && e.isPartOfChange(at) {
+		if at := e.valuesChanged(values); at.After(o.Written) && !o.Written.IsZero() {
 			return fmt.Sprintf("has not read %s since that changed", values)
 		}
 	}
 	return ""
+}
+
+// valuesChanged is when the change wrote a ConfigMap or a Secret of values, or zero. Only a clone tells of a Secret.
+func (e *Set) valuesChanged(values model.Ref) time.Time {
+	written := e.valuesWritten[values]
+	switch applier := e.applierOf(values); {
+	case written.OK && e.isPartOfChange(written.Value):
+		return written.Value
+	case !written.OK && e.commits.edited.Has(values) && applier != nil:
+		return e.appliedSince(applier)
+	default:
+		return time.Time{}
+	}
 }
 
 // lags reports whether a source follows the expected revision's repository, and lacks that revision. It may be nil.

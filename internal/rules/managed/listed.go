@@ -14,9 +14,9 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
-// Listed requires that every list was read, for whichever rules go by the estate.
+// Listed requires that every list was read, for whichever rules go by what Flux manages.
 var Listed = verdict.Rule[*Set]{
-	ID: "estate-listed", Check: cause.Managed,
+	ID: "managed-listed", Check: cause.Managed,
 	Reads: append(slices.Clip(access.ListFlux), access.GetNamespace),
 	Judge: func(e *Set, r *verdict.Run) {
 		whole := r.About(r.RunSubject)
@@ -24,14 +24,9 @@ var Listed = verdict.Rule[*Set]{
 			whole.Check = cause.CRDs
 		}
 		for _, gap := range e.Gaps {
-			switch {
-			case e.Want.Managed != nil:
+			if e.Want.Managed != nil {
 				r.Unreadable(r.About(model.Ref{Group: gap.Of.Group, Kind: gap.Of.Kind, Namespace: gap.Of.Namespace, Name: "*"}), gap.Err)
-			// Roles that were printed for a preflight of Flux by the first release lack these lists.
-			case gap.Err.Has(model.Forbidden) && e.Want.Upgrade.KubernetesTarget() == "":
-				r.Add(whole.WithCode(cause.NotChecked, "Flux's objects were not checked: may not %s", gap.Err.Request).Final().
-					WithAdvice("Have an administrator apply what this prints.").WithCommand(verdict.Self, "rbac", "--cluster-reads", "-n", e.Want.Namespace))
-			default:
+			} else {
 				r.Unreadable(whole, gap.Err)
 			}
 		}
@@ -87,10 +82,13 @@ func (e *Set) NotJudged(out *verdict.Outcome) []string {
 		if why, skipped := strings.CutPrefix(f.Message, health.NotJudged+": "); skipped {
 			all.Insert("each " + f.Subject.Kind + " that needs more: " + why)
 		}
+		if strings.HasSuffix(f.Message, logNotSearched) {
+			all.Insert("whether the changed workloads are denied a request, as their logs could not be read")
+		}
 	}
 	for _, o := range e.FluxObjects {
 		for _, values := range o.Values {
-			if (e.Arrival != nil || e.Before != nil) && !e.LeftOut(o.Ref) && !e.valuesWritten[values].OK && e.Parent(values).Name != "" {
+			if (e.Arrival != nil || e.Before != nil) && !e.LeftOut(o.Ref) && !e.valuesWritten[values].OK && e.Parent(values).Name != "" && !e.commits.built.Has(e.Parent(values)) {
 				all.Insert("whether " + o.String() + " has read " + values.String())
 			}
 		}

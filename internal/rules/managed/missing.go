@@ -16,7 +16,7 @@ const eventLifetime = time.Hour
 
 // Missing requires that what an inventory lists exists.
 var Missing = verdict.Rule[*Set]{
-	ID: "estate-missing", Check: cause.Workloads,
+	ID: "managed-missing", Check: cause.Workloads,
 	Reads: slices.Concat(access.ListFlux, access.ListApplied, []access.Rule{access.ListEvents}),
 	Judge: func(e *Set, r *verdict.Run) {
 		r.Decorate = e.inContext
@@ -58,12 +58,19 @@ func (e *Set) hasExisted(r *verdict.Run, ref model.Ref, parent *model.FluxObject
 	if !parent.Is(model.KindKustomization) || e.ServerTime.Sub(parent.Written) >= eventLifetime {
 		return true
 	}
+	stopped := e.hasStopped(r, ref, parent.Written)
+	return !stopped.OK || stopped.Value
+}
+
+// hasStopped reports whether the kubelet has ended a pod of a workload since some time.
+func (e *Set) hasStopped(r *verdict.Run, ref model.Ref, since time.Time) model.Read[bool] {
 	stops := e.Stops[ref.Namespace]
 	if !stops.Tried() {
 		r.Need(model.Need{Topic: model.StopsIn, Object: model.Ref{Namespace: ref.Namespace}})
 	}
 	gone := model.Owner{Workload: &model.Workload{Name: ref.Name}}
-	return !stops.OK || slices.ContainsFunc(stops.Value, func(stop model.Stop) bool { return gone.OnceOwned(stop.Pod) && !stop.At.Before(parent.Written) })
+	stopped := slices.ContainsFunc(stops.Value, func(stop model.Stop) bool { return gone.OnceOwned(stop.Pod) && !stop.At.Before(since) })
+	return model.Read[bool]{OK: stops.OK, Value: stopped, Err: stops.Err}
 }
 
 func reconcileCommand(o *model.FluxObject) []string {

@@ -14,7 +14,7 @@ import (
 // Objects requires that each of Flux's objects works. It comes after the workloads,
 // to name those that hold an object up.
 var Objects = verdict.Rule[*Set]{
-	ID: "estate-objects", Check: cause.Managed, Stage: verdict.Explain,
+	ID: "managed-objects", Check: cause.Managed, Stage: verdict.Explain,
 	Reads: slices.Concat(access.ListFlux, []access.Rule{access.ListLeases, access.GetLog}, access.ListPodsAndOwners),
 	Judge: func(e *Set, r *verdict.Run) {
 		w := &e.Install.Flux

@@ -11,7 +11,7 @@ import (
 
 // Reconcile asks whatever has yet to take the change, and could take it now, to do so.
 var Reconcile = verdict.Rule[*Set]{
-	ID: "estate-reconcile", Check: cause.Managed,
+	ID: "managed-reconcile", Check: cause.Managed,
 	Reads: slices.Concat(access.ListFlux, access.PatchFlux),
 	Judge: func(e *Set, r *verdict.Run) {
 		r.Unreadable(r.About(r.RunSubject), e.Requests.Err)

@@ -39,11 +39,13 @@ type Set struct {
 	users map[model.Ref][]model.Ref
 	// changing holds what Flux has yet to deliver a change to.
 	changing sets.Set[model.Ref]
+	// denials is what the readings so far have shown of the requests that each workload is refused.
+	denials map[model.Ref]denialRecord
 	// release is the Flux that runs.
 	release string
 }
 
-// New works out the estate. last is that of the reading before, or nil.
+// New works out what Flux manages. last is that of the reading before, or nil.
 func New(last *Set, in *flux.Install) *Set {
 	read := &in.Objects
 	last = cmp.Or(last, &Set{})
@@ -84,6 +86,7 @@ func New(last *Set, in *flux.Install) *Set {
 	}
 	e.commits = e.indexCommits()
 	e.changing = e.aboutToChange()
+	e.denials = e.recordDenials(last.denials)
 	return e
 }
 
@@ -91,6 +94,7 @@ func (e *Set) newAssessor(r *verdict.Run) *health.Assessor {
 	a := health.NewAssessor(e.Cluster, r)
 	a.Store, a.Ignored = e.Store, func(ref model.Ref) bool { return e.LeftOut(ref) && !e.IsRoot(ref) }
 	a.UpToDate = func(ref model.Ref) bool { return !r.AwaitsChange() && !e.changing.Has(ref) }
+	a.SeesProviders = len(e.Scope.Only) == 0 && len(e.Gaps) == 0
 	return a
 }
 

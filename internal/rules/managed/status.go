@@ -11,6 +11,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -103,10 +104,22 @@ func (e *Set) stateOf(f, root verdict.Finding, isRoot bool) (State, model.Baseli
 	if o := e.Store.Flux(f.Subject); o != nil && o.Ready.Status == model.True && root.Check != cause.Managed && root.Check != cause.Workloads {
 		saved = model.WasWorking
 	}
-	if e.knowsBefore() && f.Weight == verdict.Advisory {
+	switch {
+	case !e.knowsBefore() || f.Weight != verdict.Advisory:
+	case e.before[f.Subject].State == model.WasBroken || saved != model.WasInProgress || (root.Status != verdict.Skipped && !e.isYoung(root.Subject)):
 		state = BrokenBefore
+	case f.Code == cause.StabilityUnproven:
+		state = Working
 	}
 	return state, saved
+}
+
+// isYoung reports whether a workload lacks only pods that were made a moment ago.
+func (e *Set) isYoung(ref model.Ref) bool {
+	o := e.Get(ref)
+	return o != nil && o.Workload != nil && len(o.Workload.Current()) > 0 && !slices.ContainsFunc(o.Workload.Processes, func(p model.Process) bool {
+		return !p.Pod.Ready && e.ServerTime.Sub(p.Pod.Created) > timing.Recent
+	})
 }
 
 // Unmet returns the objects that stand in the way of a pass, and those that they

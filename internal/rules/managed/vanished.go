@@ -14,7 +14,7 @@ import (
 
 // Vanished requires that the Flux objects of the baseline still exist.
 var Vanished = verdict.Rule[*Set]{
-	ID: "estate-vanished", Check: cause.Managed,
+	ID: "managed-vanished", Check: cause.Managed,
 	Reads: access.ListFlux,
 	Judge: func(e *Set, r *verdict.Run) {
 		r.Decorate = e.inContext

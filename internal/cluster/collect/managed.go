@@ -25,10 +25,10 @@ import (
 // ErrAnotherCluster is set once the cluster has turned out not to be the baseline's.
 func (o *Collector) ErrAnotherCluster() error { return o.mismatch }
 
-// readEstate goes from what applies to what is applied, so that no object is read in a
+// readManaged goes from what applies to what is applied, so that no object is read in a
 // state from before the one that its parent reports. In a brief reading, it reads only
 // the unmet objects.
-func (d *draft) readEstate(ctx context.Context, unmet []model.Ref) {
+func (d *draft) readManaged(ctx context.Context, unmet []model.Ref) {
 	if !d.Plan.Has(access.List(model.KindKustomization)) {
 		return
 	}
