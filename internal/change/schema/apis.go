@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
@@ -36,40 +35,39 @@ func BuiltInAPIs(release *semver.Version) map[schema.GroupKind]API {
 		crdKind.GroupKind(): {Resource: schema.ParseGroupResource("customresourcedefinitions.apiextensions.k8s.io"), Versions: []string{"v1"}},
 		{Group: "apiregistration.k8s.io", Kind: "APIService"}: {Resource: schema.ParseGroupResource("apiservices.apiregistration.k8s.io"), Versions: []string{"v1"}},
 	}
-	// Only the clientset knows a kind's resource and scope, as in AppsV1().Deployments(namespace).Create(ctx, deployment).
-	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {
-		for resource := range group.Type.Out(0).Methods() {
-			object := createdBy(resource)
-			if object == nil {
-				continue
-			}
-			kinds, _, err := scheme.Scheme.ObjectKinds(object)
-			if err != nil || !isServed(object, kinds[0], int(release.Minor())) {
-				continue
-			}
-			kind := kinds[0]
-			versions := append(apis[kind.GroupKind()].Versions, kind.Version)
-			slices.SortFunc(versions, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
-			apis[kind.GroupKind()] = API{schema.GroupResource{Group: kind.Group, Resource: strings.ToLower(resource.Name)}, versions, resource.Type.NumIn() == 1}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		api, isResource := resourceOf(kind)
+		if isResource && isServed(kind, int(release.Minor())) {
+			api.Versions = append(apis[kind.GroupKind()].Versions, kind.Version)
+			slices.SortFunc(api.Versions, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
+			apis[kind.GroupKind()] = api
 		}
 	}
 	return apis
 }
 
-// createdBy returns an empty object of the kind whose client a method returns, or nil.
-func createdBy(method reflect.Method) runtime.Object {
-	if method.Type.NumOut() != 1 {
-		return nil
-	}
-	create, creates := method.Type.Out(0).MethodByName("Create")
-	if !creates {
-		return nil
-	}
-	object, _ := reflect.New(create.Type.Out(0).Elem()).Interface().(runtime.Object)
-	return object
+// resourceOf is false for the other types of the scheme, such as options and subresources.
+func resourceOf(kind schema.GroupVersionKind) (API, bool) {
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	isListed := kind.Kind != "APIGroup" && scheme.Scheme.Recognizes(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	return API{Resource: resource.GroupResource(), Namespaced: !isClusterScoped(kind)}, isListed || strings.HasSuffix(kind.Kind, "Review")
 }
 
-func isServed(object runtime.Object, kind schema.GroupVersionKind, minor int) bool {
+// isClusterScoped is held against client-go's clientset by a test. Reading it from there would add megabytes to the program.
+func isClusterScoped(kind schema.GroupVersionKind) bool {
+	switch kind.Group {
+	case "":
+		return slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind.Kind)
+	case "admissionregistration.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io", "node.k8s.io", "storagemigration.k8s.io":
+		return true
+	case "authorization.k8s.io", "certificates.k8s.io", "resource.k8s.io", "storage.k8s.io":
+		return !slices.Contains([]string{"LocalSubjectAccessReview", "PodCertificateRequest", "ResourceClaim", "ResourceClaimTemplate", "CSIStorageCapacity"}, kind.Kind)
+	}
+	return slices.Contains([]string{"ClusterRole", "ClusterRoleBinding", "IngressClass", "IPAddress", "PriorityClass", "ServiceCIDR"}, kind.Kind)
+}
+
+func isServed(kind schema.GroupVersionKind, minor int) bool {
+	object := reflect.New(scheme.Scheme.AllKnownTypes()[kind]).Interface()
 	introduced := 0
 	if lifecycle, stated := object.(interface{ APILifecycleIntroduced() (int, int) }); stated {
 		_, introduced = lifecycle.APILifecycleIntroduced()

@@ -3,6 +3,7 @@ package schema
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -10,8 +11,11 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 func must(tb testing.TB, err error) {
@@ -227,6 +231,32 @@ func crdExamples() []example {
 func TestValidateCRD(t *testing.T) {
 	for _, e := range crdExamples() {
 		e.check(t, Conformance{Invalid: ValidateCRD(t.Context(), parse(t, e.manifest), parse(t, e.old))})
+	}
+}
+
+// The clientset has the resource and scope of kinds that the tests' API server is too old or too new to serve.
+func TestResourcesAgreeWithTheClientset(t *testing.T) {
+	want, got := map[schema.GroupVersionKind]API{}, map[schema.GroupVersionKind]API{}
+	// As in AppsV1().Deployments(namespace).Create(ctx, deployment).
+	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {
+		for resource := range group.Type.Out(0).Methods() {
+			if resource.Type.NumOut() == 0 {
+				continue
+			}
+			if create, creates := resource.Type.Out(0).MethodByName("Create"); creates {
+				kinds, _, err := scheme.Scheme.ObjectKinds(reflect.New(create.Type.Out(0).Elem()).Interface().(runtime.Object))
+				must(t, err)
+				want[kinds[0]] = API{Resource: schema.GroupResource{Group: kinds[0].Group, Resource: strings.ToLower(resource.Name)}, Namespaced: resource.Type.NumIn() == 1}
+			}
+		}
+	}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		if api, isResource := resourceOf(kind); isResource {
+			got[kind] = api
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
