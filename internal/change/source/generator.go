@@ -66,6 +66,14 @@ func (g Generator) Generate(artifact string, inputs map[string]*Tree) (*Tree, er
 	return new(filter).apply(stage.tree)
 }
 
+// Uses reports whether an artifact may be made from the source under an alias.
+func (g Generator) Uses(artifact, alias string) bool {
+	isFrom := func(from string) bool { return strings.HasPrefix(from, "@"+alias+"/") }
+	return isFrom(g.PathPattern) || slices.ContainsFunc(g.Artifacts, func(a OutputArtifact) bool {
+		return (a.Name == artifact || g.PathPattern != "") && slices.ContainsFunc(a.Copy, func(c CopyOperation) bool { return isFrom(c.From) })
+	})
+}
+
 // input reads @alias/pattern.
 func (g Generator) input(from string, inputs map[string]*Tree) (*Tree, string, error) {
 	alias, pattern, hasPattern := strings.Cut(from, "/")

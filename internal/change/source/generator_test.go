@@ -85,6 +85,15 @@ func TestGenerateMerges(t *testing.T) {
 	}
 }
 
+func TestUses(t *testing.T) {
+	plain := generator(t, "artifacts: [{name: a, copy: [{from: '@f/a'}]}, {name: b, copy: [{from: '@o/b'}]}]")
+	patterned := generator(t, "pathPattern: '@f/{app}'\nartifacts: [{name: '{app}', copy: [{from: '@o/b'}]}]")
+	got := []bool{plain.Uses("a", "f"), plain.Uses("a", "o"), patterned.Uses("a", "f"), patterned.Uses("a", "o")}
+	if diff := cmp.Diff([]bool{true, false, true, true}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestPathPattern(t *testing.T) {
 	inputs := map[string]*Tree{"f": treeOf(t, files{"apps/Web/prod/a": "", "apps/db/prod/b": "", "apps/README": "", "odd/a b/c": "", "vendor/m": "submodule"})}
 	expand := func(pattern, name string) Generator {
