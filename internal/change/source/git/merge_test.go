@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/testing/gitfixture"
 )
@@ -115,7 +116,11 @@ func BenchmarkMerged(b *testing.B) {
 	for i := range 50_000 {
 		content[fmt.Sprintf("apps/%d/%d.yaml", i/100, i)] = fmt.Sprint(i % 500)
 	}
+	r.Git("config", "gc.auto", "0")
 	head := r.Commit("first", content)
+	// A clone is packed, and its index is younger than its files.
+	r.Git("repack", "-adq")
+	must(b, os.Chtimes(filepath.Join(r.Dir, ".git/index"), time.Time{}, time.Now().Add(time.Second)))
 	r.Write(files{"apps/0/0.yaml": "edited"})
 	for b.Loop() {
 		c, err := Open(b.Context(), r.Dir, nil)
