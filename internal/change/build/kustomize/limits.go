@@ -1,0 +1,85 @@
+package kustomize
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
+	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
+)
+
+// Limits of one Kustomization, which refuse at once what the sandbox would stop in the end. A base counts each time that it is used.
+const (
+	// maxDepth is for bases of bases.
+	maxDepth     = 64
+	maxFolders   = 2_000
+	maxFiles     = 50_000
+	maxDocuments = 10_000
+	maxBytes     = 64 << 20
+)
+
+// Limits of all that a Builder builds, which it holds in memory. A Kustomization counts again for each state in which it differs.
+const (
+	maxTotalBytes = 128 << 20
+	// A small value takes far more memory than text, so bytes alone do not bound it.
+	maxTotalValues = 8_000_000
+)
+
+// workerLimits has time for maxDocuments, of which kustomize compares each with each.
+var workerLimits = sandbox.Limits{Memory: sandbox.DefaultLimits.Memory, CPU: 3 * time.Minute, Wall: 20 * time.Minute}
+
+func overLimit(limit int, unit string) error {
+	return fmt.Errorf("the build is %w of %d %s", sandbox.ErrLimit, limit, unit)
+}
+
+type size struct{ bytes, values int }
+
+func sizeOf(manifests []manifest) (s size) {
+	for _, m := range manifests {
+		s.bytes += len(m.JSON)
+		s.values += safeyaml.CountValues(m.JSON)
+	}
+	return s
+}
+
+// total is what a Builder has taken on.
+type total struct {
+	// within ends once a limit is passed, which stops the builds that are under way.
+	within context.Context
+	exceed context.CancelCauseFunc
+
+	mutex   sync.Mutex
+	sum     size
+	counted map[key]bool
+}
+
+func newTotal() *total {
+	within, exceed := context.WithCancelCause(context.Background())
+	return &total{within: within, exceed: exceed, counted: map[key]bool{}}
+}
+
+// addOnce counts some files the first time that it is given their key.
+func (t *total) addOnce(id key, bytes int) error {
+	t.mutex.Lock()
+	if t.counted[id] {
+		bytes = 0
+	}
+	t.counted[id] = true
+	t.mutex.Unlock()
+	return t.add(size{bytes: bytes})
+}
+
+func (t *total) add(more size) error {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	const exceeded = "the builds of all Kustomizations together are %w of %d %s"
+	switch t.sum = (size{t.sum.bytes + more.bytes, t.sum.values + more.values}); {
+	case t.sum.bytes > maxTotalBytes:
+		t.exceed(fmt.Errorf(exceeded, sandbox.ErrLimit, maxTotalBytes>>20, "MiB"))
+	case t.sum.values > maxTotalValues:
+		t.exceed(fmt.Errorf(exceeded, sandbox.ErrLimit, maxTotalValues, "values"))
+	}
+	return context.Cause(t.within)
+}
