@@ -28,8 +28,10 @@ func (e endpoint) String() string {
 	if e.port == defaultPort(e.scheme) {
 		return e.host
 	}
-	return net.JoinHostPort(e.host, e.port)
+	return e.address()
 }
+
+func (e endpoint) address() string { return net.JoinHostPort(e.host, e.port) }
 
 // endpointsOf returns what naming an address vouches for.
 func endpointsOf(address string) []endpoint {

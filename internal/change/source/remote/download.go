@@ -63,7 +63,6 @@ func (c *Client) fetch(ctx context.Context, d download) ([]byte, error) {
 	if err != nil {
 		return nil, describe(ctx, d.url.Host, err)
 	}
-	req.Header.Set("User-Agent", userAgent)
 	if d.packed {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
@@ -92,8 +91,6 @@ func (c *Client) fetch(ctx context.Context, d download) ([]byte, error) {
 	return content, nil
 }
 
-const userAgent = "kubectl-fluxverify"
-
 // withValidators leaves them out for a file that has just changed. Both tend to
 // rest on a time in whole seconds, so it could change again without a sign.
 func withValidators(content []byte, header http.Header) answer {
@@ -107,12 +104,11 @@ func withValidators(content []byte, header http.Header) answer {
 // loggedIn adds a login to each request for its host, so that no redirect carries it to another.
 func (c *Client) loggedIn(login *repositoryLogin) http.RoundTripper {
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
-		req = req.Clone(req.Context())
-		req.Header.Del("Referer") // It would pass a query on.
 		if login == nil || login.to != endpointOf(req.URL) {
 			return c.sender.RoundTrip(req)
 		}
 		if login.Username != "" || login.Password != "" {
+			req = req.Clone(req.Context())
 			req.SetBasicAuth(login.Username, login.Password)
 		}
 		switch settings, err := login.tlsConfig(); {

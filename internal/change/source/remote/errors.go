@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -43,11 +42,11 @@ func describe(ctx context.Context, host string, err error) error {
 	if fault, ok := errors.AsType[source.Fault](err); ok {
 		return fault
 	}
-	if described, ok := errors.AsType[hostError](err); ok {
-		return described
-	}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return refused
+	}
+	if described, ok := errors.AsType[hostError](err); ok {
+		return described
 	}
 	return hostError{host, "gave an answer that cannot be used: " + cause(err), tryLater}
 }
@@ -55,6 +54,10 @@ func describe(ctx context.Context, host string, err error) error {
 func connectionError(to endpoint, err error) error {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return refused
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		// A registry may be tried without TLS too, and what comes of that says more than this.
+		return errors.New("it does not speak TLS")
 	}
 	help := tryLater
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
@@ -108,11 +111,8 @@ func notCached(what string) error {
 	return fmt.Errorf("%s is not in the cache: %w", what, source.ErrFetchDisabled)
 }
 
-// cause returns the first line of an error, without the request that it came from.
+// cause returns the first line of an error, without what may be secret.
 func cause(err error) string {
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err
-	}
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return fmt.Sprintf("%.300s", redact(line))
 }

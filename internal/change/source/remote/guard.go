@@ -33,7 +33,7 @@ func (g *guard) trust(endpoints []endpoint) {
 // isAllowed reports whether the user has named a host.
 func (g *guard) isAllowed(to endpoint) bool {
 	return slices.ContainsFunc(g.allowed, func(allowed string) bool {
-		return strings.EqualFold(strings.Trim(allowed, "[]"), to.host) || strings.EqualFold(allowed, net.JoinHostPort(to.host, to.port))
+		return strings.EqualFold(strings.Trim(allowed, "[]"), to.host) || strings.EqualFold(allowed, to.address())
 	})
 }
 

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -31,25 +33,26 @@ type repositoryLogin struct {
 	InsecureSkipTLSVerify bool   `json:"insecure_skip_tls_verify"`
 
 	to        endpoint
+	folder    string
 	tlsConfig func() (*tls.Config, error)
 }
 
 // readHelmFile returns nothing for a file that is not there.
-func readHelmFile(variable, name string) (content []byte, path string, err error) {
-	if path = os.Getenv(variable); path == "" {
-		// Without a home, the path is within the working folder, which the change may have written.
-		if path = helmpath.ConfigPath(name); !filepath.IsAbs(path) {
-			return nil, path, nil
+func readHelmFile(variable, name string) (content []byte, location string, err error) {
+	if location = os.Getenv(variable); location == "" {
+		// Without a home, it is within the working folder, which the change may have written.
+		if location = helmpath.ConfigPath(name); !filepath.IsAbs(location) {
+			return nil, location, nil
 		}
 	}
-	if content, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
+	if content, err = os.ReadFile(location); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return content, path, err
+	return content, location, err
 }
 
 func readRepositoryLogins() ([]*repositoryLogin, error) {
-	content, path, err := readHelmFile("HELM_REPOSITORY_CONFIG", "repositories.yaml")
+	content, location, err := readHelmFile("HELM_REPOSITORY_CONFIG", "repositories.yaml")
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +60,12 @@ func readRepositoryLogins() ([]*repositoryLogin, error) {
 		Repositories []repositoryLogin `json:"repositories"`
 	}
 	if yaml.Unmarshal(content, &file) != nil {
-		return nil, fmt.Errorf("%s is not valid", path) // The parser's words may quote a password.
+		return nil, fmt.Errorf("%s is not valid", location) // The parser's words may quote a password.
 	}
 	var logins []*repositoryLogin
 	for _, login := range file.Repositories {
 		if u, err := url.Parse(login.URL); err == nil {
-			login.to, login.tlsConfig = endpointOf(u), sync.OnceValues(login.readTLSConfig)
+			login.to, login.folder, login.tlsConfig = endpointOf(u), strings.TrimRight(u.Path, "/")+"/", sync.OnceValues(login.readTLSConfig)
 			logins = append(logins, &login)
 		}
 	}
@@ -72,12 +75,10 @@ func readRepositoryLogins() ([]*repositoryLogin, error) {
 // loginFor returns the entry of a repository, or else of the nearest one above it, or else nil.
 func loginFor(logins []*repositoryLogin, repository *url.URL) *repositoryLogin {
 	var nearest *repositoryLogin
-	longest := 0
 	for _, login := range logins {
-		u, _ := url.Parse(login.URL)
-		folder := strings.TrimRight(u.Path, "/") + "/"
-		if login.to == endpointOf(repository) && strings.HasPrefix(repository.Path+"/", folder) && len(folder) > longest {
-			nearest, longest = login, len(folder)
+		covers := login.to == endpointOf(repository) && strings.HasPrefix(path.Clean("/"+repository.Path)+"/", login.folder)
+		if covers && (nearest == nil || len(login.folder) > len(nearest.folder)) {
+			nearest = login
 		}
 	}
 	return nearest
@@ -156,7 +157,7 @@ func readHelmLogin(registry authn.Resource) (authn.Authenticator, error) {
 	if err != nil || len(content) == 0 {
 		return authn.Anonymous, err
 	}
-	file, err := config.LoadFromReader(strings.NewReader(string(content)))
+	file, err := config.LoadFromReader(bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,7 +47,7 @@ type session struct {
 }
 
 // ask puts a question to a repository, with each of the caller's logins and then with none, until it is let in.
-// It reports whether the answer was given to no login. Its error is an absence if the registry says that what is not there.
+// It reports whether it had no login in the end. Its error is an absence if the registry says that the thing is not there.
 func (c *Client) ask(ctx context.Context, repo repository, what string, question func(...remote.Option) error) (anonymous bool, err error) {
 	host := repo.RegistryStr()
 	logins, unread := c.registryLogins(ctx, repo.Registry)
@@ -118,13 +119,11 @@ func (c *Client) open(ctx context.Context, s session) (http.RoundTripper, error)
 			return nil, errPlainLogin
 		}
 	}
+	// go-containerregistry writes http for any registry that might speak it.
 	through := roundTripper(func(req *http.Request) (*http.Response, error) {
 		out := req.Clone(req.Context())
-		out.Header.Set("User-Agent", userAgent)
 		if out.URL.Host == host {
 			out.URL.Scheme = scheme
-		} else if out.Response != nil {
-			out.Header.Del("Authorization") // net/http keeps it on a redirect to another port or a subdomain.
 		}
 		resp, err := c.sender.RoundTrip(out)
 		if err == nil {
@@ -137,9 +136,7 @@ func (c *Client) open(ctx context.Context, s session) (http.RoundTripper, error)
 		if token, err = transport.Exchange(ctx, registry, s.login, through, []string{s.repository.Scope(transport.PullScope)}, challenge); err != nil {
 			return nil, err
 		}
-		if token.AccessToken != "" {
-			token.Token = token.AccessToken
-		}
+		token.Token = cmp.Or(token.AccessToken, token.Token)
 	}
 	return transport.FromToken(registry, s.login, through, challenge, token)
 }

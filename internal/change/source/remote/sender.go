@@ -1,10 +1,8 @@
 package remote
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -17,15 +15,8 @@ import (
 )
 
 const (
-	// defaultPatience is how long a host may take to answer, and then for each stride of the answer's body.
-	defaultPatience = 15 * time.Second
-	stride          = 256 << 10
-
 	maxAttempts = 3
 	maxPause    = 3 * time.Second
-
-	// maxDocumentSize is the limit of an answer, unless its request has another.
-	maxDocumentSize = 16 << 20
 )
 
 // sender makes every request. Redirects and token realms come through it one by one, so each meets the guard.
@@ -38,7 +29,7 @@ type sender struct {
 	tls *tls.Config
 
 	pools sync.Map // from pool to *http.Transport
-	down  sync.Map // from endpoint to error
+	down  sync.Map // from a host and port to why it is not asked again
 	// busy has the endpoints for which trying again has not helped.
 	busy sync.Map
 }
@@ -58,13 +49,6 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
-type sizeLimitKey struct{}
-
-// withSizeLimit sets the limit of the answers to requests that have the context.
-func withSizeLimit(ctx context.Context, limit int64) context.Context {
-	return context.WithValue(ctx, sizeLimitKey{}, limit)
-}
-
 func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) { return s.send(req, s.tls) }
 
 func (s *sender) send(req *http.Request, config *tls.Config) (*http.Response, error) {
@@ -73,8 +57,11 @@ func (s *sender) send(req *http.Request, config *tls.Config) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
+	req = req.Clone(req.Context())
+	req.Header.Set("User-Agent", "kubectl-fluxverify")
+	req.Header.Del("Referer") // After a redirect, it would pass a query on.
 	for attempt := 1; ; attempt++ {
-		if err, down := s.down.Load(to); down {
+		if err, down := s.down.Load(to.address()); down {
 			return nil, err.(error)
 		}
 		resp, err := s.attempt(req, to, transport)
@@ -129,38 +116,29 @@ func (s *sender) transportFor(req *http.Request, to endpoint, config *tls.Config
 var errDropped = errors.New("the connection was dropped")
 
 func (s *sender) attempt(req *http.Request, to endpoint, transport *http.Transport) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(req.Context())
-	b := &body{ctx: ctx, cancel: cancel, to: to, patience: s.patience, limit: maxDocumentSize}
-	b.watchdog = time.AfterFunc(s.patience, func() {
-		err := hostError{to.String(), fmt.Sprintf("has stalled for %s", s.patience), tryLater}
-		s.down.Store(to, err)
-		cancel(err)
-	})
-	if limit, ok := ctx.Value(sizeLimitKey{}).(int64); ok {
-		b.limit = limit
-	}
-	resp, err := transport.RoundTrip(req.WithContext(ctx))
+	x := s.watch(req.Context(), to)
+	resp, err := transport.RoundTrip(req.WithContext(x.ctx))
 	if err != nil {
-		defer b.stop()
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+		defer x.stop()
+		if err := x.interruption(); err != nil {
+			return nil, err
 		}
 		described := connectionError(to, err)
 		op, isOp := errors.AsType[*net.OpError](err)
 		switch _, refused := errors.AsType[refusal](err); {
 		case refused:
 		case isOp && (op.Op == "dial" || op.Op == "proxyconnect"):
-			s.down.Store(to, described)
+			s.down.Store(to.address(), described)
 		case isOp && op.Op == "read", errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, errors.Join(described, errDropped)
 		}
 		return nil, described
 	}
-	b.watchdog.Reset(s.patience)
-	b.ReadCloser, resp.Body = resp.Body, b
-	if resp.ContentLength > b.limit {
-		_ = b.Close()
-		return nil, b.tooLarge()
+	x.extend()
+	x.body, resp.Body = resp.Body, x
+	if resp.ContentLength > x.limit {
+		_ = x.Close()
+		return nil, x.tooLarge()
 	}
 	return resp, nil
 }
@@ -176,47 +154,4 @@ func (s *sender) pauseAfter(resp *http.Response, err error) (time.Duration, bool
 		return max(s.pause, time.Duration(seconds)*time.Second), true
 	}
 	return 0, false
-}
-
-// body ends an answer that is too slow or too large.
-type body struct {
-	io.ReadCloser
-	ctx         context.Context
-	cancel      context.CancelCauseFunc
-	to          endpoint
-	watchdog    *time.Timer
-	patience    time.Duration
-	read, limit int64
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	before := b.read
-	if b.read += int64(n); b.read/stride > before/stride {
-		b.watchdog.Reset(b.patience)
-	}
-	switch {
-	case b.read > b.limit:
-		return n, b.tooLarge()
-	case err == nil || errors.Is(err, io.EOF):
-		return n, err
-	case b.ctx.Err() != nil:
-		return n, context.Cause(b.ctx)
-	default:
-		return n, hostError{b.to.String(), "broke off its answer: " + cause(err), tryLater}
-	}
-}
-
-func (b *body) Close() error {
-	defer b.stop()
-	return b.ReadCloser.Close()
-}
-
-func (b *body) stop() {
-	b.watchdog.Stop()
-	b.cancel(nil)
-}
-
-func (b *body) tooLarge() error {
-	return hostError{b.to.String(), fmt.Sprintf("sends more than the limit of %d MiB", b.limit>>20), "pass --fetch=false to go without it"}
 }

@@ -26,7 +26,7 @@ const (
 // splitIndex reads an index as it arrives, into a zip archive with a part for each chart.
 // An index can have tens of megabytes. So it takes a tenth of them, and one chart is read without the rest.
 func splitIndex(r io.Reader) ([]byte, error) {
-	var out bytes.Buffer
+	var out boundedBuffer
 	s := splitter{archive: zip.NewWriter(&out)}
 	compressor, _ := flate.NewWriter(nil, flate.BestSpeed)
 	s.archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
@@ -45,10 +45,20 @@ func splitIndex(r io.Reader) ([]byte, error) {
 	if err := errors.Join(s.begin(otherPart), split(in), s.archive.Close()); err != nil {
 		return nil, err
 	}
-	if out.Len() > MaxArchiveSize/2 {
-		return nil, errors.New("it is no index of charts")
+	return out.content, nil
+}
+
+var errNoIndex = errors.New("it is no index of charts")
+
+// boundedBuffer refuses what packs far worse than any index.
+type boundedBuffer struct{ content []byte }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if len(b.content)+len(p) > maxIndexSize/4 {
+		return 0, errNoIndex
 	}
-	return out.Bytes(), nil
+	b.content = append(b.content, p...)
+	return len(p), nil
 }
 
 type splitter struct {
@@ -138,7 +148,7 @@ func eachMember(decoder *json.Decoder, read func(key string) error) error {
 	if token, err := decoder.Token(); err != nil || token == nil {
 		return err
 	} else if token != json.Delim('{') {
-		return errors.New("it is no index of charts")
+		return errNoIndex
 	}
 	for decoder.More() {
 		token, err := decoder.Token()
