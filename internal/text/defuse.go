@@ -7,8 +7,8 @@ import (
 )
 
 // ciCommand is the start of what Azure Pipelines, TeamCity or GitHub Actions
-// would obey if they found it in a job's log.
-var ciCommand = regexp.MustCompile(`(?i)^##\w*\[|^::(?:error|warning|notice|debug|echo|(?:end)?group|stop-commands|(?:add|remove|save|set)-\w)`)
+// would obey if they found it in a job's log. With an anchor in each branch, every try would scan to the end of the text.
+var ciCommand = regexp.MustCompile(`(?i)^(?:##\w*\[|::(?:error|warning|notice|debug|echo|(?:end)?group|stop-commands|(?:add|remove|save|set)-\w))`)
 
 // HasCommand reports whether a CI system would obey a part of s.
 func HasCommand(s string) bool { return Defuse(s) != s }

@@ -54,7 +54,7 @@ func (s *session) describe(endedBy Ending, duration time.Duration) *Report {
 		r.Verdict = Verdict(out.Verdict)
 	}
 	if out.Change != nil {
-		r.Changes, r.Comparison = describeChange(out.Change)
+		r.describeChange(out.Change)
 	}
 	in := s.judged.Install
 	if in == nil {

@@ -58,8 +58,10 @@ type Report struct {
 	Controllers     []Controller `json:"controllers"`
 	// Managed is nil unless what Flux manages was judged.
 	Managed *Managed `json:"managed,omitempty"`
-	// Changes and Comparison are nil unless the change was read from a clone.
+	// Changes, Charts, Images and Comparison are nil unless the change was read from a clone.
 	Changes    []Change    `json:"changes,omitzero"`
+	Charts     []Chart     `json:"charts,omitzero"`
+	Images     []Image     `json:"images,omitzero"`
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// Watch is nil unless the report is one of a watch.
 	Watch *WatchInfo `json:"watch,omitempty"`

@@ -34,6 +34,8 @@ causes:
 changes:
 - action: update
   by: Kustomization/flux-system/apps
+  cautions: []
+  diff: []
   fields:
   - spec.selector.matchLabels.app
   - spec.selector.matchLabels.name
@@ -43,20 +45,27 @@ changes:
   subject: Deployment/apps/web
 - action: update
   by: Kustomization/flux-system/apps
+  cautions: []
+  diff: []
   fields:
   - spec.timeout
   origin: estate/apps/shop.yaml
   subject: HelmRelease/apps/shop
 - action: delete
   by: Kustomization/flux-system/apps
+  cautions: []
+  diff: []
   fields: []
   origin: estate/apps/ledger.yaml
   subject: PersistentVolumeClaim/apps/ledger
 - action: create
   by: Kustomization/flux-system/apps
+  cautions: []
+  diff: []
   fields: []
   origin: estate/apps/service.yaml
   subject: Service/apps/web
+charts: []
 checks:
 - id: access
   message: all required evidence was read
@@ -99,6 +108,7 @@ comparison:
   notChecked:
   - what the chart of HelmRelease/apps/shop renders
   - whether Flux works today
+  relabelled: []
 controllers:
 - image: ghcr.io/fluxcd/helm-controller:v1.5.5
   leader: helm-controller-678fc574b-tt5jd
@@ -144,6 +154,7 @@ flux:
   installedBy: bootstrap
   namespace: flux-system
   version: v2.8.8
+images: []
 kind: Report
 omitted: []
 startedAt: "2026-12-29T07:07:06Z"

@@ -87,7 +87,7 @@ func (p place) showSchemas(from, to schemaFields) (shown []model.FieldChange) {
 		shown = append(shown, fieldChange(fmt.Sprintf("%s (%d added)", p, len(added)), "", list(added), false))
 	}
 	if len(altered) > 0 {
-		shown = append(shown, fieldChange(fmt.Sprintf("%s (%d with other rules)", p, len(altered)), "", list(altered), false))
+		shown = append(shown, fieldChange(fmt.Sprintf("%s (%d with other rules)", p, len(altered)), list(altered), list(altered), false))
 	}
 	return shown
 }

@@ -42,7 +42,7 @@ func Describe(before, after *build.Object) (change model.ObjectChange, changed b
 	case crdKind:
 		change.Fields, differences = paths(found), compare(withSchemasSummed(from), withSchemasSummed(to))
 		if len(differences) == 0 {
-			differences = []difference{{place: place{path: field.NewPath("spec", "versions")}, to: note("other descriptions")}}
+			differences = []difference{{place: place{path: field.NewPath("spec", "versions")}, from: note("descriptions"), to: note("descriptions")}}
 		}
 	default:
 		change.Fields, differences = paths(found), compare(from, to)
@@ -66,7 +66,7 @@ func show(differences []difference) (shown []model.FieldChange) {
 	slices.SortStableFunc(differences, func(a, b difference) int { return cmp.Compare(rank[a.noise], rank[b.noise]) })
 	for i, d := range differences {
 		if len(shown) >= maxDifferences {
-			return append(shown, model.FieldChange{Path: ellipsis, To: fmt.Sprintf("%d more fields", len(differences)-i), Noise: d.noise})
+			return append(shown, model.FieldChange{Path: fmt.Sprintf("(%d more fields)", len(differences)-i), Noise: d.noise})
 		}
 		shown = append(shown, d.show()...)
 	}

@@ -125,13 +125,13 @@ func TestDiff(t *testing.T) {
 			crd + "spec: {versions: [{name: v1, storage: true, schema: {openAPIV3Schema: {properties: {a: {type: string}, b: {properties: {c: {}}}}}}}]}",
 			crd + "spec: {versions: [{name: v1, storage: false, schema: {openAPIV3Schema: {properties: {a: {type: integer}, d: {items: {}}}}}}, {name: v2, storage: true, schema: {openAPIV3Schema: {properties: {a: {}}}}}]}",
 			[]string{
-				"spec.versions[v1].schema (1 removed) | b | ", "spec.versions[v1].schema (1 added) |  | d", "spec.versions[v1].schema (1 with other rules) |  | a",
+				"spec.versions[v1].schema (1 removed) | b | ", "spec.versions[v1].schema (1 added) |  | d", "spec.versions[v1].schema (1 with other rules) | a | a",
 				"spec.versions[v1].storage | true | false", "spec.versions[v2] |  | schema: (2 fields), storage: true",
 			},
 		},
 		"a CRD's descriptions": {
 			crd + "spec: {versions: [{name: v1, schema: {openAPIV3Schema: {description: a}}}]}", crd + "spec: {versions: [{name: v1, schema: {openAPIV3Schema: {description: b}}}]}",
-			[]string{"spec.versions |  | other descriptions"},
+			[]string{"spec.versions | descriptions | descriptions"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -259,7 +259,7 @@ func TestADiffIsBounded(t *testing.T) {
 		return o
 	}
 	change := described(t, many("a"), many("é"))
-	if last := change.Diff[len(change.Diff)-1]; len(change.Diff) != maxDifferences+1 || last.To != "459 more fields" {
+	if last := change.Diff[len(change.Diff)-1]; len(change.Diff) != maxDifferences+1 || last.Path != "(459 more fields)" {
 		t.Errorf("%d lines, ending with %+v", len(change.Diff), last)
 	}
 	for _, d := range change.Diff {

@@ -27,7 +27,7 @@ func splitLines(s string) []string { return strings.Split(strings.TrimSuffix(s, 
 func (p place) showLines(earlier, later string) (shown []model.FieldChange) {
 	pairs := align(splitLines(earlier), splitLines(later))
 	if len(pairs) == 0 {
-		return []model.FieldChange{{Path: p.String(), From: "(the same lines)", To: "(the same lines)"}}
+		return []model.FieldChange{{Path: p.String() + " (the last line break)"}}
 	}
 	from, to := p.file(earlier), p.file(later)
 	for _, pair := range pairs[:min(len(pairs), maxLines)] {
@@ -38,7 +38,7 @@ func (p place) showLines(earlier, later string) (shown []model.FieldChange) {
 		shown = append(shown, fieldChange(fmt.Sprintf("%s (line %d)", p, number+1), from.show(pair.from), to.show(pair.to), false))
 	}
 	if more := len(pairs) - maxLines; more > 0 {
-		shown = append(shown, model.FieldChange{Path: p.String() + " (" + ellipsis + ")", To: fmt.Sprintf("%d more lines", more)})
+		shown = append(shown, model.FieldChange{Path: fmt.Sprintf("%s (%d more lines)", p, more)})
 	}
 	return shown
 }

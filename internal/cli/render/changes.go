@@ -6,124 +6,126 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-// A comment on a pull request has to fit a screen, and GitHub's limit on its length.
-const (
-	maxChanges    = 50
-	maxNotChecked = 10
-	// foldedChanges is the number above which Markdown shows the table only on a click.
-	foldedChanges = 15
-)
+// isOfChange reports whether the run was asked about a change in a clone, which is then its headline.
+func isOfChange(r *verify.Report) bool { return r.Expected.Merge || r.Expected.Since != "" }
 
 // judgesOnlyChange reports whether there is nothing to say of the controllers.
 func judgesOnlyChange(r *verify.Report) bool {
 	return r.Expected.Merge && !slices.ContainsFunc(r.Checks, func(c verify.Check) bool { return c.Controller != "" })
 }
 
-func changeSummary(r *verify.Report) string {
-	by := sets.New[string]()
-	for _, c := range r.Changes {
-		by.Insert(c.By)
+func (p *page) changeHeadline(verdict verify.Verdict, reports []*verify.Report) {
+	status := verdictStatus[verdict]
+	p.line("%s %s\n", p.paint(status, marks[status]+" "+strings.ToUpper(string(verdict))+":"), changeHeadline(verdict, reports))
+}
+
+// changeHeadline follows the verdict's word.
+func changeHeadline(verdict verify.Verdict, reports []*verify.Report) string {
+	target := counted(len(reports), "cluster")
+	if len(reports) == 1 {
+		target = cmp.Or(reports[0].Cluster.Context, "the cluster")
+	} else if len(reports) == 0 {
+		target = "any cluster"
 	}
+	changes := 0
+	for _, r := range reports {
+		changes += len(r.Changes)
+	}
+	what := "the change to " + target
+	if changes > 0 {
+		what = counted(changes, "change") + " to " + target
+	}
+	faults := slices.DeleteFunc(shareCauses(reports, causesIn), func(c sharedCause) bool { return c.Inconclusive })
+	gaps := len(notChecked(reports))
+
 	var line string
-	switch total := counted(max(r.Comparison.Kustomizations, len(by)), "Kustomization"); len(r.Changes) {
-	case 0:
-		line = "No change in " + total
+	switch {
+	case verdict == verify.Fail:
+		line = counted(len(faults), "fault") + " in " + what
+	case verdict != verify.Pass:
+		line = "could not judge " + what
+	case changes > 0:
+		line = what
+	case slices.ContainsFunc(reports, func(r *verify.Report) bool { return !changesNothing(r) }):
+		line = "no fault in " + what
+	case gaps > 0:
+		line = "no change to " + target + " in what was checked"
 	default:
-		line = fmt.Sprintf("%s in %d of %s", counted(len(r.Changes), "change"), len(by), total)
+		line = "no change to " + target
 	}
-	if base := r.Comparison.Base; base != "" {
-		line += fmt.Sprintf(", against %.7s", base)
+	var besides []string
+	if warnings := len(shareCauses(reports, warningsIn)); warnings > 0 {
+		besides = append(besides, counted(warnings, "warning"))
+	}
+	if gaps > 0 {
+		besides = append(besides, counted(gaps, "thing")+" not checked")
+	}
+	if len(besides) > 0 {
+		line += ", with " + strings.Join(besides, " and ")
 	}
 	return line
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+// changesNothing needs more than an empty list: a build that failed lists nothing, and only warns if it failed before.
+func changesNothing(r *verify.Report) bool {
+	return r.Verdict == verify.Pass && r.Comparison != nil && len(r.Warnings)+len(r.Changes)+len(r.Charts)+len(r.Images)+len(r.Comparison.Relabelled) == 0
 }
 
-// changeTable puts what destroys first, so that it is never among the rows that are left out.
-func changeTable(r *verify.Report) (header []string, rows [][]cell) {
-	order := []string{"delete", "replace", "update", "create"}
-	changes := slices.SortedStableFunc(slices.Values(r.Changes), func(a, b verify.Change) int {
-		return cmp.Compare(slices.Index(order, a.Action), slices.Index(order, b.Action))
-	})
-	for _, c := range changes[:min(len(changes), maxChanges)] {
-		action := cell{text: c.Action}
-		if c.Action == "delete" || c.Action == "replace" {
-			action.status = verify.StatusWarn
-		}
-		rows = append(rows, []cell{action, {text: c.Subject}, {text: fieldSummary(c.Fields)}, {text: c.Origin}})
+// changeCount is for a cluster's row.
+func changeCount(r *verify.Report) string {
+	switch {
+	case len(r.Changes) > 0:
+		return fmt.Sprint(len(r.Changes))
+	case changesNothing(r):
+		return "0"
+	case r.Verdict == verify.Pass:
+		return "-"
+	default:
+		return "unknown"
 	}
-	return []string{"ACTION", "OBJECT", "FIELDS", "FILE"}, rows
 }
 
-// fieldSummary shortens several paths to their first two steps.
-func fieldSummary(fields []string) string {
-	if len(fields) == 1 {
-		return fields[0]
-	}
-	var short []string
-	for _, path := range fields {
-		path, _, _ = strings.Cut(path, "[")
-		steps := strings.Split(path, ".")
-		short = append(short, strings.Join(steps[:min(len(steps), 2)], "."))
-	}
-	return few(slices.Compact(short))
+func notChecked(reports []*verify.Report) []string {
+	return shareLines(reports, func(r *verify.Report) []string { return comparisonOf(r).NotChecked })
 }
 
-func moreChanges(r *verify.Report) []string {
-	if len(r.Changes) <= maxChanges {
+func trailerNotes(reports []*verify.Report) []string {
+	allowed := shareLines(reports, func(r *verify.Report) []string { return comparisonOf(r).Ignored })
+	if len(allowed) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("and %d more, which -o json lists", len(r.Changes)-maxChanges)}
+	return []string{"Removals that a Fluxverify-Ignore trailer allows: " + strings.Join(some(allowed, maxNotes, maxEvidenceLength), ", ") + "."}
 }
 
-func (p *page) changes(r *verify.Report) {
-	if r.Comparison == nil {
-		return
+// basis says what a change was compared with, and on which Flux.
+func basis(r *verify.Report) []string {
+	var sentences []string
+	if c := comparisonOf(r); c.Base != "" {
+		sentences = append(sentences, fmt.Sprintf("Compared with %.7s, in %s.", c.Base, counted(c.Kustomizations, "Kustomization")))
 	}
-	if p.line("%s\n", changeSummary(r)); len(r.Changes) > 0 {
-		p.table(changeTable(r))
-		p.indented("", append(moreChanges(r), ""))
+	if isOfChange(r) && r.Flux.Version != "" {
+		sentences = append(sentences, headline(r)+".")
 	}
-}
-
-func (m markdown) changes(r *verify.Report) {
-	if r.Comparison == nil {
-		return
-	}
-	m.paragraphs(changeSummary(r))
-	folded := len(r.Changes) > foldedChanges
-	if folded {
-		m.line("<details><summary>The changes</summary>\n")
-	}
-	if len(r.Changes) > 0 {
-		m.table(changeTable(r))
-		m.paragraphs(moreChanges(r)...)
-	}
-	if folded {
-		m.line("</details>\n")
-	}
-}
-
-// changeNotes say what the commits allow, and what was not checked. c may be nil.
-func changeNotes(c *verify.Comparison) (notes []string) {
-	if c == nil {
+	if len(sentences) == 0 {
 		return nil
 	}
-	if len(c.Ignored) > 0 {
-		notes = append(notes, "Removals that a Fluxverify-Ignore trailer allows: "+strings.Join(c.Ignored, ", ")+".")
+	return []string{strings.Join(sentences, " ")}
+}
+
+func comparisonOf(r *verify.Report) *verify.Comparison {
+	if r.Comparison == nil {
+		return &verify.Comparison{}
 	}
-	for _, gap := range some(c.NotChecked, maxNotChecked, maxEvidenceLength) {
-		notes = append(notes, "Not checked: "+gap+".")
+	return r.Comparison
+}
+
+// withGaps ends the count on a verdict's line.
+func withGaps(reports []*verify.Report) string {
+	if gaps := len(notChecked(reports)); gaps > 0 {
+		return ", with " + counted(gaps, "thing") + " not checked"
 	}
-	return notes
+	return ""
 }

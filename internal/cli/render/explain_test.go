@@ -8,10 +8,13 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/testing/golden"
 )
 
-//go:generate go test -run TestCausesPageIsCurrent . -update
+//go:generate go test . -update
 
 func TestCausesPageIsCurrent(t *testing.T) {
 	golden.Compare(t, "../../../docs/causes.md", CausesPage())
+	if strings.Contains(CausesPage(), "|---|\n\n") {
+		t.Error("a table is empty")
+	}
 }
 
 func TestEveryCauseIsExplained(t *testing.T) {

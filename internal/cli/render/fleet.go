@@ -10,70 +10,75 @@ import (
 )
 
 func (p *page) fleet(result Result) {
-	p.table(fleetTable(result.Reports))
-	p.line("")
-	for _, shared := range sharedCauses(result.Reports) {
-		p.cause(shared.Cause, causeStatus(shared.Cause), shared.where())
+	reports := result.Reports
+	if result.isOfChange() {
+		p.changeHeadline(result.Verdict(), reports)
 	}
-	p.line("%s: %s", p.verdictWord(result.Verdict()), tally(result.Reports))
+	if len(reports) > 0 {
+		p.table(fleetTable(result))
+		p.line("")
+	}
+	p.changes(listChanges(reports))
+	for _, c := range shareCauses(reports, causesIn) {
+		p.cause(c.Cause, causeStatus(c.Cause), c.where())
+	}
+	for _, c := range result.fleetWarnings() {
+		p.cause(c.Cause, verify.StatusWarn, c.where())
+	}
+	p.list("Not checked", notChecked(reports))
+	p.indented("", trailerNotes(reports))
+	p.line("%s: %s", p.verdictWord(result.Verdict()), tally(reports))
 }
 
-func fleetTable(reports []*verify.Report) (header []string, rows [][]cell) {
-	for _, r := range reports {
+// isOfChange is also true of a change that reaches no cluster.
+func (r Result) isOfChange() bool { return len(r.Reports) == 0 || isOfChange(r.Reports[0]) }
+
+// fleetWarnings are those that get more than a code in the table: a reviewer has no other place to read them.
+func (r Result) fleetWarnings() []sharedCause {
+	if !r.isOfChange() {
+		return nil
+	}
+	return shareCauses(r.Reports, warningsIn)
+}
+
+func fleetTable(result Result) (header []string, rows [][]cell) {
+	header = []string{"CONTEXT", "VERDICT", "FLUX", "TIME", "CAUSES", "WARNINGS"}
+	if result.isOfChange() {
+		header = []string{"CLUSTER", "VERDICT", "CHANGES", "CAUSES", "WARNINGS"}
+	}
+	for _, r := range result.Reports {
 		causes := codes(r.Causes)
 		if r.EndedBy == verify.EndedByInterrupt {
 			causes = append(causes, "(interrupted)")
 		}
-		rows = append(rows, []cell{
-			{text: r.Cluster.Context}, {string(r.Verdict), verdictStatus[r.Verdict]}, listCell(r.Flux.Version),
-			{text: fmt.Sprintf("%.1fs", r.DurationSeconds)}, listCell(causes...), listCell(codes(r.Warnings)...),
-		})
+		about := []cell{listCell(r.Flux.Version), {text: fmt.Sprintf("%.1fs", r.DurationSeconds)}}
+		if result.isOfChange() {
+			about = []cell{{text: changeCount(r)}}
+		}
+		rows = append(rows, slices.Concat(
+			[]cell{{text: r.Cluster.Context}, {string(r.Verdict), verdictStatus[r.Verdict]}}, about, []cell{listCell(causes...), listCell(codes(r.Warnings)...)},
+		))
 	}
-	return []string{"CONTEXT", "VERDICT", "FLUX", "TIME", "CAUSES", "WARNINGS"}, rows
+	return header, rows
 }
 
 func codes(causes []verify.Cause) []string {
 	var all []string
 	for _, c := range causes {
-		all = append(all, c.Code)
+		if !slices.Contains(all, c.Code) {
+			all = append(all, c.Code)
+		}
 	}
-	return slices.Compact(all)
+	return all
 }
 
 func listCell(items ...string) cell { return cell{text: cmp.Or(strings.Join(items, ","), "-")} }
-
-// sharedCause is a cause as the first of its clusters reports it.
-type sharedCause struct {
-	verify.Cause
-	contexts []string
-}
-
-// sharedCauses goes by code and summary, since evidence names each cluster's own pods.
-func sharedCauses(reports []*verify.Report) []sharedCause {
-	var shared []sharedCause
-	for _, r := range reports {
-		for _, c := range r.Causes {
-			i := slices.IndexFunc(shared, func(s sharedCause) bool { return s.Code == c.Code && s.Summary == c.Summary })
-			if i < 0 {
-				i, shared = len(shared), append(shared, sharedCause{Cause: c})
-			}
-			shared[i].contexts = append(shared[i].contexts, r.Cluster.Context)
-		}
-	}
-	return shared
-}
-
-func (s sharedCause) where() string {
-	if len(s.contexts) == 1 {
-		return "In " + s.contexts[0] + ":"
-	}
-	return fmt.Sprintf("In %d clusters: %s. From the first:", len(s.contexts), strings.Join(s.contexts, ", "))
-}
 
 func tally(reports []*verify.Report) string {
 	counts := map[verify.Verdict]int{}
 	for _, r := range reports {
 		counts[r.Verdict]++
 	}
-	return fmt.Sprintf("%d pass, %d fail, %d inconclusive", counts[verify.Pass], counts[verify.Fail], counts[verify.Inconclusive])
+	line := fmt.Sprintf("%d pass, %d fail, %d inconclusive", counts[verify.Pass], counts[verify.Fail], counts[verify.Inconclusive])
+	return line + withGaps(reports)
 }

@@ -54,7 +54,7 @@ func controllersHold(r *verify.Report) bool {
 // abridged keeps a few lines of each kind. The last lines of evidence are those that all subjects share.
 func abridged(c verify.Cause) verify.Cause {
 	if n := len(c.Evidence); n > managedEvidenceLines+1 {
-		more := fmt.Sprintf("and %d more, which -o json lists", n-managedEvidenceLines)
+		more := andMore(n-managedEvidenceLines, "")
 		c.Evidence = append(slices.Clone(c.Evidence[:managedEvidenceLines-1]), more, c.Evidence[n-1])
 	}
 	c.Commands = c.Commands[:min(len(c.Commands), 1)]

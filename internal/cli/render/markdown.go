@@ -1,125 +1,111 @@
 package render
 
 import (
-	"regexp"
+	"fmt"
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-var (
-	// plainWord can be no markup, link, mention, emoji, or reference to an issue or a commit.
-	plainWord = regexp.MustCompile(`^(?:\(?\pL[\pL'-]*|\(?\d{1,4}(?:/\d+|\.\ds)?|[✔✗?!-])\)?[.,:;]?$`)
-	// blockMark would start a list if it began a line.
-	blockMark = regexp.MustCompile(`^(?:-|\d+[.)])(?: |$)`)
-	backticks = regexp.MustCompile("`+")
-)
+// foldedLines is the length above which the changes show only on a click.
+const foldedLines = 60
 
-// markdown lays out a page in GitHub's Markdown.
-type markdown struct{ *page }
+// diffMarks make GitHub colour a line.
+var diffMarks = map[string]string{"create": "+", "delete": "-", "replace": "-", "update": "!"}
 
-func (m markdown) report(r *verify.Report) {
-	m.heading(r.Verdict, headline(r))
-	m.changes(r)
-	if len(r.Controllers) > 0 && !judgesOnlyChange(r) {
-		m.table(controllerTable(r))
-	}
-	if r.Managed != nil {
-		m.table(managedTable(r.Managed))
-	}
-	if r.Expected.Objects {
-		m.table(objectTable(r))
-	}
-	for _, c := range r.Causes {
-		m.cause(c, causeStatus(c))
-	}
-	for _, c := range r.Warnings {
-		m.cause(c, verify.StatusWarn)
-	}
-	m.paragraphs(leftOut(r)...)
-	m.paragraphs(strings.Split(strings.ToUpper(string(r.Verdict))+" "+outcome(r), "\n")...)
+// markdown lays out a comment in some detail.
+type markdown struct {
+	gfm
+	detail
 }
 
-func (m markdown) fleet(result Result) {
-	m.heading(result.Verdict(), tally(result.Reports))
-	m.table(fleetTable(result.Reports))
-	for _, shared := range sharedCauses(result.Reports) {
-		m.cause(shared.Cause, causeStatus(shared.Cause), shared.where())
-	}
+// write stops early if the comment is too long.
+func (c comment) write(d detail) string {
+	m := &markdown{detail: d}
+	m.line("## %s %s: %s\n", marks[verdictStatus[c.verdict]], strings.ToUpper(string(c.verdict)), inline(text.Shorten(c.headline, maxEvidenceLength)))
+	m.tables(c.overview)
+	m.changes(c.changes)
+	m.tables(c.tables)
+	m.findings(c.causes, d.causes, "fault", causeStatus, c.fleet)
+	m.findings(c.warnings, d.warnings, "warning", func(verify.Cause) verify.Status { return verify.StatusWarn }, c.fleet)
+	m.list("Not checked", some(c.notChecked, min(d.notes, maxNotes), d.length))
+	m.paragraphs(some(c.notes, d.notes, d.length)...)
+	m.paragraphs(some(c.outcome, maxNames, maxEvidenceLength)...)
+	return text.Defuse(m.String())
 }
 
-func (m markdown) heading(verdict verify.Verdict, title string) {
-	m.line("## %s %s: %s\n", marks[verdictStatus[verdict]], strings.ToUpper(string(verdict)), inline(title))
-}
-
-func (m markdown) cause(c verify.Cause, status verify.Status, notes ...string) {
-	m.line("### %s %s\n", marks[status], inline(c.Code))
-	m.paragraphs(c.Summary)
-	m.paragraphs(notes...)
-	m.block("text", details(c.WithoutLogs()))
-	m.line("**Fix:** %s\n", inline(c.Advice))
-	m.block("sh", some(c.Commands, maxCommands, text.MaxLength))
-}
-
-func (m markdown) paragraphs(paragraphs ...string) {
-	for _, paragraph := range paragraphs {
-		if paragraph = strings.TrimSpace(paragraph); blockMark.MatchString(paragraph) {
-			m.line("%s\n", code(paragraph))
-		} else {
-			m.line("%s\n", inline(paragraph))
-		}
-	}
-}
-
-func (m markdown) block(language string, lines []string) {
-	if content := strings.Join(lines, "\n"); content != "" {
-		fence := "``" + delimiter(content)
-		m.line("%s%s\n%s\n%s\n", fence, language, content, fence)
-	}
-}
-
-func (m markdown) table(header []string, rows [][]cell) {
-	m.line("| %s |\n|%s", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, c := range row {
-			cells[i] = strings.ReplaceAll(inline(c.text), "|", `\|`)
-		}
-		m.line("| %s |", strings.Join(cells, " | "))
-	}
-	m.line("")
-}
-
-// inline puts all but plain words in code spans. Backslashes would not do: GitHub
-// finds mentions and links in the text that they leave.
-func inline(s string) string {
-	words := strings.Fields(s)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			bare := strings.TrimRight(word, ".,:;")
-			if bare == "" {
-				bare = word
+func (m *markdown) tables(tables []table) {
+	for _, t := range tables {
+		var rows [][]string
+		for _, row := range t.rows[:min(len(t.rows), m.rows)] {
+			var cells []string
+			for _, c := range row {
+				cells = append(cells, text.Shorten(c.text, m.length))
 			}
-			words[i] = code(bare) + word[len(bare):]
+			rows = append(rows, cells)
+		}
+		if len(rows) > 0 {
+			m.table(t.header, rows)
+		}
+		if more := len(t.rows) - len(rows); more > 0 {
+			m.paragraphs(andMore(more, "row"))
 		}
 	}
-	return strings.Join(words, " ")
 }
 
-func code(s string) string {
-	ticks := delimiter(s)
-	if len(ticks) > 1 {
-		s = " " + s + " "
+func (m *markdown) changes(list changeList) {
+	apps, leftOut := list.abridged(m.objects)
+	var all gfm
+	for _, a := range apps {
+		if all.full() {
+			break
+		}
+		all.line("#### %s\n", inline(text.Shorten(strings.Join(append([]string{a.name}, a.about()...), " · "), m.length)))
+		var lines []string
+		for _, r := range a.rows(m.fields) {
+			lines = append(lines, fmt.Sprintf("%1s %-7s %s", diffMarks[r.action], r.action, text.Shorten(r.text, m.length)))
+		}
+		all.block("diff", lines)
+		all.paragraphs(a.folded()...)
 	}
-	return ticks + s + ticks
+	all.paragraphs(leftOut...)
+	if strings.Count(all.String(), "\n") > foldedLines {
+		m.line("<details><summary>The changes, in %s</summary>\n\n%s</details>\n", counted(len(list.apps), "app"), all.String())
+	} else {
+		m.WriteString(all.String())
+	}
+	m.list("Look twice", some(list.cautions, min(m.notes, 2*maxNotes), m.length))
 }
 
-// delimiter is a run of backticks longer than any in s.
-func delimiter(s string) string {
-	longest := 0
-	for _, run := range backticks.FindAllString(s, -1) {
-		longest = max(longest, len(run))
+func (m *markdown) findings(all []sharedCause, limit int, noun string, statusOf func(verify.Cause) verify.Status, fleet bool) {
+	for _, c := range all[:limit] {
+		if m.full() {
+			return
+		}
+		mark, code := marks[statusOf(c.Cause)], inline(text.Shorten(c.Code, m.length))
+		if m.evidence == 0 {
+			if fleet {
+				c.Summary += ", in " + few(c.contexts)
+			}
+			m.line("- %s %s: %s", mark, code, inline(abridge(c.Summary, m.length)))
+			continue
+		}
+		m.line("### %s %s\n", mark, code)
+		if m.paragraphs(abridge(c.Summary, m.length)); fleet {
+			m.paragraphs(text.Shorten(c.where(), m.length))
+		}
+		// The evidence begins with a line for each subject, and each of those is a fault.
+		m.block("text", details(c.Cause, min(m.evidence, len(c.Subjects)+maxEvidenceLines), min(m.length, maxEvidenceLength)))
+		if m.fixes--; m.fixes >= 0 {
+			m.line("**Fix:** %s\n", inline(c.Advice))
+			m.block("sh", some(c.Commands, maxCommands, text.MaxLength))
+		}
 	}
-	return strings.Repeat("`", longest+1)
+	if m.evidence == 0 && limit > 0 {
+		m.line("")
+	}
+	if more := len(all) - limit; more > 0 {
+		m.paragraphs(andMore(more, noun))
+	}
 }

@@ -31,7 +31,7 @@ type Style struct {
 // Result is the report on one cluster, or those on a fleet.
 type Result struct {
 	Reports []*verify.Report
-	// Fleet asks for a list, even of one report.
+	// Fleet asks for a list, even of one report or of none.
 	Fleet bool
 }
 
@@ -62,9 +62,9 @@ func (r Result) Write(w io.Writer, format string, style Style) error {
 }
 
 func (r Result) render(format string, style Style) (string, error) {
-	var document any = r.Reports[0]
-	if r.Fleet {
-		document = reportList{APIVersion: verify.APIVersion, Kind: "ReportList", Verdict: r.Verdict(), Items: r.Reports}
+	var document any = reportList{APIVersion: verify.APIVersion, Kind: "ReportList", Verdict: r.Verdict(), Items: append([]*verify.Report{}, r.Reports...)}
+	if !r.Fleet {
+		document = r.Reports[0]
 	}
 	p := &page{Style: style}
 	switch {
@@ -74,10 +74,8 @@ func (r Result) render(format string, style Style) (string, error) {
 		return asYAML(document)
 	case format == JUnit:
 		return asJUnit(r.Reports)
-	case format == Markdown && r.Fleet:
-		markdown{p}.fleet(r)
 	case format == Markdown:
-		markdown{p}.report(r.Reports[0])
+		return asMarkdown(r), nil
 	case r.Fleet:
 		p.fleet(r)
 	default:

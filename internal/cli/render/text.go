@@ -13,16 +13,14 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-// The other formats hold everything.
-const (
-	maxEvidenceLines  = 8
-	maxEvidenceLength = 500
-	maxCommands       = 4
-)
-
 func (p *page) report(r *verify.Report) {
-	p.line("%s\n", headline(r))
-	p.changes(r)
+	reports := []*verify.Report{r}
+	if isOfChange(r) {
+		p.changeHeadline(r.Verdict, reports)
+	} else {
+		p.line("%s\n", headline(r))
+	}
+	p.changes(listChanges(reports))
 	switch {
 	case judgesOnlyChange(r):
 		p.causes(r)
@@ -36,9 +34,8 @@ func (p *page) report(r *verify.Report) {
 		p.controllers(r)
 		p.causes(r)
 	}
-	for _, note := range leftOut(r) {
-		p.line("%s", note)
-	}
+	p.list("Not checked", notChecked(reports))
+	p.indented("", leftOut(r))
 	p.line("%s %s", p.verdictWord(r.Verdict), outcome(r))
 }
 
@@ -54,7 +51,7 @@ func leftOut(r *verify.Report) []string {
 	if len(r.Waiting) > 0 {
 		notes = append(notes, "Still in progress when the run ended: "+few(r.Waiting)+".")
 	}
-	notes = append(notes, changeNotes(r.Comparison)...)
+	notes = append(notes, trailerNotes([]*verify.Report{r})...)
 	for _, check := range r.Checks {
 		if check.Status == verify.StatusSkipped && strings.HasPrefix(check.Subject, "Namespace/") {
 			skipped = append(skipped, check.ID)
@@ -78,7 +75,7 @@ func leftOut(r *verify.Report) []string {
 		}
 		notes = append(notes, fmt.Sprintf("Optional details not read: %d (%s). -o json lists them.", len(unread), why))
 	}
-	return notes
+	return append(notes, basis(r)...)
 }
 
 func verifiesFlux(r *verify.Report) bool {
@@ -137,7 +134,7 @@ func causeStatus(c verify.Cause) verify.Status {
 func (p *page) cause(c verify.Cause, status verify.Status, notes ...string) {
 	p.summary(c, status)
 	p.indented("  ", notes)
-	p.indented("    ", details(c))
+	p.indented("    ", details(c, maxEvidenceLines, maxEvidenceLength))
 	p.line("  Fix: %s", c.Advice)
 	p.indented("    ", some(c.Commands, maxCommands, text.MaxLength))
 	p.line("  More: %s explain %s\n", p.Program, c.Code)
@@ -147,6 +144,18 @@ func (p *page) summary(c verify.Cause, status verify.Status) {
 	p.line("%s %s", p.paint(status, marks[status]+" "+c.Code+":"), c.Summary)
 }
 
+// list puts a single item on the line of its title.
+func (p *page) list(title string, items []string) {
+	switch items = some(items, maxNotes, maxEvidenceLength); len(items) {
+	case 0:
+	case 1:
+		p.line("%s: %s", title, items[0])
+	default:
+		p.line("%s:", title)
+		p.indented("  - ", items)
+	}
+}
+
 func (p *page) indented(indent string, lines []string) {
 	for _, line := range lines {
 		p.line("%s%s", indent, line)
@@ -154,8 +163,8 @@ func (p *page) indented(indent string, lines []string) {
 }
 
 // details is a cause's evidence, and one consequence of each kind.
-func details(c verify.Cause) []string {
-	lines := slices.Concat(some(c.Evidence, maxEvidenceLines, maxEvidenceLength), some(c.History, maxHistoryLines, maxEvidenceLength))
+func details(c verify.Cause, evidenceLines, length int) []string {
+	lines := slices.Concat(some(c.Evidence, evidenceLines, length), some(c.History, maxHistoryLines, length))
 	var codes []string
 	for _, consequence := range c.Consequences {
 		if slices.Contains(codes, consequence.Code) {
@@ -164,19 +173,8 @@ func details(c verify.Cause) []string {
 		if codes = append(codes, consequence.Code); consequence.Code == cause.ReconcilePending.Name {
 			lines = append(lines, heldUp(c.Consequences))
 		} else {
-			lines = append(lines, "also explains: "+text.Shorten(consequence.Message, maxEvidenceLength)+others(c.Consequences, consequence.Code))
+			lines = append(lines, "also explains: "+abridge(consequence.Message, length)+others(c.Consequences, consequence.Code))
 		}
-	}
-	return lines
-}
-
-func some(all []string, count, length int) []string {
-	var lines []string
-	for _, line := range all[:min(len(all), count)] {
-		lines = append(lines, text.Shorten(line, length))
-	}
-	if len(all) > count {
-		lines = append(lines, fmt.Sprintf("and %d more, which -o json lists", len(all)-count))
 	}
 	return lines
 }
@@ -195,7 +193,7 @@ func (p *page) verdictWord(answer verify.Verdict) string {
 
 // outcome follows the verdict's word.
 func outcome(r *verify.Report) string {
-	line := fmt.Sprintf("after %.1fs", r.DurationSeconds)
+	line := fmt.Sprintf("after %.1fs", r.DurationSeconds) + withGaps([]*verify.Report{r})
 	want := r.Expected
 	switch {
 	case r.EndedBy == verify.EndedByInterrupt:
