@@ -149,6 +149,11 @@ func (a *attempt) prepare(c *chartv2.Chart, set map[string]any, options common.R
 			if err != nil {
 				return nil, nil, err
 			}
+			for _, other := range file.others {
+				if !capabilities.APIVersions.Has(other.APIVersion) {
+					return nil, nil, fmt.Errorf("%s holds the kind %q of %q, which the cluster does not serve", crd.Filename, other.Kind, other.APIVersion)
+				}
+			}
 			a.crds, capabilities.APIVersions = append(a.crds, file.key), append(slices.Clip(capabilities.APIVersions), file.apiVersions...)
 		}
 	}

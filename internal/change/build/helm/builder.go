@@ -5,11 +5,9 @@
 package helm
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -20,7 +18,6 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 )
 
@@ -129,36 +126,6 @@ func (b *Builder) readCRDs(ctx context.Context, in Input) (map[string][]*unstruc
 		}
 	}
 	return crds, nil
-}
-
-// IgnoredValues returns the paths of the values that after sets to no effect, and that the change is to blame for:
-// it sets or alters them, or the chart of before read them. For a new release, before is nil.
-func (b *Builder) IgnoredValues(ctx context.Context, before *Input, after Input) ([]field.Path, error) {
-	r, faults := newRequest(after, b.now)
-	if len(faults) > 0 {
-		return nil, nil
-	}
-	var old request
-	r.Task = findIgnored
-	if before != nil {
-		// Of a release that was broken, the values that can be had still tell what is new.
-		old, _ = newRequest(*before, b.now)
-		r.Probe = probe{Earlier: &old.Values, NewChart: before.Chart != nil && before.Chart.Digest != after.Chart.Digest}
-	}
-	answer, err := b.ask(ctx, after, r)
-	if err != nil {
-		return nil, err
-	}
-	ignored := slices.Clone(answer.Ignored)
-	if len(answer.Kept) > 0 {
-		old.Task, old.Probe = findRead, probe{Later: &r.Values, Paths: answer.Kept}
-		if answer, err = b.ask(ctx, *before, old); err != nil {
-			return nil, err
-		}
-		ignored = append(ignored, answer.Read...)
-	}
-	slices.SortFunc(ignored, func(a, b field.Path) int { return cmp.Compare(a.String(), b.String()) })
-	return ignored, nil
 }
 
 // ReleaseName returns the name under which Helm stores a release. Flux shortens one that is too long for Helm.

@@ -74,6 +74,7 @@ func TestFaults(t *testing.T) {
 		"duplicate key": {template(secret + "metadata: {name: a, labels: {x: a, x: b}}"), "", `…mapping key "x" already defined…`},
 		"duplicate":     {template(configMap("a") + "---\n" + configMap("a")), "", "the chart's objects are not valid: …already registered id: ConfigMap.v1.[noGrp]/a.[noNs]"},
 		"bad CRD":       {files{"crds/a.yaml": "a: b\n c: d"}, "", "app/crds/a.yaml is not valid: …"},
+		"no CRD":        {files{"crds/kustomization.yaml": "resources: []"}, "", `app/crds/kustomization.yaml holds the kind "" of "", which the cluster does not serve`},
 		"patch of a missing path": {
 			template(secret + "metadata: {name: a}"), `postRenderers: [{kustomize: {patches: [{target: {kind: Secret}, patch: '- {op: add, path: /a/b, value: hunter2}'}]}}]`,
 			`a post-renderer fails: …doc is missing path: "/a/b"…`,

@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -19,6 +20,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
@@ -33,6 +35,8 @@ type loadedChart struct {
 	defaults   func() map[string]any
 	vocabulary func() *vocabulary
 	storedSize func() int
+	// allRead are the shapes of values in which an experiment found none without effect.
+	allRead sets.Set[digest]
 }
 
 func load(files map[string][]byte) *loadedChart {
@@ -41,7 +45,7 @@ func load(files map[string][]byte) *loadedChart {
 		// Helm drops a byte order mark as it reads an archive.
 		buffered = append(buffered, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(files[name], []byte("\ufeff"))})
 	}
-	c := &loadedChart{}
+	c := &loadedChart{allRead: sets.New[digest]()}
 	c.root, c.err = loader.LoadFiles(buffered)
 	c.vocabulary = sync.OnceValue(func() *vocabulary { return readVocabulary(c.root) })
 	c.storedSize = sync.OnceValue(func() int { return compressedSize(c.root) })
@@ -75,11 +79,13 @@ func family(c *chartv2.Chart) []*chartv2.Chart {
 	return all
 }
 
-// crdFile is a file of a crds folder. helm-controller ignores any other kind in it.
+// crdFile is a file of a crds folder.
 type crdFile struct {
 	key         string
 	manifests   [][]byte
 	apiVersions []string
+	// others are not CRDs. helm-controller does not apply them, but fails if their API is not served.
+	others []metav1.TypeMeta
 }
 
 func (c *loadedChart) crdFile(crd chartv2.CRD) (*crdFile, error) {
@@ -91,7 +97,7 @@ func (c *loadedChart) crdFile(crd chartv2.CRD) (*crdFile, error) {
 			if errors.Is(err, io.EOF) {
 				return file, nil
 			}
-			if err == nil && len(manifest) > 0 {
+			if err == nil && len(manifest) > 0 && string(manifest) != "null" {
 				err = file.add(manifest)
 			}
 			if err != nil {
@@ -116,6 +122,9 @@ func (f *crdFile) add(manifest []byte) error {
 	}
 	err := json.Unmarshal(manifest, &crd)
 	if crd.GroupVersionKind().GroupKind() != apiextensionsv1.Kind("CustomResourceDefinition") {
+		if !strings.HasSuffix(crd.Kind, "List") {
+			f.others = append(f.others, crd.TypeMeta)
+		}
 		for _, item := range crd.Items {
 			if err := f.add(item); err != nil {
 				return err

@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
@@ -17,19 +19,27 @@ type experiment struct {
 	*renderer
 	options common.ReleaseOptions
 	set     map[string]any
-	control *attempt
+	keys    sets.Set[string]
+	// control is the render of the values as they are.
+	control func() *attempt
 }
 
-// newExperiment returns nil if the chart does not render as it is.
 func (r *renderer) newExperiment(options common.ReleaseOptions) *experiment {
-	e := &experiment{renderer: r, options: options, set: r.guessValues(guess{})}
-	e.control = r.newAttempt(guess{})
-	_ = e.control.template(e.set, options, false) // Only a schema makes an error.
-	if e.control.stage < parsing {
-		return nil
+	e := &experiment{renderer: r, options: options, set: r.guessValues(guess{}), keys: sets.New[string]()}
+	for path := range leaves(e.set) {
+		for _, step := range path {
+			e.keys.Insert(step.Key)
+		}
 	}
+	e.control = sync.OnceValue(func() *attempt {
+		a := r.newAttempt(guess{})
+		_ = a.template(e.set, options, false) // Only a schema makes an error.
+		return a
+	})
 	return e
 }
+
+func (e *experiment) renders() bool { return e.control().stage >= parsing }
 
 // run renders with each of some values replaced, or removed where the replacement is nil.
 func (e *experiment) run(paths []field.Path, replace func(i int, value any) any) *attempt {
@@ -47,15 +57,37 @@ func (e *experiment) run(paths []field.Path, replace func(i int, value any) any)
 }
 
 func (e *experiment) differs(a *attempt) bool {
-	return !maps.Equal(a.files, e.control.files) || !slices.Equal(a.problems, e.control.problems) || len(a.questions) > 0 || a.checks != e.control.checks ||
-		!slices.Equal(a.subcharts, e.control.subcharts) || !slices.Equal(a.unknownLookups, e.control.unknownLookups)
+	control := e.control()
+	return !e.renders() || !maps.Equal(a.files, control.files) || !slices.Equal(a.problems, control.problems) || len(a.questions) > 0 || a.checks != control.checks ||
+		!slices.Equal(a.subcharts, control.subcharts) || !slices.Equal(a.unknownLookups, control.unknownLookups)
 }
 
-// idle returns the paths that have no effect. Most do have one, and one render clears all those that reach the text.
-func (e *experiment) idle(paths []field.Path) (idle []field.Path) {
+// idle returns the paths that have no effect, or none if the chart does not render.
+// Releases of a chart often differ only in names and sizes, and then the first answers for the others.
+func (e *experiment) idle(paths []field.Path) []field.Path {
+	var switches []any
+	for path, value := range scalars(e.set) {
+		if _, isBool := value.(bool); !isBool && !isBlank(value) && value != 0.0 && !e.chart.vocabulary().compared.Has(lastKey(path)) {
+			value = "any"
+		}
+		switches = append(switches, path, value)
+	}
+	shape := digestOf(paths, switches, e.options.IsUpgrade, e.KubeVersion, e.APIVersions, e.Lookups)
+	if e.chart.allRead.Has(shape) {
+		return nil
+	}
+	idle := e.search(paths)
+	if len(idle) == 0 && len(e.questions) == 0 {
+		e.chart.allRead.Insert(shape)
+	}
+	return idle
+}
+
+// search counts on most values having an effect. One render clears all those that reach the text.
+func (e *experiment) search(paths []field.Path) (idle []field.Path) {
 	var traceable, rest, foreign []field.Path
 	for _, path := range paths {
-		if value, _ := path.Get(e.set); isTraceable(value) {
+		if value, _ := path.Get(e.set); e.isTraceable(value) {
 			traceable = append(traceable, path)
 		} else {
 			rest = append(rest, path)
@@ -71,13 +103,29 @@ func (e *experiment) idle(paths []field.Path) (idle []field.Path) {
 	return append(idle, e.bisect(foreign)...)
 }
 
-func isTraceable(value any) bool {
+func (e *experiment) isTraceable(value any) bool {
 	for _, scalar := range scalars(value) {
-		if _, isBool := scalar.(bool); !isBool {
+		if e.marked(scalar, 0) != scalar {
 			return true
 		}
 	}
 	return false
+}
+
+// mark returns a number that no chart is likely to have. Helm would print a larger one with an exponent.
+func mark(i int) int { return 730_000 + i }
+
+func (e *experiment) marked(scalar any, i int) any {
+	switch scalar := scalar.(type) {
+	case string:
+		// The name of a key is likely a reference to it, which a mark would break.
+		if !e.keys.Has(scalar) {
+			return fmt.Sprint(scalar, "-", mark(i))
+		}
+	case float64, int64:
+		return float64(mark(i))
+	}
+	return scalar
 }
 
 // untraced puts a mark of its own in each value, and returns those whose marks do not come out.
@@ -85,19 +133,12 @@ func (e *experiment) untraced(paths []field.Path) (left []field.Path) {
 	if len(paths) == 0 {
 		return nil
 	}
-	// Helm prints a number of more digits with an exponent.
-	mark := func(i int) int { return 730_000 + i }
 	a := e.run(paths, func(i int, value any) any {
-		return replaceScalars(value, func(scalar any) any {
-			switch scalar := scalar.(type) {
-			case string:
-				return fmt.Sprint(scalar, "-", mark(i))
-			case float64, int64:
-				return float64(mark(i))
-			}
-			return scalar
-		})
+		return replaceScalars(value, func(scalar any) any { return e.marked(scalar, i) })
 	})
+	if a.stage < parsing && !e.renders() {
+		return nil
+	}
 	if a.stage < parsing && len(paths) > 1 {
 		return append(e.untraced(paths[:len(paths)/2]), e.untraced(paths[len(paths)/2:])...)
 	}

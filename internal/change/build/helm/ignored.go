@@ -1,6 +1,8 @@
 package helm
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -9,15 +11,67 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
 
+// IgnoredValues returns the paths of the values that after sets to no effect, and that the change is to blame for:
+// it sets or alters them, or the chart of before read them. For a new release, before is nil. One that does not render has none.
+func (b *Builder) IgnoredValues(ctx context.Context, before *Input, after Input) ([]field.Path, error) {
+	result, err := b.Build(ctx, after)
+	if err != nil || !result.Complete {
+		return nil, err
+	}
+	var old request
+	r, _ := newRequest(after, b.now)
+	r.Task = findIgnored
+	if before != nil {
+		// Of a release that was broken, the values that can be had still tell what is new.
+		old, _ = newRequest(*before, b.now)
+		r.Probe.Earlier = &old.Values
+		if before.Chart != nil && before.Chart.Digest != after.Chart.Digest {
+			oldResult, err := b.Build(ctx, *before)
+			if err != nil {
+				return nil, err
+			}
+			r.Probe.NewChart, r.Probe.SameObjects = oldResult.Complete, differOnlyInVersion(oldResult, result)
+		}
+	}
+	answer, err := b.ask(ctx, after, r)
+	if err != nil {
+		return nil, err
+	}
+	ignored := slices.Clone(answer.Ignored)
+	if len(answer.Kept) > 0 {
+		old.Task, old.Probe = findRead, probe{Later: &r.Values, Paths: answer.Kept}
+		if answer, err = b.ask(ctx, *before, old); err != nil {
+			return nil, err
+		}
+		ignored = append(ignored, answer.Read...)
+	}
+	slices.SortFunc(ignored, func(a, b field.Path) int { return cmp.Compare(a.String(), b.String()) })
+	return ignored, nil
+}
+
+// differOnlyInVersion reports whether two results differ in no more than the text of images, labels and annotations.
+func differOnlyInVersion(before, after *build.Result) bool {
+	templated := func(result *build.Result) []*build.Object {
+		return slices.DeleteFunc(slices.Clone(result.Objects), func(o *build.Object) bool { return o.FromCRDs })
+	}
+	return slices.EqualFunc(templated(before), templated(after), func(a, b *build.Object) bool {
+		return !slices.ContainsFunc(field.Compare(a.Manifest.Object, b.Manifest.Object), func(d field.Difference) bool {
+			inVersion := slices.ContainsFunc(d.Path, func(s field.Step) bool { return s.Key == "image" || s.Key == "labels" || s.Key == "annotations" })
+			return d.From == nil || d.To == nil || !inVersion
+		})
+	})
+}
+
 // probe is what the search for ignored values needs of the other side.
 type probe struct {
-	// Earlier and NewChart are for findIgnored. Earlier is nil for a new release.
-	Earlier  *valueSources
-	NewChart bool
-	// Later and Paths are for findRead.
+	// These are for findIgnored. Earlier is nil for a new release.
+	Earlier               *valueSources
+	NewChart, SameObjects bool
+	// These are for findRead.
 	Later *valueSources
 	Paths []field.Path
 }
@@ -37,21 +91,28 @@ func (r *renderer) findIgnored() (set, kept []field.Path) {
 		is, _ := path.Get(r.values.set)
 		return reflect.DeepEqual(was, is)
 	}
+	isNew := func(path field.Path) bool {
+		// Many repositories give every release the same global values.
+		return !isKept(path) && path[0].Key != common.GlobalKey && !r.mayRestateDefault(path)
+	}
+	e := r.newExperiment(r.Release)
 	var suspects []field.Path
 	for path, value := range leaves(r.values.set) {
-		if (r.Probe.NewChart || !isKept(path)) && r.isSuspect(path, value) {
+		_, wasSet := path.Get(earlier)
+		// What cannot be traced takes a render of its own, and has lost no effect if the objects are the same.
+		mayBeDropped := wasSet && r.Probe.NewChart && (!r.Probe.SameObjects || e.isTraceable(value) || r.isForeign(path))
+		if (isNew(path) || mayBeDropped) && r.isSuspect(path, value) {
 			suspects = append(suspects, path)
 		}
 	}
-	suspects = r.withoutEffect(suspects, r.Release)
+	suspects = e.idle(suspects)
 	if r.chart.vocabulary().words.HasAny("IsInstall", "IsUpgrade") {
 		other := r.Release
 		other.IsInstall, other.IsUpgrade = other.IsUpgrade, other.IsInstall
-		suspects = r.withoutEffect(suspects, other)
+		suspects = r.newExperiment(other).idle(suspects)
 	}
 	for _, path := range suspects {
-		// Many repositories give every release the same global values.
-		if !isKept(path) && path[0].Key != common.GlobalKey && !r.holdsAnchors(path[0].Key) {
+		if isNew(path) && !r.holdsAnchors(path[0].Key) {
 			set = append(set, path)
 		} else if _, wasSet := path.Get(earlier); wasSet && r.Probe.NewChart {
 			kept = append(kept, path)
@@ -60,33 +121,33 @@ func (r *renderer) findIgnored() (set, kept []field.Path) {
 	return set, kept
 }
 
+// mayRestateDefault reports whether a switch that the templates know may only say what they would assume. Such
+// defaults are not in values.yaml, which leaves a map empty if the names of its entries are up to the release.
+func (r *renderer) mayRestateDefault(path field.Path) bool {
+	value, _ := path.Get(r.values.set)
+	if _, isBool := value.(bool); !isBool || !r.chart.vocabulary().words.Has(lastKey(path)) {
+		return false
+	}
+	for i := range path {
+		if fallback, found := path[:i+1].Get(r.chart.defaults()); found && isBlank(fallback) {
+			return true
+		}
+	}
+	return false
+}
+
 // findRead returns the paths that this chart reads, and would still read with the later values.
 func (r *renderer) findRead() []field.Path {
-	read := r.withEffect(r.Probe.Paths)
-	if later, err := r.Probe.Later.merge(); err == nil && !reflect.DeepEqual(later.set, r.values.set) {
-		r.values = later
-		idle := r.withoutEffect(read, r.Release)
-		read = without(read, idle)
-	}
-	return read
-}
-
-func (r *renderer) withEffect(paths []field.Path) []field.Path {
-	if e := r.newExperiment(r.Release); e != nil {
-		return without(paths, e.idle(paths))
-	}
-	return nil
-}
-
-// withoutEffect returns none of the paths if the chart does not render.
-func (r *renderer) withoutEffect(paths []field.Path, options common.ReleaseOptions) []field.Path {
-	if len(paths) == 0 {
+	e := r.newExperiment(r.Release)
+	if !e.renders() {
 		return nil
 	}
-	if e := r.newExperiment(options); e != nil {
-		return e.idle(paths)
+	read := without(r.Probe.Paths, e.idle(r.Probe.Paths))
+	if later, err := r.Probe.Later.merge(); err == nil && !reflect.DeepEqual(later.set, r.values.set) {
+		r.values = later
+		read = without(read, r.newExperiment(r.Release).idle(read))
 	}
-	return nil
+	return read
 }
 
 func without(paths, others []field.Path) []field.Path {

@@ -18,7 +18,7 @@ func ignoredValues(t *testing.T, before *Input, after Input) string {
 func TestValuesThatANewReleaseSetsToNoEffect(t *testing.T) {
 	chart := files{
 		"Chart.yaml":  "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, version: '*', condition: db.enabled}, {name: cache, version: '*', tags: [fast]}]}",
-		"values.yaml": "{replicas: 1, unused: 1, resources: {}, ingress: {enabled: false, host: '', annotations: {}}, db: {enabled: false}, image: {tag: 1.0.0}}",
+		"values.yaml": "{replicas: 1, unused: 1, resources: {}, services: {}, ingress: {enabled: false, host: '', annotations: {}}, db: {enabled: false}, image: {tag: 1.0.0}}",
 		"templates/a.yaml": configMap("a",
 			`replicas: "{{ .Values.replicas }}"`,
 			`resources: {{ toYaml .Values.resources | sha256sum }}`,
@@ -26,6 +26,7 @@ func TestValuesThatANewReleaseSetsToNoEffect(t *testing.T) {
 			`debug: "{{ if .Values.debug }}on{{ end }}"`,
 			`mode: "{{ if eq (.Values.mode | default "") "cluster" }}on{{ end }}"`,
 			`first: "{{ if .Release.IsUpgrade }}{{ .Values.migrate }}{{ end }}"`,
+			`{{ range $name, $_ := .Values.services }}{{ if or .primary (eq (len $.Values.services) 1) }}main: {{ $name }}{{ end }}{{ end }}`,
 			`{{ range .Values.ports }}p{{ .number }}: x{{ end }}`,
 			`{{ if .Values.ingress.enabled }}host: {{ .Values.ingress.host }}{{ toJson .Values.ingress.annotations }}{{ end }}`,
 			`{{ if .Values.strict }}{{ $_ := required "no owner" .Values.owner }}{{ end }}`,
@@ -57,6 +58,7 @@ func TestValuesThatANewReleaseSetsToNoEffect(t *testing.T) {
 		"ports: [{number: 80}]":         "",
 		"global: {cluster: one}":        "",
 
+		"services: {a: {primary: true}}":                            "",
 		"db: {enabled: true, size: 1}, tags: {fast: false}":         "",
 		"ingress: {enabled: false, host: a}":                        "",
 		`ingress: {enabled: "${X}", host: a}`:                       "",
@@ -81,6 +83,7 @@ func TestWhichIgnoredValuesAChangeIsToBlameFor(t *testing.T) {
 		oldValues, newValues, want string
 	}{
 		"no longer read":  {old, renamed, "replicaCount: 2, typo: 1, global: {zone: a}", "replicaCount: 2, typo: 1, global: {zone: a}", "global.zone replicaCount"},
+		"a switch":        {reading("{{ if .Values.a.on }}1{{ end }}"), reading("{{ if .Values.a }}{{ .Values.on }}{{ end }}"), "a: {'on': true}", "a: {'on': true}", "a.on"},
 		"moved with it":   {old, renamed, "replicaCount: 2, global: {}", "replicas: 2", ""},
 		"an old mistake":  {renamed, renamed, "typo: 1", "typo: 1, replicas: 2", ""},
 		"altered":         {renamed, renamed, "typo: 1", "typo: 2", "typo"},
@@ -92,6 +95,17 @@ func TestWhichIgnoredValuesAChangeIsToBlameFor(t *testing.T) {
 		before := newInput(t, test.before, "values: {"+test.oldValues+"}")
 		if got := ignoredValues(t, &before, newInput(t, test.after, "values: {"+test.newValues+"}")); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestOneReleaseAnswersOnlyForThoseOfItsShape(t *testing.T) {
+	chart := files{"templates/a.yaml": configMap("a", `a: "{{ if not .Values.auto }}{{ .Values.replicas }}{{ end }}"`)}
+	builder, _ := inProcess()
+	for _, test := range [][2]string{{"replicas: 2, auto: ''", ""}, {"replicas: 3, auto: ''", ""}, {"replicas: 3, auto: always", "replicas"}} {
+		paths, err := builder.IgnoredValues(t.Context(), nil, newInput(t, chart, "values: {"+test[0]+"}"))
+		if got := strings.Join(sorted(paths), " "); err != nil || got != test[1] {
+			t.Errorf("%s: got %q, %v", test[0], got, err)
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"sort"
 	"strings"
+	"unicode"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -78,16 +78,19 @@ func (a *attempt) parse() {
 	a.stage = done
 }
 
+// split cuts at every line that starts with three dashes, whatever follows them. Helm's SplitManifests
+// does the same with a regular expression, which takes longer than the parsing.
 func (a *attempt) split(file string) (texts []string) {
-	split := releaseutil.SplitManifests(file)
-	keys := slices.Collect(maps.Keys(split))
-	sort.Sort(releaseutil.BySplitManifestsOrder(keys))
-	for _, key := range keys {
-		text := split[key]
+	parts := strings.Split("\n"+strings.TrimLeftFunc(file, unicode.IsSpace), "\n---")
+	for i, text := range parts {
 		if a.HelmVersion < "v4" {
 			text = strings.TrimSpace(text) + "\n"
+		} else if i < len(parts)-1 {
+			text += "\n"
 		}
-		texts = append(texts, text)
+		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text != "" {
+			texts = append(texts, text)
+		}
 	}
 	return texts
 }

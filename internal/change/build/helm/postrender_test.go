@@ -2,9 +2,13 @@ package helm
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/Masterminds/semver/v3"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 )
 
 func TestPostRenderingInOrder(t *testing.T) {
@@ -68,6 +72,24 @@ func (a *attempt) encode(objects []*object) (text string) {
 		text += string(encoded)
 	}
 	return text
+}
+
+func TestSplittingAsHelmDoes(t *testing.T) {
+	pieces, random := []string{"---", "-", "\n", "\n", " ", "\t", "\r\n", "a: b"}, rand.New(rand.NewPCG(1, 2))
+	a := (&renderer{request: request{HelmVersion: "v4.2"}}).newAttempt(guess{})
+	for range 5000 {
+		file := ""
+		for range random.IntN(12) {
+			file += pieces[random.IntN(len(pieces))]
+		}
+		var want []string
+		for split := releaseutil.SplitManifests(file); len(want) < len(split); {
+			want = append(want, split[fmt.Sprint("manifest-", len(want))])
+		}
+		if got := a.split(file); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %q, want %q", file, got, want)
+		}
+	}
 }
 
 func TestListsAndRepeatedObjects(t *testing.T) {

@@ -142,6 +142,9 @@ func (s *shipment) download(ctx context.Context, in Input, url string) (map[stri
 		if err != nil {
 			return nil, err
 		}
+		if !json.Valid(document) {
+			return nil, errors.New("it is not JSON")
+		}
 		s.documents[url] = document
 	}
 	return maps.Clone(s.documents), nil
