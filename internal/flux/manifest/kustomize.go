@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	builder "github.com/fluxverify/kubectl-fluxverify/internal/build"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/kustomize"
 )
 
 // remote matches what kubectl would clone.
@@ -28,5 +28,5 @@ func build(folder string) ([]byte, error) {
 		}
 		return nil, err
 	}
-	return builder.Folder(context.Background(), folder)
+	return kustomize.Folder(context.Background(), folder)
 }

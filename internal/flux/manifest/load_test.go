@@ -72,9 +72,9 @@ func TestLoadSaysWhyItRefuses(t *testing.T) {
 		{Sources{Files: []string{"remote"}}, "is a kustomization"},
 		{Sources{Files: []string{"."}}, "no objects"},
 		{Sources{Kustomization: url}, "only local folders"},
-		{Sources{Kustomization: "nested"}, url + " is remote"},
-		{Sources{Kustomization: "patch"}, url + " is remote"},
-		{Sources{Kustomization: "plugin"}, url + " is remote"},
+		{Sources{Kustomization: "nested"}, url + ": only local files are read"},
+		{Sources{Kustomization: "patch"}, url + ": only local files are read"},
+		{Sources{Kustomization: "plugin"}, url + ": only local files are read"},
 		{Sources{Kustomization: "aliases"}, "aliases expand"},
 		{Sources{Kustomization: "inline"}, "aliases expand"},
 	} {

@@ -31,6 +31,8 @@ type bundle struct {
 
 	// bytes counts a file each time that it is used.
 	bytes int
+	// sharded is set, in a worker, if kustomize is to run on a few documents at a time.
+	sharded bool
 }
 
 // use is a set of what kustomize does with a file.

@@ -31,7 +31,7 @@ var (
 	// kustomize quotes a plugin's configuration, an inline patch and an object whole, ahead of its reason.
 	quotedConfig = pattern("(?s)trouble configuring builtin (\\w+) with config: `.*`")
 	quotedPatch  = pattern(`(?s)\[patch: ".*"\]`)
-	quotedObject = pattern(`(?s)id resid\.ResId\{.*Name:\\?"([^"\\]*).*?\}`)
+	quotedObject = pattern(`(?s)merging from generator .*: id resid\.ResId\{.*Kind:\\?"(\w*).*Name:\\?"([^"\\]*).*?\}`)
 )
 
 // fileError is an error of kustomize, of which the file is known.
@@ -82,10 +82,10 @@ func (b *bundle) explain(err error) build.Fault {
 
 // locate returns the file that an error is nearest to, and what it says of it.
 func (b *bundle) locate(err error) (origin, message string) {
-	if known, ok := errors.AsType[fileError](err); ok {
-		return known.origin, known.Error()
-	}
 	origin, message = b.Files[b.Root].Origin, filepath.ToSlash(err.Error())
+	if known, ok := errors.AsType[fileError](err); ok {
+		origin = known.origin
+	}
 	if found := wrapper().FindAllStringSubmatchIndex(message, -1); found != nil {
 		last := found[len(found)-1]
 		folder := strings.TrimPrefix(message[last[2]:last[3]], mountPoint+"/")
@@ -102,7 +102,7 @@ func (b *bundle) locate(err error) (origin, message string) {
 		// The quote closes what kustomize says of a component.
 		message = strings.TrimSuffix(message, `"`)
 	}
-	return origin, withoutCredentials(quotedObject().ReplaceAllString(message, "$1"))
+	return origin, withoutCredentials(quotedObject().ReplaceAllString(message, "the generated $1 $2"))
 }
 
 // commonWords returns the whole words with which a message starts as another does.

@@ -26,7 +26,7 @@ type response struct {
 func work(r request) (answer response, err error) {
 	switch {
 	case r.Parse != nil:
-		answer.References = r.Parse.parse()
+		answer.References, err = r.Parse.parse()
 	case r.Kustomize != nil:
 		answer.Output, err = r.Kustomize.build()
 	default:

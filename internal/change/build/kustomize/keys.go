@@ -47,11 +47,11 @@ func checkPair(pair string, wary bool) (key string, bad bool) {
 		return key, true
 	case !hasValue:
 		return key, wary || !plainName().MatchString(key)
-	case len(pair)%4 != 0 || !base64Text().MatchString(pair):
+	case !base64Text().MatchString(pair):
 		return key, false
 	}
 	isRandom := len(key) > 20 && strings.ContainsFunc(key, unicode.IsDigit) && strings.ContainsFunc(key, unicode.IsLower) && strings.ContainsFunc(key, unicode.IsUpper)
-	return key, wary || value == "=" || isRandom
+	return key, value == "=" || len(pair)%4 == 0 && (wary || isRandom)
 }
 
 // envKeys calls a function for each key of an env file.

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -32,6 +33,14 @@ var workerLimits = sandbox.Limits{Memory: sandbox.DefaultLimits.Memory, CPU: 3 *
 
 func overLimit(limit int, unit string) error {
 	return fmt.Errorf("the build is %w of %d %s", sandbox.ErrLimit, limit, unit)
+}
+
+// checkAliases is for YAML that is about to be parsed. An error of syntax is for that parser to word.
+func checkAliases(origin string, content []byte) error {
+	if _, err := safeyaml.MeasureAliases(content); err != nil && !errors.Is(err, safeyaml.ErrSyntax) {
+		return fmt.Errorf("%s is %w: %w", origin, sandbox.ErrLimit, err)
+	}
+	return nil
 }
 
 type size struct{ bytes, values int }

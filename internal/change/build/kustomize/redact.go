@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
 )
 
 // standIn takes the place of a secret value. It is valid base64, and a valid name.
@@ -109,6 +111,8 @@ func redact(content []byte, as use) []byte {
 		case mentioned && !as.has(asKustomization|asConfig) && child(root.Content[0], "kind") == nil:
 			// It may be what a stray separator has cut off a Secret.
 			r.all(root.Content[0])
+		case as.has(asKustomization):
+			r.kustomization(root.Content[0])
 		default:
 			r.search(root.Content[0])
 		}
@@ -133,6 +137,25 @@ func withoutComments(node *yaml.Node) *yaml.Node {
 
 // redactor has the nodes that it has been through, as aliases may lead in a circle.
 type redactor map[*yaml.Node]bool
+
+// kustomization also takes an unknown field that follows a secret for the rest of it, which has lost its indentation.
+func (r redactor) kustomization(node *yaml.Node) {
+	if node.Kind != yaml.MappingNode {
+		r.search(node)
+		return
+	}
+	afterSecret := false
+	for pair := range slices.Chunk(node.Content, 2) {
+		if afterSecret && new(types.Kustomization).Unmarshal(fmt.Appendf(nil, "%q:", pair[0].Value)) != nil {
+			r.all(pair[0])
+			r.all(pair[1])
+			continue
+		}
+		before := len(r)
+		r.search(&yaml.Node{Kind: yaml.MappingNode, Content: pair})
+		afterSecret = len(r) > before
+	}
+}
 
 // search looks for secrets in what is none itself.
 func (r redactor) search(node *yaml.Node) {

@@ -40,7 +40,8 @@ type references struct {
 	CustomSchema, Transforms bool
 	BadKeys                  []badKey
 
-	from *file
+	from      *file
+	overLimit error
 }
 
 // target is a path that a referrer names.
@@ -55,29 +56,34 @@ type target struct {
 
 func (t target) String() string { return cmp.Or(t.Label, withoutCredentials(t.Path)) }
 
-func (r *referrer) parse() references {
+func (r *referrer) parse() (_ references, err error) {
+	if err := checkAliases(r.Origin, r.Content); err != nil {
+		return references{}, err
+	}
 	found, content := references{from: r.file()}, r.Content
 	if r.Spec != nil {
-		var err error
-		if content, err = r.generate(); err != nil {
-			fault, ok := errors.AsType[build.Fault](err)
-			if !ok {
-				fault = build.Failure(r.Origin, "the kustomization cannot be written as YAML")
-			}
-			return references{Fault: &fault}
+		content, err = r.generate()
+		if fault, ok := errors.AsType[build.Fault](err); ok {
+			return references{Fault: &fault}, nil
+		} else if err != nil {
+			return references{}, fmt.Errorf("%s cannot be written as YAML", r.Origin)
 		}
 		found.Generated = content
 	}
+	var k types.Kustomization
 	if !r.Use.has(asKustomization) {
 		found.plugins(content)
-		return found
-	}
-	var k types.Kustomization
-	if found.Fault = parseFault(&file{Origin: r.Origin, Content: content, Use: r.Use}, k.Unmarshal); found.Fault == nil {
+	} else if found.Fault = parseFault(&file{Origin: r.Origin, Content: content, Use: r.Use}, k.Unmarshal); found.Fault == nil {
 		k.FixKustomization()
 		found.kustomization(k, r.Use&^asKustomization)
 	}
-	return found
+	return found, found.overLimit
+}
+
+// admit measures YAML that is held in a string, and reports whether it may be parsed.
+func (r *references) admit(text string) bool {
+	r.overLimit = cmp.Or(r.overLimit, checkAliases(r.from.Origin, []byte(text)))
+	return r.overLimit == nil
 }
 
 func (r *references) fail(line int, format string, args ...any) {
@@ -113,6 +119,7 @@ func (r *references) kustomization(k types.Kustomization, as use) {
 	r.add(as, slices.Concat(k.Resources, k.Components)...)
 	r.add(asConfig, slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})...)
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and Flux still builds it.
+		r.admit(patch.Patch)
 		r.patch(patch.Path, patch.Target)
 	}
 	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, and Flux still builds it.
@@ -142,6 +149,9 @@ func (r *references) patch(path string, target *types.Selector) {
 
 // inlineOrPath tells the two apart as kustomize does, by whether the text parses.
 func (r *references) inlineOrPath(as use, text string) {
+	if !r.admit(text) {
+		return
+	}
 	switch fault := resourcesFault(&file{Origin: r.from.Origin, Content: []byte(text)}); {
 	case fault == nil && as == asPlugin:
 		r.plugins([]byte(text))

@@ -54,15 +54,19 @@ type manifest struct {
 
 // build is the work of a worker.
 func (b *bundle) build() (output, error) {
+	for _, name := range b.names() {
+		if f := b.Files[name]; f.Use.has(asResource | asConfig) {
+			if err := checkAliases(f.Origin, f.Content); err != nil {
+				return output{}, err
+			}
+		}
+	}
 	documents := b.countDocuments()
 	if documents > maxDocuments {
 		return output{}, overLimit(maxDocuments, "YAML documents, where an item of a List counts as one and a base each time that it is used")
 	}
-	run := b.run
-	if documents > shardSize && b.isPlain() {
-		run = b.runInShards
-	}
-	manifests, err := run()
+	b.sharded = documents > shardSize && b.isPlain()
+	manifests, err := b.run()
 	switch {
 	case errors.Is(err, errNotBundled):
 		return output{}, err
@@ -80,9 +84,14 @@ func (b *bundle) build() (output, error) {
 	return output{Complete: true, Manifests: manifests, Faults: b.misread(), BadKeys: b.badKeys(manifests)}, nil
 }
 
-// run has the options of Flux's kustomize.Build, which parses the Kubernetes schema anew for each run at more cost than most runs have.
-func (b *bundle) run() ([]manifest, error) { return b.runOn(b.newView()) }
+func (b *bundle) run() ([]manifest, error) {
+	if b.sharded {
+		return b.runInShards()
+	}
+	return b.runOn(b.newView())
+}
 
+// runOn has the options of Flux's kustomize.Build. That parses the Kubernetes schema anew for each run, which costs more than most runs.
 func (b *bundle) runOn(v *view) (manifests []manifest, err error) {
 	defer recoverAs(&err)
 	if b.CustomSchema {

@@ -48,21 +48,40 @@ func (b *bundle) runInShards() ([]manifest, error) {
 	var all []manifest
 	seen := map[resid.ResId]string{}
 	for some := range slices.Chunk(pieces, shardSize) {
-		root := &file{Origin: b.Files[b.Root].Origin, Content: []byte("resources:\n")}
-		shard := bundle{Root: "kustomization.yaml", Files: map[string]*file{"kustomization.yaml": root}}
-		for i, piece := range some {
-			name := fmt.Sprintf("%d.yaml", i)
-			shard.Files[name], root.Content = piece, fmt.Appendf(root.Content, "- %s\n", name)
-		}
-		manifests, err := shard.run()
+		manifests, err := runPieces(some)
 		if err != nil {
-			return nil, shard.explain(err)
+			// The error would name a file of the shard. A run on each piece by itself finds whose it is.
+			manifests, err = runEach(some)
+		}
+		if err != nil {
+			return nil, err
 		}
 		for _, m := range manifests {
 			if first, repeated := seen[identity(m.id)]; repeated {
 				return nil, build.Failure(m.File, "may not add resource with an already registered id: %s, which is in %s too", m.id, first)
 			}
 			seen[identity(m.id)] = m.File
+		}
+		all = append(all, manifests...)
+	}
+	return all, nil
+}
+
+func runPieces(pieces []*file) ([]manifest, error) {
+	root := &file{Origin: pieces[0].Origin, Content: []byte("resources:\n")}
+	shard := bundle{Root: "kustomization.yaml", Files: map[string]*file{"kustomization.yaml": root}}
+	for i, piece := range pieces {
+		name := fmt.Sprintf("%d.yaml", i)
+		shard.Files[name], root.Content = piece, fmt.Appendf(root.Content, "- %s\n", name)
+	}
+	return shard.run()
+}
+
+func runEach(pieces []*file) (all []manifest, _ error) {
+	for _, piece := range pieces {
+		manifests, err := runPieces([]*file{piece})
+		if err != nil {
+			return nil, fileError{piece.Origin, err}
 		}
 		all = append(all, manifests...)
 	}
