@@ -37,9 +37,11 @@ func (a *Assessor) assessLink(f verdict.Finding, o *model.GenericObject, link mo
 	// A controller that reports on a parent has found it, perhaps in another cluster.
 	reported := slices.ContainsFunc(o.Routing.Reports, func(r model.RouteReport) bool { return r.On == link.To.String() && r.Status == model.True && r.Current })
 	switch target := link.Target.Value; {
+	case link.Target.Err.Transient():
+		return a.Unread(f, link.Target.Err)
 	case link.Idle || reported:
 		return f.Pass("")
-	case link.Target.Err != nil && len(o.Routing.Reports) > 0 && !link.Target.Err.Transient():
+	case link.Target.Err != nil && len(o.Routing.Reports) > 0:
 		a.Omit(link.Target.Err)
 		return f.Pass("")
 	case link.Target.Err != nil:
@@ -124,7 +126,5 @@ func isHarmless(r model.RouteReport, links []model.Link) bool {
 	if r.Type != "ResolvedRefs" {
 		return false
 	}
-	return strings.Contains(r.Reason, "Endpoints") || (r.Reason == "BackendNotFound" && slices.ContainsFunc(links, func(link model.Link) bool {
-		return link.Idle && link.Target.OK && !leadsOn(link)
-	}))
+	return strings.Contains(r.Reason, "Endpoints") || (r.Reason == "BackendNotFound" && slices.ContainsFunc(links, func(link model.Link) bool { return link.Idle && !leadsOn(link) }))
 }

@@ -50,6 +50,10 @@ func (a *Assessor) assessWorkload(t *Target) []verdict.Finding {
 	if faults := a.PodFaults(t); len(faults) > 0 {
 		return faults
 	}
+	// Only an event would tell that a pod was refused.
+	if err := a.CreateFailures[w.Namespace].Err; err.Transient() && !w.Current && !w.Is(model.KindDeployment) && len(t.Current()) < int(w.Replicas) {
+		return one(a.Unread(f, err))
+	}
 	switch why, recovering := a.whyAppWaits(t), a.recovering(t); {
 	case w.RunsToCompletion():
 		return one(f.WithCode(cause.JobRunning, "%s: %s", w.Name, w.StatusMessage).WithKubectl(w.Namespace, "logs", t.Resource()))

@@ -72,7 +72,7 @@ type LogLine struct {
 	Object string `json:"object,omitempty"`
 }
 
-// PodStart is when a pod last started a container, by its node's clock.
+// PodStart is since when the oldest process of a pod has run, by its node's clock.
 type PodStart struct {
 	Pod  string    `json:"pod"`
 	Node string    `json:"node,omitempty"`

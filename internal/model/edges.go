@@ -72,7 +72,9 @@ func (s *Store) parentOfUnlisted(w *Workload, failedReleases []*FluxObject) Ref 
 	// Labels outlive their owner, and operators copy them, so they count only where no inventory can tell.
 	named := s.Flux(w.AppliedBy)
 	untold := named != nil && named.Is(KindHelmRelease) && (named.Inventory == nil || named.Ready.Status != True)
-	if w.Owner.Name == "" && (untold || (w.AppliedBy.Name != "" && !s.WasRead(w.AppliedBy))) {
+	// A list that is required, and has failed, is read again.
+	unseen := !s.covers(w.AppliedBy.Namespace) || (!s.WasRead(w.AppliedBy) && !KindOf(w.AppliedBy).Required)
+	if w.Owner.Name == "" && (untold || (w.AppliedBy.Name != "" && unseen)) {
 		return w.AppliedBy
 	}
 	return Ref{}

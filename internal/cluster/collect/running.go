@@ -73,9 +73,9 @@ func (d *draft) readStarts(ctx context.Context, needs []model.Need) {
 	for i, pods := range d.readRunning(ctx, needs) {
 		var starts []model.PodStart
 		for _, pod := range pods.Value {
-			last := slices.MaxFunc(pod.Containers, func(a, b model.PodContainer) int { return a.RunningSince.Compare(b.RunningSince) })
-			if last.Running() {
-				starts = append(starts, model.PodStart{Pod: pod.Name, Node: pod.Node, At: last.RunningSince})
+			if running := slices.DeleteFunc(pod.Containers, func(c model.PodContainer) bool { return !c.Running() }); len(running) > 0 {
+				first := slices.MinFunc(running, func(a, b model.PodContainer) int { return a.RunningSince.Compare(b.RunningSince) })
+				starts = append(starts, model.PodStart{Pod: pod.Name, Node: pod.Node, At: first.RunningSince})
 			}
 		}
 		store(d, &d.Starts, needs[i].Object.String(), model.ReadOf(starts, pods.Err))

@@ -36,6 +36,7 @@ func (e *Set) blameChildren(r *verdict.Run, found map[model.Ref]verdict.Finding)
 			unwell[parent] = append(unwell[parent], f)
 		}
 	}
+	unread := len(e.Gaps) > 0 || slices.ContainsFunc(r.Earlier, func(f verdict.Finding) bool { return f.Check == cause.Workloads && f.Status == verdict.Unread })
 	seen := verdict.MapMemory[model.Ref, seenFaults](r)
 	for ref, f := range found {
 		o, children := e.Store.Flux(ref), unwell[ref]
@@ -51,6 +52,9 @@ func (e *Set) blameChildren(r *verdict.Run, found map[model.Ref]verdict.Finding)
 			seen[ref] = seenFaults{o.Generation, append([]string{fmt.Sprintf("before that, %s had %s: %s", first.Subject, first.Code, first.Message)}, first.Evidence...)}
 		}
 		switch waited := (o.Ready.Reason == "InstallFailed" || o.Ready.Reason == "UpgradeFailed") && waitedInVain.MatchString(o.Ready.Message); {
+		// What could not be read may have an old fault that accounts for it.
+		case f.Code == cause.WorkloadUnhealthy && unread && e.knowsBefore():
+			f = f.WithStatus(verdict.Unknown).Tentative()
 		case f.Code == cause.WorkloadUnhealthy && namesOnly(f.Message, judged):
 			if slices.ContainsFunc(children, func(child verdict.Finding) bool { return child.Status == verdict.Unknown }) {
 				f = f.WithCode(cause.ReconcilePending, "%s", f.Message)

@@ -96,7 +96,7 @@ func (e *Set) affectedByChange(ref model.Ref) bool {
 func (e *Set) leftAloneBy(ref model.Ref, o *model.Object) bool {
 	release := e.Store.Flux(ref)
 	switch {
-	case release == nil || o == nil || o.Flux != nil || !e.commits.built.Has(ref) || release.Ready.Status != model.True:
+	case o == nil || o.Flux != nil || !e.commits.built.Has(ref) || (release != nil && release.Ready.Status != model.True):
 		return false
 	case o.Workload == nil:
 		return true

@@ -90,6 +90,8 @@ type denialSearch struct {
 	version string
 	// began is on the run's clock.
 	began time.Duration
+	// suspected is set once a log has shown a fault, so that a later read which fails cannot clear that.
+	suspected bool
 	// result is set once there is no need to look again.
 	result *verdict.Finding
 }
@@ -112,12 +114,13 @@ func (e *Set) checkDenials(r *verdict.Run, works verdict.Finding, o *model.Objec
 		r.Need(model.Need{Topic: model.DenialsOf, Object: o.Ref})
 		return works
 	// Some clusters never serve logs, and that must not keep each of their rollouts from passing.
-	case logs.Err.Transient() && r.Elapsed < min(search.began+timing.Startup, e.Want.Timeout):
+	case logs.Err != nil && search.suspected, logs.Err.Transient() && r.Elapsed < min(search.began+timing.Startup, e.Want.Timeout):
 		f = r.Unread(works, logs.Err)
 	case logs.Err != nil:
 		f = works.Pass("%s; %s", works.Message, logNotSearched)
 	default:
 		f = e.judgeDenials(r, works, o, logs.Value)
+		search.suspected = f.Status == verdict.Fail
 	}
 	if f.Status == verdict.Pass || f.Status == verdict.Warn {
 		search.result = &f

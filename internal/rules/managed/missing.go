@@ -30,7 +30,9 @@ var Missing = verdict.Rule[*Set]{
 				}
 				f := r.About(entry.Ref).WithCode(cause.ObjectMissing, "%s, which %s applied, does not exist", entry.Ref, o.Ref).
 					WithAdvice("Find what deleted it, and have Flux apply it again.").WithCommand(reconcileCommand(o)...)
-				if !e.hasExisted(r, entry.Ref, o) {
+				if existed := e.hasExisted(r, entry.Ref, o); existed.Err.Transient() {
+					f = r.Unread(r.About(entry.Ref), existed.Err)
+				} else if existed.OK && !existed.Value {
 					f = f.WithStatus(verdict.Warn).WithTitle("it is in an inventory, and shows no sign of having existed").
 						WithAdvice("That is right for an object marked kustomize.toolkit.fluxcd.io/ssa: Ignore. Otherwise have Flux apply it again.")
 				}
@@ -51,15 +53,14 @@ func (e *Set) isMissed(ref model.Ref) bool {
 
 // hasExisted tells a deleted object from one that a Kustomization lists and was told never to
 // apply. The mark is only in Git, but a workload that is deleted leaves events as its pods end.
-func (e *Set) hasExisted(r *verdict.Run, ref model.Ref, parent *model.FluxObject) bool {
+func (e *Set) hasExisted(r *verdict.Run, ref model.Ref, parent *model.FluxObject) model.Read[bool] {
 	if was, known := e.before[ref]; known && e.Before.NotesFaults {
-		return was.Version != "" || was.State != model.WasWorking
+		return model.ReadOf(was.Version != "" || was.State != model.WasWorking, nil)
 	}
 	if !parent.Is(model.KindKustomization) || e.ServerTime.Sub(parent.Written) >= eventLifetime {
-		return true
+		return model.ReadOf(true, nil)
 	}
-	stopped := e.hasStopped(r, ref, parent.Written)
-	return !stopped.OK || stopped.Value
+	return e.hasStopped(r, ref, parent.Written)
 }
 
 // hasStopped reports whether the kubelet has ended a pod of a workload since some time.

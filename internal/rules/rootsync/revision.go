@@ -68,6 +68,15 @@ func (e checker) checkRevision() {
 	case !e.Want.HasRepo:
 		f = f.WithEvidence("if a later commit overtook it before Flux fetched it, --repo with a clone would tell")
 	}
-	e.Add(f)
+	// The revision may be the commit behind the source's artifact, or belong to another source.
+	unread := []*model.Error{e.Source.Err}
+	for _, listing := range e.Objects.Listings {
+		if model.KindOf(listing.Of).IsFlux() && !listing.IsDenied() {
+			unread = append(unread, listing.Err)
+		}
+	}
+	if !e.Unreadable(e.About(root.Ref), unread...) {
+		e.Add(f)
+	}
 	e.AwaitChange()
 }
