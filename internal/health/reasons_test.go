@@ -28,6 +28,7 @@ func TestReasons(t *testing.T) {
 		{ks, "ReconciliationFailed", "Widget/apps/basket not found: the server could not find the requested resource (patch widgets.example.com basket)", cause.APINotServed, false},
 		{release, "RollbackSucceeded", "Helm rollback to previous release apps/shop.v1 with chart app@1.0.0 succeeded", cause.ReleaseFailed, false},
 		{git, "GitOperationFailed", `failed to checkout and determine revision: unable to list remote for 'http://10.77.0.1:8000/fleet.git': dial tcp 10.77.0.1:8000: connect: connection refused`, cause.SourceUnreachable, false},
+		{git, "GitOperationFailed", `failed to checkout and determine revision: unable to clone 'http://10.77.0.1:8000/fleet.git': couldn't find remote ref "refs/heads/mian"`, cause.SyncFailed, false},
 		{chart, "ChartPullError", `chart pull error: failed to download chart for remote reference: Get "http://downloads.invalid/blog.tgz": dial tcp: lookup downloads.invalid on 10.96.0.10:53: no such host`, cause.DNSFailed, false},
 	} {
 		if got := reasonOf(test.kind.Ref("a", "b"), model.Condition{Reason: test.reason, Message: test.message}); got.code != test.want || got.final != test.final {

@@ -102,6 +102,9 @@ func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
 	return next
 }
 
+// Rules returns the judge's own list of rules, whose order does not matter.
+func (j *Judge) Rules() []verdict.Rule[*Facts] { return j.engine.Rules }
+
 // Plan returns the requests that the judge's rules declare.
 func (j *Judge) Plan() access.Plan {
 	plan := access.Plan{}
