@@ -87,9 +87,12 @@ func (p place) compareItems(from, to any) []difference {
 	return p.compare(from, to)
 }
 
-// compareByName is for containers, variables, volumes and the like. Two mounts may have the same name.
+// nameKeys tell the items of a list apart. Two mounts may have the same name.
+var nameKeys = []string{"mountPath", "name"}
+
+// compareByName is for containers, variables, volumes and the like.
 func (p place) compareByName(from, to []any) (all []difference, named bool) {
-	for _, key := range []string{"mountPath", "name"} {
+	for _, key := range nameKeys {
 		fromNames, fromItems := byName(from, key)
 		toNames, toItems := byName(to, key)
 		if len(fromItems) != len(from) || len(toItems) != len(to) || p.exposure == secret {

@@ -22,6 +22,16 @@ func asSchema(value any) schemaFields {
 	return fields
 }
 
+func compareCRDs(from, to map[string]any) []difference {
+	differences, versions := compare(withSchemasSummed(from), withSchemasSummed(to)), field.NewPath("spec", "versions")
+	earlier, _ := versions.Get(from)
+	later, _ := versions.Get(to)
+	if !sameButForChance(earlier, later) && !slices.ContainsFunc(differences, func(d difference) bool { return d.path.Overlaps(versions) }) {
+		return append(differences, difference{place: place{path: versions}, from: note("descriptions"), to: note("descriptions")})
+	}
+	return differences
+}
+
 // withSchemasSummed copies only what leads to the schemas.
 func withSchemasSummed(crd map[string]any) map[string]any {
 	spec, _ := crd["spec"].(map[string]any)

@@ -40,10 +40,7 @@ func Describe(before, after *build.Object) (change model.ObjectChange, changed b
 	case secretKind:
 		change.Fields, differences = compareSecrets(from, to, found)
 	case crdKind:
-		change.Fields, differences = paths(found), compare(withSchemasSummed(from), withSchemasSummed(to))
-		if len(differences) == 0 {
-			differences = []difference{{place: place{path: field.NewPath("spec", "versions")}, from: note("descriptions"), to: note("descriptions")}}
-		}
+		change.Fields, differences = paths(found), compareCRDs(from, to)
 	default:
 		change.Fields, differences = paths(found), compare(from, to)
 	}

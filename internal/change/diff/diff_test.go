@@ -98,7 +98,7 @@ func TestDiff(t *testing.T) {
 		},
 		"types and empty values": {
 			values(`a: 1, b: "", c: {}, d: [x]`), values(`a: "1", b: x, d: {e: 1}`),
-			[]string{`spec.values.a | 1 | "1"`, `spec.values.b | "" | x`, "spec.values.c | {} | ", "spec.values.d | [0]: x | e: 1"},
+			[]string{`spec.values.a | 1 | "1"`, `spec.values.b | "" | x`, "spec.values.c | {} | ", "spec.values.d | [x] | e: 1"},
 		},
 		"ordinary settings near telling names": {
 			values("auth: {existingSecret: a, tokenEnabled: false}, sealed-secrets: {image: {tag: 0.1.0}}, commit: a, policy: a"),
@@ -111,6 +111,10 @@ func TestDiff(t *testing.T) {
 		"a file": {
 			withFile("a: 1\nb:\n  on: true\nc:\n  on: false\nd: 1\n"), withFile("new\na: 1\nb:\n  on: true\nc:\n  on: true\n"),
 			[]string{"data.f (line 1) |  | new", "data.f (line 6) | on: false | on: true", "data.f (line 6) | d: 1 | "},
+		},
+		"a rule": {
+			role, role + "rules: [{apiGroups: [''], resources: [secrets], verbs: [get, list]}]",
+			[]string{`rules[0] |  | apiGroups: [""], resources: [secrets], verbs: [get, list]`},
 		},
 		"a new file": {configMap, withFile("a\nb\nc\n"), []string{"data.f |  | (3 lines)"}},
 		"a long value": {
@@ -207,9 +211,10 @@ func TestNoCredentialIsShown(t *testing.T) {
 			withFile("a\npassword: VALUE\n"), withFile("a\nrequirepass VALUE\n"), withFile("a\nexport API_KEY=VALUE\n"), withFile("token: |\n  VALUE\n"),
 			withFile("credentials:\n  db: VALUE\n"), withFile("- name: DB_PASSWORD\n  value: VALUE\n"), withFile("kind: Secret\ndata:\n  a: VALUE\n"),
 			withFile("- op: add\n  path: /stringData/a\n  value: VALUE\n"), withFile("args:\n- --password\n- VALUE\n"), withFile("{\n  \"clientSecret\": \"VALUE\"\n}"),
+			withFile("{kind: Secret, data: {a: VALUE}}"), values("patches: [{target: {kind: Secret}, patch: \"- path: /data\\n  value: {a: VALUE}\"}]"),
 			withFile("a\n-----BEGIN PRIVATE KEY-----\nVALUE\n-----END PRIVATE KEY-----\n"),
 		},
-		strong:                             {values("a: VALUE"), withFile("a\nb VALUE\n"), secretHead + "stringData: {VALUE: a}"},
+		strong:                             {values("a: VALUE"), values("hookPath: /VALUE"), withFile("a\nb VALUE\n"), secretHead + "stringData: {VALUE: a}"},
 		"0cc175b9c0f1b6a831c399e269772661": {values("a: VALUE")},
 		"ghp_abcdefghijkl":                 {values("name: VALUE")},
 	}

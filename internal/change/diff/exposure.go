@@ -1,8 +1,10 @@
 package diff
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
@@ -12,7 +14,7 @@ import (
 type exposure int
 
 const (
-	// public values name something, so a long run of letters and digits in one is a tag or a digest.
+	// public values name an artifact, so a word that looks random is a tag or a digest.
 	public exposure = iota - 1
 	// ordinary values are shown but for what looks like a credential.
 	ordinary
@@ -22,11 +24,14 @@ const (
 	secret
 )
 
-// publicWords end the names of fields that say what or where something is.
-var publicWords = []string{
-	"NAME", "NAMES", "NAMESPACE", "REF", "REFS", "FILE", "PATH", "DIR", "KIND", "TYPE", "MODE", "PORT", "TTL", "SECONDS", "COUNT", "REPLICAS",
-	"IMAGE", "IMAGES", "REPOSITORY", "REGISTRY", "TAG", "DIGEST", "VERSION", "CHART", "COMMIT", "REVISION", "RESOURCES",
-}
+// These end the names of fields that say what or where something is.
+var (
+	publicWords   = []string{"IMAGE", "IMAGES", "REPOSITORY", "REGISTRY", "TAG", "DIGEST", "SHA", "VERSION", "CHART", "COMMIT", "REVISION"}
+	ordinaryWords = []string{"NAME", "NAMES", "NAMESPACE", "REF", "REFS", "FILE", "PATH", "DIR", "KIND", "TYPE", "MODE", "PORT", "TTL", "SECONDS", "COUNT", "REPLICAS", "RESOURCES"}
+)
+
+// secretManifest is found in text that holds a Secret, such as a patch.
+var secretManifest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bkind["']?: *["']?Secret\b|\bstringData\b`) })
 
 // below returns the exposure of a field within one that has e.
 func (e exposure) below(key string) exposure {
@@ -36,8 +41,10 @@ func (e exposure) below(key string) exposure {
 		return secret
 	case len(words) == 0, name == "KEY", name == "TOPOLOGY_KEY":
 		return max(e, ordinary)
-	case slices.Contains(publicWords, words[len(words)-1]), words[0] == "EXISTING", strings.HasSuffix(name, "PULL_SECRETS"):
+	case slices.Contains(publicWords, words[len(words)-1]):
 		return public
+	case slices.Contains(ordinaryWords, words[len(words)-1]), words[0] == "EXISTING", strings.HasSuffix(name, "PULL_SECRETS"):
+		return ordinary
 	case text.IsTellingName(name), strings.HasSuffix(name, "PASS"), strings.Contains(name, "PASSWORD"):
 		return telling
 	default:
@@ -67,7 +74,8 @@ func (p place) in(key string, holders ...map[string]any) place {
 	at := p.child(key)
 	var labelled []exposure
 	for _, fields := range holders {
-		if fields["kind"] == secretKind && key == "data" {
+		target, _ := fields["target"].(map[string]any)
+		if (fields["kind"] == secretKind && key == "data") || (target["kind"] == secretKind && key == "patch") {
 			at.exposure = secret
 		}
 		for _, labelKey := range labelKeys {
@@ -108,10 +116,10 @@ func (p place) item(i int, items []any) place {
 // mask returns as much of one line of text as may be shown.
 func (e exposure) mask(s string) string {
 	switch {
-	case e >= telling:
+	case e >= telling, secretManifest().MatchString(s):
 		return text.Masked
 	case e == ordinary:
-		return text.MaskEncoded(text.Clean(s))
+		return text.MaskRandom(text.Clean(s))
 	default:
 		return text.Clean(s)
 	}

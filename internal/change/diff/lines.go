@@ -51,10 +51,7 @@ type file struct {
 
 func (p place) file(content string) file {
 	f := file{splitLines(text.MaskLog(content)), max(p.exposure, ordinary)}
-	if slices.ContainsFunc(f.lines, func(line string) bool {
-		_, name, value := parseLine(line)
-		return name == "kind" && value == secretKind
-	}) {
+	if secretManifest().MatchString(content) {
 		f.exposure = secret
 	}
 	return f
@@ -98,7 +95,10 @@ func (f file) exposureAround(i int) exposure {
 		}
 	}
 	for depth := indentation(f.lines[i]); i >= 0 && depth > 0; i-- {
-		if _, name, _ := parseLine(f.lines[i]); name != "" && indentation(f.lines[i]) < depth {
+		if indentation(f.lines[i]) >= depth {
+			continue
+		}
+		if _, name, _ := parseLine(f.lines[i]); name != "" {
 			names, depth = append(names, name), indentation(f.lines[i])
 		}
 	}

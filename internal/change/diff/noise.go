@@ -6,8 +6,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
 
-// versionLabels follow from the version of a chart, or of its app.
-var versionLabels = []string{"helm.sh/chart", "chart", "app.kubernetes.io/version"}
+// versionLabels follow from the version of a chart, of its app, or of what generates its CRDs.
+var versionLabels = []string{"helm.sh/chart", "chart", "app.kubernetes.io/version", "controller-gen.kubebuilder.io/version"}
 
 // markNoise marks the version labels that do nothing. Those in a selector or a claim's template never count as
 // such. Those of a pod template do only beside another change to it: alone, they are why the pods are replaced.

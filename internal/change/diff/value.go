@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,65 +71,60 @@ func (p place) spell(value any) string {
 		return "(random)"
 	case note:
 		return text.Clean(string(value))
-	case schemaFields:
-		return fmt.Sprintf("(%d fields)", len(value))
-	case map[string]any, []any:
-		return p.spellLeaves(value)
-	case string:
-		switch {
-		case p.exposure == secret:
-		case isMultiline(value):
-			return fmt.Sprintf("(%d lines)", len(splitLines(value)))
-		case strings.TrimSpace(value) == "":
-			return strconv.Quote(value[:min(len(value), maxValueLength)])
-		}
-		return p.exposure.mask(strings.TrimSuffix(value, "\n"))
-	case bool:
-		if p.exposure != secret {
-			return strconv.FormatBool(value)
-		}
-	}
-	return p.exposure.mask(fmt.Sprint(value))
-}
-
-// spellLeaves writes a map or a list as "a.b: 1, c[0]: 2". It stops once that is too long to be shown.
-func (p place) spellLeaves(value any) string {
-	var leaves []string
-	length := 0
-	var walk func(at place, value any)
-	walk = func(at place, value any) {
-		fields, isMap := value.(map[string]any)
-		items, isList := value.([]any)
-		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			// The path already has the item's name.
-			isName := len(at.path) == 0 && len(fields) > 1 && len(p.path) > 0 && fields[key] == p.path[len(p.path)-1].Key && (key == "name" || key == "mountPath")
-			if length <= maxValueLength && !isName {
-				walk(at.in(key, fields), fields[key])
-			}
-		}
-		for i := 0; i < len(items) && length <= maxValueLength; i++ {
-			walk(at.item(i, items), items[i])
-		}
-		if len(fields)+len(items) > 0 {
-			return
-		}
-		var leaf string
-		switch {
-		case isMap:
-			leaf = "{}"
-		case isList:
-			leaf = "[]"
-		case value == nil:
-			leaf = "null"
-		default:
-			leaf = at.spell(value)
-		}
-		leaf = strings.TrimPrefix(at.String()+": "+leaf, ": ")
-		leaves, length = append(leaves, leaf), length+len(leaf)
 	}
 	if p.exposure == secret {
 		return text.Masked
 	}
-	walk(place{exposure: p.exposure}, value)
-	return strings.Join(leaves, ", ")
+	switch value := value.(type) {
+	case schemaFields:
+		return fmt.Sprintf("(%d fields)", len(value))
+	case map[string]any:
+		return p.spellMap("", value)
+	case []any:
+		return p.spellList(value)
+	case bool:
+		return strconv.FormatBool(value)
+	case string:
+		if isMultiline(value) {
+			return fmt.Sprintf("(%d lines)", len(splitLines(value)))
+		} else if strings.TrimSpace(value) == "" {
+			return strconv.Quote(value)
+		}
+	}
+	return p.exposure.mask(strings.TrimSuffix(fmt.Sprint(value), "\n"))
+}
+
+// spellList writes "[a, b]". Like spellMap, it stops once that is too long to be shown.
+func (p place) spellList(items []any) string {
+	var parts []string
+	for i, length := 0, 0; i < len(items) && length <= maxValueLength; i++ {
+		part := cmp.Or(p.item(i, items).spell(items[i]), "null")
+		if fields, _ := items[i].(map[string]any); len(fields) > 0 {
+			part = "{" + part + "}"
+		}
+		parts, length = append(parts, part), length+len(part)
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
+}
+
+// spellMap writes "a.b: 1, c: 2". Braces after a name such as secret would be taken for its value, and masked.
+func (p place) spellMap(prefix string, fields map[string]any) string {
+	var parts []string
+	length := 0
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		// The path already has an item's name.
+		if last := p.path[len(p.path)-1]; len(fields) > 1 && last.InList && slices.Contains(nameKeys, key) && fields[key] == last.Key {
+			continue
+		}
+		var part string
+		if inner, _ := fields[key].(map[string]any); len(inner) > 0 && p.in(key, fields).exposure != secret {
+			part = p.in(key, fields).spellMap(prefix+key+".", inner)
+		} else {
+			part = prefix + key + ": " + cmp.Or(p.in(key, fields).spell(fields[key]), "null")
+		}
+		if parts, length = append(parts, part), length+len(part); length > maxValueLength {
+			break
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "{}")
 }
