@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
 )
 
-// widestPath is the most that a column of paths is padded to.
-const widestPath = 44
+// These are the most that paths are padded to. An image's line is long, and must not be pushed out of sight.
+const widestPath, widestImagePath = 56, 12
 
 var (
 	// obviousStart is what nearly every path of a kind begins with.
@@ -75,6 +76,10 @@ func (a app) rows(fieldsEach int) (rows []row) {
 			width = max(width, min(utf8.RuneCountInString(shortPath(f)), widestPath))
 		}
 		for _, f := range shown {
+			width := width
+			if f.Path == imagePath {
+				width = min(width, widestImagePath)
+			}
 			rows = append(rows, row{text: strings.TrimRight(fmt.Sprintf("  %-*s  %s", width, shortPath(f), values(f)), " ")})
 		}
 		if more := len(o.fields) - len(shown); more > 0 {
@@ -100,6 +105,10 @@ func shortPath(f verify.FieldChange) string {
 }
 
 func values(f verify.FieldChange) string {
+	// Two images mostly share their registry and folder.
+	if folder, _ := path.Split(f.From); f.Path == imagePath && folder != "" && strings.HasPrefix(f.To, folder) {
+		f.From, f.To = "…/"+f.From[len(folder):], "…/"+f.To[len(folder):]
+	}
 	var line string
 	switch {
 	case f.From == "" && f.To == "":

@@ -129,6 +129,23 @@ func (o object) rank() int { return firstTrue(o.hasImage, o.destroys, o.Action =
 
 func firstTrue(conditions ...bool) int { return slices.Index(append(conditions, true), true) }
 
+// summary holds no text but our own.
+func (l changeList) summary() string {
+	destroyed := 0
+	for _, a := range l.apps {
+		for _, o := range a.objects {
+			if o.destroys {
+				destroyed++
+			}
+		}
+	}
+	line := "The changes to " + counted(len(l.apps), "app")
+	if destroyed > 0 {
+		line += ", which delete or replace " + counted(destroyed, "object")
+	}
+	return line
+}
+
 // abridged keeps some objects, and no more apps than that. What destroys is the last to be left out.
 func (l changeList) abridged(limit int) (apps []app, leftOut []string) {
 	weight := func(o object) int { return firstTrue(o.destroys, len(o.Cautions) > 0, o.hasImage) }

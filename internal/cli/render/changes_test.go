@@ -30,11 +30,11 @@ func preflight(context string) *verify.Report {
 func chartUpgrade(context string) *verify.Report {
 	const books, file, apps = "HelmRelease/apps/books", "apps/books/release.yaml", "Kustomization/flux-system/apps"
 	label := verify.FieldChange{Path: "metadata.labels[helm.sh/chart]", From: "books-1.4.2", To: "books-2.0.0", Noise: true}
-	image := "books:4.0@sha256:" + strings.Repeat("9f86d081", 8)
+	image := "example.com/books:4.0@sha256:" + strings.Repeat("9f86d081", 8)
 	r := preflight(context)
 	r.Verdict = verify.Fail
 	r.Charts = []verify.Chart{{Release: books, Chart: "books", From: "1.4.2", To: "2.0.0", Origin: file, Cautions: []string{"major version of the chart books, 1.4.2 → 2.0.0"}}}
-	r.Images = []verify.Image{{From: "books:3.1", To: image, Subjects: []string{"Deployment/apps/books"}}}
+	r.Images = []verify.Image{{From: "example.com/books:3.1", To: image, Subjects: []string{"Deployment/apps/books"}}}
 	r.Changes = []verify.Change{
 		{Action: "update", Subject: "ConfigMap/apps/proxy", By: apps, Origin: "apps/proxy.yaml", Diff: []verify.FieldChange{
 			{Path: "data[nginx.conf] (line 12)", To: "gzip on;"}, {Path: "data.debug", From: "true"}, {Path: "data.token", From: "***", To: "***"},
@@ -43,7 +43,7 @@ func chartUpgrade(context string) *verify.Report {
 		{Action: "create", Subject: "PersistentVolumeClaim/apps/books", By: books, Origin: file},
 		{Action: "delete", Subject: "PersistentVolumeClaim/apps/books-config", By: books, Origin: file},
 		{Action: "update", Subject: "Deployment/apps/books", By: books, Origin: file, Cautions: []string{"major version of the image books, 3.1 → 4.0"}, Diff: []verify.FieldChange{
-			{Path: "spec.replicas", From: "2", To: "1"}, {Path: "spec.template.spec.containers[app].image", From: "books:3.1", To: image}, label,
+			{Path: "spec.replicas", From: "2", To: "1"}, {Path: "spec.template.spec.containers[app].image", From: "example.com/books:3.1", To: image}, label,
 		}},
 	}
 	r.Comparison.Relabelled = []verify.Relabelled{{By: books, Subjects: []string{"Service/apps/books", "ServiceAccount/apps/books"}}}
@@ -108,6 +108,9 @@ func TestADeletionIsNeverAmongWhatIsLeftOut(t *testing.T) {
 		r.Changes = append(r.Changes, verify.Change{Action: "update", Subject: fmt.Sprint("ConfigMap/a/", i), By: "Kustomization/a/a"})
 	}
 	r.Changes = append(r.Changes, verify.Change{Action: "delete", Subject: "Namespace/z", By: "Kustomization/z/z"})
+	if got := write(t, Markdown, r); !strings.Contains(got, "<summary>The changes to 2 apps, which delete or replace 1 object</summary>") {
+		t.Errorf("the fold hides the deletion:\n%.200s", got)
+	}
 	for format, more := range map[string]string{Text: "and 451 more changes", Markdown: "and 301 more changes"} {
 		if got := write(t, format, r); !strings.Contains(got, "Namespace/z") || !strings.Contains(got, more) {
 			t.Errorf("%s", got)

@@ -20,7 +20,7 @@ import (
 var (
 	// live is what GitHub acts on in the text that parsing leaves: a mention, a reference, an emoji or a formula.
 	live     = regexp.MustCompile(`[@#$<>&]|(?i:GH-\d)|\b[0-9a-f]{7,40}\b|:[\w+-]+:`)
-	ownHTML  = regexp.MustCompile(`^(?:<details><summary>The changes, in \d+ apps?</summary>|</details>)\n$`)
+	ownHTML  = regexp.MustCompile(`^(?:<details><summary>The changes to [\w ,]+</summary>|</details>)\n$`)
 	ownBold  = []string{"Fix:", "Look twice:", "Not checked:"}
 	ownKinds = []ast.NodeKind{
 		ast.KindDocument, ast.KindHeading, ast.KindParagraph, ast.KindTextBlock, ast.KindList, ast.KindListItem,

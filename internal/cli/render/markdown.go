@@ -71,7 +71,7 @@ func (m *markdown) changes(list changeList) {
 	}
 	all.paragraphs(leftOut...)
 	if strings.Count(all.String(), "\n") > foldedLines {
-		m.line("<details><summary>The changes, in %s</summary>\n\n%s</details>\n", counted(len(list.apps), "app"), all.String())
+		m.line("<details><summary>%s</summary>\n\n%s</details>\n", list.summary(), all.String())
 	} else {
 		m.WriteString(all.String())
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/pkg/verify"
@@ -62,10 +63,13 @@ type sharedCause struct {
 func causesIn(r *verify.Report) []verify.Cause   { return r.Causes }
 func warningsIn(r *verify.Report) []verify.Cause { return r.Warnings }
 
-// shareCauses goes by code and summary, since evidence names each cluster's own pods.
+// shareCauses goes by code and summary, since evidence names each cluster's own pods. Of several clusters, the failures come first.
 func shareCauses(reports []*verify.Report, in func(*verify.Report) []verify.Cause) (causes []sharedCause) {
 	for _, s := range share(reports, in, func(c verify.Cause) string { return c.Code + " " + c.Summary }) {
 		causes = append(causes, sharedCause{s.item, s.contexts})
+	}
+	if len(reports) > 1 {
+		slices.SortStableFunc(causes, func(a, b sharedCause) int { return firstTrue(!a.Inconclusive) - firstTrue(!b.Inconclusive) })
 	}
 	return causes
 }
