@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The GitHub Action's one step: installs a release, runs it, and appends its report to the job summary.
+# The GitHub Action's first step: installs the plugin, runs it, and appends its report to the job summary.
 # It keeps to what the bash 3.2 of macOS has.
 set -euo pipefail
 
@@ -42,34 +42,41 @@ split() {
   [[ -z $started ]] || args+=("$word")
 }
 
+install_release() {
+  [[ $INPUT_VERSION =~ ^v?[0-9]+\.[0-9]+\.[0-9]+[-+.0-9A-Za-z]*$ ]] || refuse "set the version input to a release, such as v1.2.3, or to source"
+  version=${INPUT_VERSION#v}
+
+  case $(uname -sm) in
+    "Linux x86_64") platform=linux_amd64 ;;
+    "Linux aarch64") platform=linux_arm64 ;;
+    "Darwin x86_64") platform=darwin_amd64 ;;
+    "Darwin arm64") platform=darwin_arm64 ;;
+    *) refuse "the action runs on Linux and macOS, on amd64 and arm64" ;;
+  esac
+
+  archive=kubectl-fluxverify_${version}_$platform.tar.gz
+  checksums=flux-verify_${version}_checksums.txt
+  for file in "$archive" "$checksums"; do
+    curl --fail --silent --show-error --location --globoff --retry 3 --output "$work/$file" \
+      --url "$INPUT_RELEASES_URL/v$version/$file" || refuse "cannot download $file"
+  done
+
+  sha256=(sha256sum)
+  command -v sha256sum >/dev/null || sha256=(shasum -a 256)
+  grep --quiet --line-regexp --fixed-strings "$(cd "$work" && "${sha256[@]}" "$archive")" "$work/$checksums" ||
+    refuse "$archive does not match its checksum"
+  tar -C "$work" -xzf "$work/$archive" kubectl-fluxverify || refuse "cannot unpack $archive"
+}
+
 split "$INPUT_ARGS"
 
-[[ $INPUT_VERSION =~ ^v?[0-9]+\.[0-9]+\.[0-9]+[-+.0-9A-Za-z]*$ ]] || refuse "set the version input to a release, such as v1.2.3"
-version=${INPUT_VERSION#v}
-
-case $(uname -sm) in
-  "Linux x86_64") platform=linux_amd64 ;;
-  "Linux aarch64") platform=linux_arm64 ;;
-  "Darwin x86_64") platform=darwin_amd64 ;;
-  "Darwin arm64") platform=darwin_arm64 ;;
-  *) refuse "the action runs on Linux and macOS, on amd64 and arm64" ;;
-esac
-
 work=$(mktemp -d "$RUNNER_TEMP/fluxverify.XXXXXX")
-archive=kubectl-fluxverify_${version}_$platform.tar.gz
-checksums=flux-verify_${version}_checksums.txt
-for file in "$archive" "$checksums"; do
-  curl --fail --silent --show-error --location --globoff --retry 3 --output "$work/$file" \
-    --url "$INPUT_RELEASES_URL/v$version/$file" || refuse "cannot download $file"
-done
-
-sha256=(sha256sum)
-command -v sha256sum >/dev/null || sha256=(shasum -a 256)
-grep --quiet --line-regexp --fixed-strings "$(cd "$work" && "${sha256[@]}" "$archive")" "$work/$checksums" ||
-  refuse "$archive does not match its checksum"
-tar -C "$work" -xzf "$work/$archive" kubectl-fluxverify || refuse "cannot unpack $archive"
-
 plugin=$work/kubectl-fluxverify
+if [[ $INPUT_VERSION == source ]]; then
+  CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -o "$plugin" ./cmd/kubectl-fluxverify || refuse "cannot build the plugin; is Go set up?"
+else
+  install_release
+fi
 
 # An expression that came out empty leaves its flag to take the next flag as a value.
 # Only the plugin knows which flags take one, and with --help it does no more than parse.

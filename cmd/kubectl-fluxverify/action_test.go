@@ -28,16 +28,31 @@ func release(t *testing.T, checksum func(archive []byte) [sha256.Size]byte) stri
 	return "file://" + releases
 }
 
-func TestAction(t *testing.T) {
+func scriptOfStep(t *testing.T, step int) string {
 	var action struct {
 		Runs struct{ Steps []struct{ Run string } }
 	}
 	must(t, yaml.Unmarshal([]byte(contentOf("../../action.yml")), &action))
-	script := action.Runs.Steps[0].Run
+	script := action.Runs.Steps[step].Run
 	if strings.Contains(script, "${{") {
 		t.Fatalf("an input is interpolated into %s", script)
 	}
+	return script
+}
+
+// stub returns a PATH on which a shell script comes before the program of its name.
+func stub(t *testing.T, program, script string) string {
+	folder := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(folder, program), []byte("#!/bin/sh\n"+script), 0o755))
+	return "PATH=" + folder + string(os.PathListSeparator) + os.Getenv("PATH")
+}
+
+func TestAction(t *testing.T) {
+	script := scriptOfStep(t, 0)
 	good, altered := release(t, sha256.Sum256), release(t, func([]byte) [sha256.Size]byte { return sha256.Sum256(nil) })
+
+	// go build -C FOLDER -o FILE PACKAGE
+	path := stub(t, "go", `test -f "$3/$6/main.go" && cp '`+strings.TrimPrefix(good, "file://")+`/v1.2.3/kubectl-fluxverify' "$5"`)
 
 	const recordings = "../../testdata/recordings/"
 	for _, tc := range []struct {
@@ -61,13 +76,14 @@ func TestAction(t *testing.T) {
 		{"an unmatched quote", good, "v1.2.3", "replay 'a", 64, "unmatched quote", ""},
 		{"an altered archive", altered, "v1.2.3", "version", 64, "does not match its checksum", ""},
 		{"an absent release", good, "v9.9.9", "version", 64, "cannot download", ""},
+		{"no release", "", "source", "replay " + recordings + "healthy.jsonl", 0, "PASS", "## ✔ PASS"},
 		{"a branch", good, "main", "version", 64, "set the version input", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			temp := t.TempDir()
 			step := exec.Command("bash", "-c", script)
 			step.Env = []string{
-				"PATH=" + os.Getenv("PATH"), "GITHUB_ACTION_PATH=../..", "RUNNER_TEMP=" + temp,
+				path, "GITHUB_ACTION_PATH=../..", "RUNNER_TEMP=" + temp,
 				"GITHUB_STEP_SUMMARY=" + temp + "/summary", "GITHUB_OUTPUT=" + temp + "/outputs",
 				"INPUT_RELEASES_URL=" + tc.releases, "INPUT_VERSION=" + tc.version, "INPUT_ARGS=" + tc.args,
 			}
@@ -82,5 +98,42 @@ func TestAction(t *testing.T) {
 				t.Errorf("the outputs are %q", outputs)
 			}
 		})
+	}
+}
+
+// ghStub lists the comments in $COMMENTS, and prints what it is asked to write.
+const ghStub = `case "$1 $2" in
+  "pr view") [ "$3 $5" = "7 org/fleet" ] && [ -n "$GH_TOKEN" ] && printf %s "$COMMENTS" ;;
+  "api --silent") [ "$GH_TOKEN" = writes ] && echo "$4 $5" && cat "${7#body=@}" ;;
+  *) exit 1 ;;
+esac`
+
+func TestTheActionKeepsItsOwnCommentUpToDate(t *testing.T) {
+	const marker = "<!-- fluxverify: prod -->"
+	comment := func(id int, own bool, body string) string {
+		return fmt.Sprintf("%t\thttps://example.com/org/a-fleet/pull/7#issuecomment-%d\t%s\n", own, id, body)
+	}
+	others := comment(1, true, "Another workflow's") + comment(2, true, "<!-- fluxverify: prod-eu -->") +
+		comment(3, false, marker) + comment(4, true, "It quotes "+marker)
+	ours := comment(5, true, marker+`\nold`) + others
+	report := filepath.Join(t.TempDir(), "report.md")
+	must(t, os.WriteFile(report, []byte("new\n"), 0o600))
+
+	for name, tc := range map[string]struct{ name, token, comments, report, want string }{
+		"the first run":        {"prod", "writes", others, report, "POST repos/org/fleet/issues/7/comments\n" + marker + "\nnew\n"},
+		"a later run":          {"prod", "writes", ours, report, "PATCH repos/org/fleet/issues/comments/5\n" + marker + "\nnew\n"},
+		"a run with no report": {"prod", "writes", ours, "", "PATCH repos/org/fleet/issues/comments/5\n" + marker + "\n## ? INCONCLUSIVE"},
+		"a fork":               {"prod", "reads", others, report, "::warning::fluxverify: cannot write"},
+		"a list that fails":    {"prod", "", others, report, "::warning::fluxverify: cannot read"},
+		"a bad name":           {`a"`, "writes", ours, report, "::warning::fluxverify: the comment input"},
+	} {
+		step := exec.Command("bash", "-c", scriptOfStep(t, 1))
+		step.Env = []string{
+			stub(t, "gh", ghStub), "GITHUB_ACTION_PATH=../..", "RUNNER_TEMP=" + t.TempDir(), "GITHUB_REPOSITORY=org/fleet", "NUMBER=7",
+			"INPUT_COMMENT=" + tc.name, "GH_TOKEN=" + tc.token, "COMMENTS=" + tc.comments, "REPORT=" + tc.report,
+		}
+		if output, err := step.Output(); err != nil || !strings.HasPrefix(string(output), tc.want) {
+			t.Errorf("%s: %v: %s", name, err, output)
+		}
 	}
 }
