@@ -49,6 +49,15 @@ func TestReplayInEachFormat(t *testing.T) {
 	}
 }
 
+func TestOnlyMarkdownLeavesOutAnAppsLog(t *testing.T) {
+	for format, want := range map[string]bool{"text": true, "json": true, "markdown": false} {
+		_, stdout, _ := run("kubectl-fluxverify", "replay", testdata+"/recordings/resource-set-app-crashes.jsonl", "-o", format)
+		if !strings.Contains(stdout, "CrashLooping") || strings.Contains(stdout, "can't open 'inf'") != want {
+			t.Errorf("%s:\n%s", format, stdout)
+		}
+	}
+}
+
 func TestHelp(t *testing.T) {
 	t.Setenv("FLUX_SYSTEM_NAMESPACE", "")
 	_, stdout, _ := run("/usr/local/bin/flux-verify.exe", "--help")
