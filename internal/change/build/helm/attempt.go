@@ -131,7 +131,7 @@ func (a *attempt) prepare(c *chartv2.Chart, set map[string]any, options common.R
 		a.subcharts = append(a.subcharts, member.ChartFullPath())
 	}
 	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.HelmVersion.Version = a.HelmVersion
+	capabilities.HelmVersion.Version = a.Helm.Version
 	if a.KubeVersion != "" {
 		parsed, err := common.ParseKubeVersion(a.KubeVersion)
 		if err != nil {
@@ -158,6 +158,9 @@ func (a *attempt) prepare(c *chartv2.Chart, set map[string]any, options common.R
 		}
 	}
 	values, err := util.ToRenderValuesWithSchemaValidation(c, set, options, capabilities, true)
+	if err == nil && a.Helm.KeepsNulls {
+		restoreNulls(c, nil, set, values["Values"].(common.Values))
+	}
 	return capabilities, values, err
 }
 

@@ -24,30 +24,27 @@ func (r *renderer) settle() (*attempt, error) {
 		return a, err
 	}
 
-	// The attempts that got furthest are the witnesses. A problem that one of them is free of rests on a guess.
-	first, witnesses, alternatives := a, []*attempt{a}, a.alternatives()
-	for _, g := range alternatives {
+	all := []*attempt{a}
+	for _, g := range a.alternatives() {
 		other, err := r.try(g)
 		if err != nil {
 			return nil, err
 		}
-		if other.stage > a.stage {
-			witnesses = nil
-		}
-		if other.stage >= a.stage {
-			witnesses = append(witnesses, other)
-		}
-		if other.stage > a.stage || other.stage == a.stage && len(other.problems) < len(a.problems) {
+		if all = append(all, other); other.stage > a.stage || other.stage == a.stage && len(other.problems) < len(a.problems) {
 			a = other
 		}
 		if len(a.problems) == 0 {
 			break
 		}
 	}
+	// A problem rests on a guess if an attempt that got as far is free of it. It takes two to agree, where there are two.
+	witnesses := slices.DeleteFunc(slices.Clone(all), func(other *attempt) bool { return other.stage < a.stage })
+	if len(witnesses) == 1 {
+		witnesses = all
+	}
 	var plain []problem
 	for i, p := range a.problems {
-		lacks := func(witness *attempt) bool { return !slices.Contains(witness.problems, p) }
-		agreed := !slices.ContainsFunc(witnesses, lacks) && (len(witnesses) > 1 || len(alternatives) == 0)
+		agreed := !slices.ContainsFunc(witnesses, func(witness *attempt) bool { return !slices.Contains(witness.problems, p) })
 		// An error after a refusal may be the very thing that the refusal guards against.
 		follows := i > 0 && a.problems[i-1].cause == refusal && (p.cause == templateError || p.cause == badManifest)
 		if p.cause == badChart || agreed && !follows && !a.mayRestOnUnknown(p) {
@@ -59,7 +56,7 @@ func (r *renderer) settle() (*attempt, error) {
 	}
 	dropped := a.problems
 	if len(dropped) == 0 {
-		dropped = first.problems
+		dropped = all[0].problems
 	}
 	a.gaps = append(a.gaps, oneLine(fmt.Sprintf("whether the chart renders depends on %s: with a stand-in, %s", a.unknownNames(), explain(dropped))))
 	return a, nil

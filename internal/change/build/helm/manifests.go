@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -42,7 +41,7 @@ func (a *attempt) parse() {
 		if strings.HasSuffix(file, "NOTES.txt") || strings.HasPrefix(path.Base(file), "_") {
 			continue
 		}
-		for _, text := range a.split(a.files[file]) {
+		for _, text := range a.Helm.split(a.files[file]) {
 			d, err := parseDocument(file, text)
 			switch {
 			case err != nil:
@@ -76,23 +75,6 @@ func (a *attempt) parse() {
 		return
 	}
 	a.stage = done
-}
-
-// split cuts at every line that starts with three dashes, whatever follows them. Helm's SplitManifests
-// does the same with a regular expression, which takes longer than the parsing.
-func (a *attempt) split(file string) (texts []string) {
-	parts := strings.Split("\n"+strings.TrimLeftFunc(file, unicode.IsSpace), "\n---")
-	for i, text := range parts {
-		if a.HelmVersion < "v4" {
-			text = strings.TrimSpace(text) + "\n"
-		} else if i < len(parts)-1 {
-			text += "\n"
-		}
-		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text != "" {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }
 
 func parseDocument(file, text string) (document, error) {
@@ -136,6 +118,11 @@ func (a *attempt) keep(objects []*object) (kept []*object, err error) {
 		}
 		if o.GetAPIVersion() == "" || o.GetKind() == "" || o.GetName() == "" {
 			return nil, fmt.Errorf("the chart renders an object without apiVersion, kind or name: %s/%s", o.GetKind(), o.GetName())
+		}
+		for _, name := range []string{"labels", "annotations"} {
+			if _, _, err := unstructured.NestedNullCoercingStringMap(o.Object, "metadata", name); err != nil {
+				return nil, fmt.Errorf("the %s of %s/%s are not all strings: put numbers and booleans in quotes", name, o.GetKind(), o.GetName())
+			}
 		}
 		o.SetNamespace(cmp.Or(o.GetNamespace(), a.Release.Namespace))
 		kept = append(kept, o)

@@ -112,10 +112,11 @@ func hasPlainMetadata(o *object) bool {
 
 // throughKustomize runs the post-renderers. Even without any, helm-controller has kustomize read and write every manifest.
 func (a *attempt) throughKustomize(documents []document) (objects []*object, err error) {
+	factory := provider.NewDefaultDepProvider().GetResourceFactory()
 	var nodes []*kyaml.RNode
 	for _, d := range documents {
 		// What is wrong with one document is found here, where its file can be named.
-		if _, err := provider.NewDefaultDepProvider().GetResourceFactory().ResourcesFromRNodes([]*kyaml.RNode{d.node.Copy()}); err != nil {
+		if _, err := factory.ResourcesFromRNodes([]*kyaml.RNode{d.node.Copy()}); err != nil {
 			return nil, fmt.Errorf("%s is not valid: %w", d.file, withoutContent(err))
 		}
 		nodes = append(nodes, d.node)
@@ -124,7 +125,7 @@ func (a *attempt) throughKustomize(documents []document) (objects []*object, err
 	if err != nil {
 		return nil, withoutContent(err)
 	}
-	resources, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes([]byte(stream))
+	resources, err := resmap.NewFactory(factory).NewResMapFromBytes([]byte(stream))
 	if err != nil {
 		return nil, fmt.Errorf("the chart's objects are not valid: %w", withoutContent(err))
 	}
@@ -190,6 +191,8 @@ func patchCause(err error) cause {
 
 // withoutContent cuts from an error of kustomize the object or the patch that it quotes, which may be a Secret.
 func withoutContent(err error) error {
-	quoted := regexp.MustCompile("(?s)trouble configuring builtin .*\n`: |" + `(?: in object| from)? (?:\{\{.*\}|\[patch: .*\]|map\[.*\])|map\[string\]interface \{\}\{.*\}:? ?`)
-	return errors.New(quoted.ReplaceAllString(err.Error(), ""))
+	quoted := regexp.MustCompile("(?s)trouble configuring builtin .*\n`: " +
+		`| in object \{.*\}|(?: from)? \[patch: .*\]|map\[string\]interface \{\}(?:\{.*\}|\(nil\)): `)
+	message := quoted.ReplaceAllString(err.Error(), "")
+	return errors.New(strings.Replace(message, "json: unsupported type: map[interface {}]interface {}", "a key is a number or a boolean: put it in quotes", 1))
 }

@@ -41,9 +41,9 @@ func TestSkippingKustomizeMakesNoDifference(t *testing.T) {
 		head + "---\n" + head + "  namespace: default", head + "---\n" + head + "  namespace: other",
 		"{apiVersion: v1, kind: List, metadata: {name: a}, items: [{apiVersion: v1, kind: A, metadata: {name: b}}]}", "{}",
 	} {
-		a := (&renderer{request: request{HelmVersion: "v4.2", PostRender: postRender{OriginLabels: files{"a": "b"}}}}).newAttempt(guess{})
+		a := (&renderer{request: request{PostRender: postRender{OriginLabels: files{"a": "b"}}}}).newAttempt(guess{})
 		var documents []document
-		for _, part := range a.split(text) {
+		for _, part := range a.Helm.split(text) {
 			d, err := parseDocument("a.yaml", part)
 			if err != nil {
 				t.Fatal(err)
@@ -76,7 +76,6 @@ func (a *attempt) encode(objects []*object) (text string) {
 
 func TestSplittingAsHelmDoes(t *testing.T) {
 	pieces, random := []string{"---", "-", "\n", "\n", " ", "\t", "\r\n", "a: b"}, rand.New(rand.NewPCG(1, 2))
-	a := (&renderer{request: request{HelmVersion: "v4.2"}}).newAttempt(guess{})
 	for range 5000 {
 		file := ""
 		for range random.IntN(12) {
@@ -86,7 +85,7 @@ func TestSplittingAsHelmDoes(t *testing.T) {
 		for split := releaseutil.SplitManifests(file); len(want) < len(split); {
 			want = append(want, split[fmt.Sprint("manifest-", len(want))])
 		}
-		if got := a.split(file); !slices.Equal(got, want) {
+		if got := (sdk{}).split(file); !slices.Equal(got, want) {
 			t.Fatalf("%q: got %q, want %q", file, got, want)
 		}
 	}

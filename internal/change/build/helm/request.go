@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -28,7 +27,7 @@ func newRequest(in Input, now time.Time) (request, []build.Fault) {
 		Release: common.ReleaseOptions{
 			Name: ReleaseName(hr), Namespace: hr.GetReleaseNamespace(), Revision: in.Revision + 1, IsInstall: !upgrade, IsUpgrade: upgrade,
 		},
-		KubeVersion: in.KubeVersion, APIVersions: slices.Sorted(slices.Values(in.APIVersions)), HelmVersion: in.helmVersion(),
+		KubeVersion: in.KubeVersion, APIVersions: slices.Sorted(slices.Values(in.APIVersions)), Helm: in.sdk(),
 		PostRender: postRender{
 			Renderers: hr.Spec.PostRenderers, Strategy: in.postRenderStrategy(),
 			Unknown:        slices.ContainsFunc(in.Definition.Unknown, field.NewPath("spec", "postRenderers").Overlaps),
@@ -58,37 +57,6 @@ func newRequest(in Input, now time.Time) (request, []build.Fault) {
 	var faults []build.Fault
 	r.Values, faults = in.valueSources()
 	return r, faults
-}
-
-// since reports whether helm-controller is at least of a version 1.minor.patch.
-func (in Input) since(minor, patch uint64) bool {
-	return in.Version == nil || !in.Version.LessThan(semver.New(1, minor, patch, "0", ""))
-}
-
-func (in Input) helmVersion() string {
-	switch {
-	case in.since(5, 5):
-		return "v4.2"
-	case in.since(5, 0):
-		return "v4.1"
-	case in.since(4, 0):
-		return "v3.19"
-	case in.since(2, 0):
-		return "v3.17"
-	case in.since(1, 0):
-		return "v3.16"
-	}
-	return "v3.14"
-}
-
-func (in Input) postRenderStrategy() helmv2.PostRenderStrategy {
-	switch chosen := in.Release.Spec.PostRenderStrategy; {
-	case in.since(6, 0) && chosen != "":
-		return chosen
-	case in.since(6, 0) && !in.FeatureGates["UseHelm3Defaults"], in.since(5, 0) && !in.since(5, 4):
-		return helmv2.PostRenderStrategyCombined
-	}
-	return helmv2.PostRenderStrategyNoHooks
 }
 
 // valueSources gathers the text of each source of values. No value of a Secret is among it.

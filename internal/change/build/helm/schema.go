@@ -73,7 +73,7 @@ func (a *attempt) validate(c *chartv2.Chart, at field.Path, all map[string]any) 
 			return err
 		case err != nil:
 			a.gaps = append(a.gaps, fmt.Sprintf("the values were not checked against the chart's schema, which needs %s, and fetching is turned off", a.NotFetched))
-		case schema.invalid != nil && a.HelmVersion < "v3.19":
+		case schema.invalid != nil && a.Helm.LaxSchemas:
 			a.gaps = append(a.gaps, "the values were not checked against the chart's schema, which only an older Helm can read")
 		case schema.invalid != nil:
 			a.problems = append(a.problems, problem{cause: badChart, message: fmt.Sprintf("the schema of chart %s is not valid: %v", c.Name(), schema.invalid)})

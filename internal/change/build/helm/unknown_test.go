@@ -54,9 +54,13 @@ func TestUnknownValues(t *testing.T) {
 			spec: token, data: []string{`{{ if ne (len .Values.forge.token) 40 }}{{ fail "The token has 40 characters" }}{{ end }}`},
 			want: []string{object, "gap: whether the chart renders depends on the key t of Secret/apps/s: with a stand-in, the chart refuses its values: The token has 40 characters"},
 		},
-		"a refusal of its key":  {spec: token, data: []string{`{{ fail "forge.token was renamed" }}`}, want: []string{"RenderFailed: …renamed"}},
-		"a refusal of another":  {spec: token, data: []string{`{{ fail "bad token" }}{{ required "give a host" .Values.host }}`}, want: []string{"RenderFailed: …give a host"}},
-		"an error of another":   {spec: token, data: []string{`{{ .Values.a.b }}`}, want: []string{"RenderFailed: a template fails: …nil pointer…"}},
+		"a refusal of its key": {spec: token, data: []string{`{{ fail "forge.token was renamed" }}`}, want: []string{"RenderFailed: …renamed"}},
+		"a refusal of another": {spec: token, data: []string{`{{ fail "bad token" }}{{ required "give a host" .Values.host }}`}, want: []string{"RenderFailed: …give a host"}},
+		"an error of another":  {spec: token, data: []string{`{{ .Values.a.b }}`}, want: []string{"RenderFailed: a template fails: …nil pointer…"}},
+		"a refusal before a guess fails": {
+			spec: `values: {count: "${X}"}`, data: []string{`{{ required "give a host" .Values.host }}`, `{{ if ne .Values.count 2.0 }}{{ .Values.a.b }}{{ end }}`},
+			want: []string{"RenderFailed: …give a host"},
+		},
 		"a patch beside it":     {spec: token + ", " + misfit, want: []string{"RenderFailed: a post-renderer fails: …"}},
 		"a variable in a patch": {spec: `postRenderers: [{kustomize: {patches: [{patch: "${X}"}]}}]`, want: []string{object, renderGap}},
 

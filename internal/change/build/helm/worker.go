@@ -36,10 +36,9 @@ type request struct {
 	Values       valueSources
 	KubeVersion  string
 	APIVersions  []string
-	// HelmVersion is that of the SDK in helm-controller, such as v3.19.
-	HelmVersion string
-	SkipSchema  bool
-	SkipCRDs    bool
+	Helm         sdk
+	SkipSchema   bool
+	SkipCRDs     bool
 	// Events are those whose hooks are run.
 	Events     []release.HookEvent
 	PostRender postRender
