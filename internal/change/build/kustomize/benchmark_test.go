@@ -22,8 +22,9 @@ func apps(count int) files {
 
 func BenchmarkBuild(b *testing.B) {
 	for _, objects := range []int{2, 20, 1000, 6000} {
-		for name, spec := range map[string]string{"plain": "", "transformed": "{targetNamespace: other, postBuild: {substitute: {TAG: v1}}}"} {
-			if objects > 1000 && spec != "" {
+		for name, spec := range map[string]string{"plain": "", "namespace": "{targetNamespace: other, postBuild: {substitute: {TAG: v1}}}", "prefix": "namePrefix: a-"} {
+			// kustomize itself takes minutes for that.
+			if objects > 1000 && name == "prefix" {
 				continue
 			}
 			b.Run(fmt.Sprintf("objects=%d/%s", objects, name), func(b *testing.B) {

@@ -23,8 +23,8 @@ type bundle struct {
 	Downloads, Bases map[string]string
 	// CustomSchema is set if a kustomization changes kustomize's global OpenAPI schema.
 	CustomSchema bool
-	// Transforms is set if a kustomization does more than to list resources.
-	Transforms bool
+	// Relates is set if a kustomization may give one object a bearing on another.
+	Relates bool
 	// Decrypts is set if Flux would decrypt the files of patches and generators first.
 	Decrypts bool
 	BadKeys  []badKey

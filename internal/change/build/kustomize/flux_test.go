@@ -121,6 +121,17 @@ transformers: [../plugins]`,
 			"c.yaml":     "# none\n---\n---\n" + configMap("c", "") + "--- # more\r\n{apiVersion: v1, kind: Namespace, metadata: {name: ns, annotations: {a: 1.0}}}\n---",
 			"app/d.yaml": "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Namespace, metadata: {name: d}}]}\n" + manyConfigMaps("d", 3),
 		}},
+		"as many, in a new namespace": {
+			files{
+				root:         "resources: [a.yaml, b.yaml, c.yaml]\ncommonLabels: {a: b}\ncommonAnnotations: {c: d}",
+				"app/a.yaml": object("v1", "ServiceAccount", "a", "") + object("v1", "Service", "a", "") + configMap("g", ""), "app/b.yaml": manyConfigMaps("b", 70),
+				"app/c.yaml": deployment +
+					object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "a", "subjects: [{kind: ServiceAccount, name: a, namespace: ns}, {kind: ServiceAccount, name: b, namespace: ns}]") +
+					object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", "webhooks: [{clientConfig: {service: {name: a, namespace: ns}}}]"),
+			},
+			[]string{"targetNamespace: other", "images: [{name: web, newTag: '2'}]"},
+		},
+		"as many, with new names": {files{"app/a.yaml": configMap("g", "") + manyConfigMaps("a", 70) + deployment}, []string{"namePrefix: a-"}},
 		"as many, with one that is dropped": {files: files{
 			"app/a.yaml": manyConfigMaps("a", 70),
 			"app/b.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: b, annotations: {config.kubernetes.io/local-config: 'true'}}}",

@@ -215,7 +215,7 @@ func (l *loader) follow(ctx context.Context, folder place, from string, found *r
 	if found.Fault != nil {
 		return *found.Fault
 	}
-	l.CustomSchema, l.Transforms = l.CustomSchema || found.CustomSchema, l.Transforms || found.Transforms
+	l.CustomSchema, l.Relates = l.CustomSchema || found.CustomSchema, l.Relates || found.Relates
 	l.BadKeys = append(l.BadKeys, found.BadKeys...)
 	for _, t := range found.Targets {
 		at := folder.at(path.Join(folder.name, t.Path))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -37,8 +36,8 @@ type references struct {
 	// Generated is the root's kustomization with its spec.
 	Generated []byte
 	// The rest is as in a bundle.
-	CustomSchema, Transforms bool
-	BadKeys                  []badKey
+	CustomSchema, Relates bool
+	BadKeys               []badKey
 
 	from      *file
 	overLimit error
@@ -75,6 +74,7 @@ func (r *referrer) parse() (_ references, err error) {
 		found.plugins(content)
 	} else if found.Fault = parseFault(&file{Origin: r.Origin, Content: content, Use: r.Use}, k.Unmarshal); found.Fault == nil {
 		k.FixKustomization()
+		found.Relates = relatesObjects(k, r.Spec != nil)
 		found.kustomization(k, r.Use&^asKustomization)
 	}
 	return found, found.overLimit
@@ -115,7 +115,6 @@ func (r *references) kustomization(k types.Kustomization, as use) {
 		r.fail(0, "helmCharts needs a plugin, and Flux runs none")
 	}
 	r.CustomSchema = len(k.OpenAPI) > 0
-	r.Transforms = !reflect.DeepEqual(k, types.Kustomization{TypeMeta: k.TypeMeta, MetaData: k.MetaData, Resources: k.Resources})
 	r.add(as, slices.Concat(k.Resources, k.Components)...)
 	r.add(asConfig, slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})...)
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and Flux still builds it.

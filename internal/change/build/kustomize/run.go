@@ -49,7 +49,8 @@ type manifest struct {
 	Secret, Generated bool
 	Unknown           []field.Path
 
-	id resid.ResId
+	id   resid.ResId
+	from *file
 }
 
 // build is the work of a worker.
@@ -124,7 +125,7 @@ func (b *bundle) manifest(r *resource.Resource, keepOrigin bool) (m manifest, er
 	if origin, err := r.GetOrigin(); err == nil && origin != nil {
 		m.Generated = origin.ConfiguredIn != ""
 		if f := b.Files[path.Join(path.Dir(b.Root), filepath.ToSlash(cmp.Or(origin.ConfiguredIn, origin.Path)))]; f != nil {
-			m.File = f.Origin
+			m.File, m.from = f.Origin, f
 		}
 	}
 	if r.GetName() == "" || r.GetKind() == "" || r.GetApiVersion() == "" {
