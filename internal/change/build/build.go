@@ -99,6 +99,15 @@ func Failure(file, format string, args ...any) Fault {
 
 func (f Fault) Error() string { return inFile(f.File, f.Message) }
 
+// Unfinished is the error of a build that has at least found all the files of its tree that it rests on.
+type Unfinished struct {
+	Err   error
+	Files []string
+}
+
+func (u Unfinished) Error() string { return u.Err.Error() }
+func (u Unfinished) Unwrap() error { return u.Err }
+
 // Gap is something that only a Secret, a key or a right that this program rightly lacks would show.
 type Gap struct{ File, Message string }
 
