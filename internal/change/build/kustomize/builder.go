@@ -54,6 +54,7 @@ func NewBuilder(pool *sandbox.Pool) *Builder { return &Builder{pool: pool, total
 
 // Build returns what a Kustomization would apply. It returns the same pointer for as long as the
 // variables, the files that it reads and the fields of the spec that bear on a build are the same.
+// An error is a build.Unfinished if those files are known.
 func (b *Builder) Build(ctx context.Context, in Input) (*build.Result, error) {
 	if in.Definition == nil {
 		in.Definition = &build.Object{}
@@ -64,8 +65,8 @@ func (b *Builder) Build(ctx context.Context, in Input) (*build.Result, error) {
 		return result, err
 	}
 	return b.results.get(ctx, keyOf(id, in.Definition.File), func() (*build.Result, error) {
-		result, err := b.excuse(ctx, in, s, *result)
-		return inFile(result, in.Definition.File), err
+		excused, err := b.excuse(ctx, in, s, *result)
+		return inFile(excused, in.Definition.File), err
 	})
 }
 
@@ -73,8 +74,10 @@ func (b *Builder) Build(ctx context.Context, in Input) (*build.Result, error) {
 func (b *Builder) build(ctx context.Context, in Input, s settings) (*build.Result, key, error) {
 	files, err := b.load(ctx, packed{in.Tree}, in, s)
 	fault, failed := errors.AsType[build.Fault](err)
-	if err != nil && !failed {
+	if files == nil {
 		return nil, key{}, err
+	} else if err != nil && !failed {
+		return nil, key{}, build.Unfinished{Err: err, Files: files.read()}
 	}
 	filesID := files.key()
 	id := keyOf(filesID, s, fault)
@@ -96,7 +99,10 @@ func (b *Builder) build(ctx context.Context, in Input, s settings) (*build.Resul
 		result.Files = files.read()
 		return result, nil
 	})
-	return result, id, err
+	if err != nil {
+		return nil, id, build.Unfinished{Err: err, Files: files.read()}
+	}
+	return result, id, nil
 }
 
 // excuse turns the faults that rest on a stand-in in the spec into a gap. With the real value, a path or a patch may well be right.

@@ -114,7 +114,7 @@ func (b *bundle) misread() (faults []build.Fault) {
 		case isUTF16(f.Content):
 			message = "the file is in UTF-16, of which Flux reads only the first document; save it as UTF-8"
 		default:
-			message = "Flux reads only some of its documents; part them with a line of --- that ends in a line feed"
+			message = "Flux reads only some of its documents; separate them with a line of --- that ends in a line feed"
 		}
 		faults = append(faults, build.Fault{Reason: build.Misread, File: f.Origin, Message: message})
 	}

@@ -109,7 +109,7 @@ func (b *bundle) badKeys(manifests []manifest) []badKey {
 }
 
 // dropBadKeys takes the bad keys out of a Secret, and returns a fault for the first of them.
-func dropBadKeys(secret *build.Object, generated bool, known []badKey) (faults []build.Fault) {
+func dropBadKeys(secret *build.Object, known []badKey) (faults []build.Fault) {
 	dropped := map[string]bool{}
 	for _, section := range secretSections {
 		values, _ := secret.Manifest.Object[section].(map[string]any)
@@ -129,7 +129,7 @@ func dropBadKeys(secret *build.Object, generated bool, known []badKey) (faults [
 		}
 		for _, k := range known {
 			// "PQ==" is the second = of some padding.
-			if value, has := values[k.Key]; has && generated && (value == "" || value == "PQ==") {
+			if value, has := values[k.Key]; has && (value == "" || value == "PQ==") {
 				dropped[k.Key] = true
 				delete(values, k.Key)
 			}

@@ -48,9 +48,12 @@ type loader struct {
 	// pluginUser is the folder at which the paths in a plugin's configuration start.
 	pluginUser     place
 	folders, files int
+	// fault and unfetched are the first errors of their kinds.
+	fault, unfetched error
 }
 
-// load bundles a folder as a Flux Kustomization would have it built. After a Fault, the bundle has the files up to there.
+// load bundles a folder as a Flux Kustomization would have it built. After an error, there is
+// a bundle only if it has all the files of the tree that the outcome rests on.
 func (b *Builder) load(ctx context.Context, from tree, in Input, s settings) (*bundle, error) {
 	l := loader{builder: b, input: in, bundle: &bundle{
 		Files: map[string]*file{}, Downloads: map[string]string{}, Bases: map[string]string{}, Decrypts: s.Decrypts,
@@ -72,7 +75,11 @@ func (b *Builder) load(ctx context.Context, from tree, in Input, s settings) (*b
 			return isLocal(component) && (isOutside(name) || errors.Is(err, fs.ErrNotExist))
 		})
 	}
-	return l.bundle, l.folder(ctx, place{tree: from, mount: sourceMount, name: s.Path}, e.Origin, asResource, &spec)
+	if err := l.carryOn(l.folder(ctx, place{tree: from, mount: sourceMount, name: s.Path}, e.Origin, asResource, &spec)); err != nil {
+		return nil, err
+	}
+	// With a fault, Flux fails whatever is in a remote file.
+	return l.bundle, cmp.Or(l.fault, l.unfetched)
 }
 
 func isOutside(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
@@ -221,6 +228,8 @@ func (l *loader) follow(ctx context.Context, folder place, from string, found *r
 		at := folder.at(path.Join(folder.name, t.Path))
 		var err error
 		switch {
+		case t.isRemote() && l.fault != nil:
+			continue
 		case t.isRemote():
 			at, err = l.fetch(ctx, from, t)
 		case path.IsAbs(t.Path) || isOutside(at.name):
@@ -229,9 +238,21 @@ func (l *loader) follow(ctx context.Context, folder place, from string, found *r
 		if err == nil {
 			err = l.target(ctx, folder, at, from, t)
 		}
-		if err != nil {
+		if err := l.carryOn(err); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// carryOn puts aside an error after which the other files can still be found, and returns any other.
+func (l *loader) carryOn(err error) error {
+	if _, ok := errors.AsType[fetchError](err); ok {
+		l.unfetched = cmp.Or(l.unfetched, err)
+	} else if _, ok := errors.AsType[build.Fault](err); ok {
+		l.fault = cmp.Or(l.fault, err)
+	} else {
+		return err
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 )
@@ -91,8 +92,18 @@ func TestFilesThatWereRead(t *testing.T) {
 		"app/b/kustomization.yaml": "configMapGenerator: [{name: b, envs: [../../env]}]",
 	}
 	equal(t, []string{"app/a.yaml", "app/b/kustomization.yaml", "env"}, mustBuild(t, inputFor(t, content)).Files)
-	delete(content, "env")
-	equal(t, []string{"app/a.yaml", "app/b/kustomization.yaml"}, mustBuild(t, inputFor(t, content)).Files)
+
+	content[root] = "resources: [absent.yaml, 'https://example.invalid/a.yaml', a.yaml]"
+	equal(t, []string{"app/a.yaml", root}, mustBuild(t, inputFor(t, content)).Files)
+
+	for _, failing := range []files{
+		{root: "resources: ['https://example.invalid/a.yaml', a.yaml]", "app/a.yaml": ""},
+		{root: "resources: [a.yaml]", "app/a.yaml": "a: &a [*a]"},
+	} {
+		_, err := NewBuilder(pool).Build(t.Context(), inputFor(t, failing))
+		unfinished, _ := errors.AsType[build.Unfinished](err)
+		equal(t, []string{"app/a.yaml", root}, unfinished.Files)
+	}
 }
 
 func TestWhatCannotBeReadIsAnError(t *testing.T) {

@@ -191,7 +191,7 @@ func (f *finisher) add(manifests []*unstructured.Unstructured, from substitution
 			object.UnknownVariables = slices.Compact(slices.Sorted(slices.Values(object.UnknownVariables)))
 		}
 		if ssautils.IsSecret(manifest) {
-			f.Faults = append(f.Faults, dropBadKeys(object, m.Generated, f.badKeys)...)
+			f.Faults = append(f.Faults, dropBadKeys(object, f.badKeys)...)
 		}
 		f.Faults = append(f.Faults, markEncrypted(object, f.settings.Decrypts)...)
 		if m.Generated && object.Encrypted && f.settings.Decrypts && hashSuffix().MatchString(object.Ref.Name) {
