@@ -38,7 +38,7 @@ func Checks() []Check {
 		{Services, "Each Service and webhook leads to the pods that can serve it, and only those."},
 		{Sync, "The root source and Kustomization are Ready, at one revision, and were reconciled by the controllers that run now."},
 		{Managed, "With --managed, each of Flux's objects is watched, has been reconciled by the controller that leads now, is Ready, and has taken the change."},
-		{Workloads, "With --managed, each workload, Service, claim and custom resource that Flux applied exists and works."},
+		{Workloads, "With --managed, each workload, Service, claim, route and custom resource that Flux applied exists and works."},
 		{Objects, "Every object that wait was given exists, and its status says that it works."},
 		{Change, "With a clone, what the commits change is known. In a preflight, Flux will be able to build, apply and run it, and will lose no data."},
 	}

@@ -48,7 +48,7 @@ var (
 		"Create it, or correct its name in the pod spec.")
 
 	Unschedulable = define("Unschedulable", Readiness, fail, never, "no node can take the pod",
-		"The scheduler found no node with room for the pod, or none that its selectors and tolerations allow.",
+		"The scheduler found no node with room for the pod, or none that its selectors and tolerations allow. A change that takes a DaemonSet off every node counts too.",
 		"Add capacity, or change the requests, selectors or tolerations.")
 
 	ImagePullFailed = define("ImagePullFailed", Readiness, fail, never, "the image cannot be pulled",
@@ -76,7 +76,7 @@ var (
 		"Read its log, correct the fault, and create the pod again.")
 
 	ControllerForbidden = define("ControllerForbidden", Readiness, fail, slowly, "the API server refuses the controller's ServiceAccount",
-		"The API server refuses the controller its Lease or its own kinds, or no longer accepts its token. It can stay Ready for good and do nothing.",
+		"The API server refuses the controller its Lease or its own kinds, or no longer accepts its token. With --managed it is also a changed app that keeps being refused a request. Either can stay Ready for good and do nothing.",
 		"Restore the install's roles and their bindings.")
 
 	APIServerUnreachable = define("APIServerUnreachable", Readiness, fail, never, "the pod cannot reach the API server",
@@ -124,7 +124,7 @@ var (
 		"If it lasts, describe the pods."))
 
 	ObjectFailed = define("ObjectFailed", Objects, fail, quickly, "its controller has given up",
-		"The object says Stalled, or has failed by the rules of its kind.",
+		"The object says Stalled, or has failed by the rules of its kind, as a route that its Gateway refuses has.",
 		"Correct what the message names.")
 
 	ObjectNotReady = transient(define("ObjectNotReady", Objects, fail, never, "not Ready",
@@ -136,7 +136,7 @@ var (
 		"Restore the readiness probe on the artifact port, and the Service's selector.")
 
 	ServiceWithoutEndpoints = transient(define("ServiceWithoutEndpoints", Services, fail, never, "the Service leads nowhere",
-		"The Service is missing, selects no Ready pod, or targets the wrong port. Every status stays Ready until the next download.",
+		"The Service is missing, selects no Ready pod, or targets the wrong port, or a route names a port that it lacks. Every status stays Ready until the next download.",
 		"Correct the Service's selector and port."))
 
 	WebhookUnavailable = define("WebhookUnavailable", Services, warning, never, "a webhook that fails closed has no endpoint",
@@ -248,7 +248,7 @@ var (
 		"Check that the commit is on the branch that the source follows.")
 
 	NotDelivered = define("NotDelivered", Managed, fail, never, "it has not taken the change",
-		"Something that the change is for has not taken it: it is suspended, an older fault holds it back, or its interval has not come round. "+
+		"Something that the change is for has not taken it: it is suspended, an older fault holds it back, its interval has not come round, or its pods read an edited setting only as they start. "+
 			"Behind an older fault this is inconclusive, unless a clone shows whether the change touches it.",
 		"Remove what holds it back. With --reconcile-all the run asks for it at once.")
 

@@ -35,6 +35,8 @@ type Workload struct {
 	Replicas  int32  `json:"replicas"`
 	Updated   int32  `json:"updated"`
 	Available int32  `json:"available,omitempty"`
+	// Misscheduled is set if a DaemonSet has pods on nodes that it no longer matches.
+	Misscheduled bool `json:"misscheduled,omitempty"`
 	// RolledOut is set once the present template has been on every pod, and stays so while the workload scales.
 	RolledOut bool `json:"rolledOut,omitempty"`
 	// RolledAt is when a Deployment's rollout last made progress. For another kind it is the creation.

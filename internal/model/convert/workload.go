@@ -70,6 +70,7 @@ func DaemonSet(d *appsv1.DaemonSet) model.Workload {
 	out.Kind, out.Observed = model.KindDaemonSet.Name, d.Status.ObservedGeneration >= d.Generation
 	out.Replicas, out.Updated = d.Status.DesiredNumberScheduled, d.Status.UpdatedNumberScheduled
 	out.Available, out.RolledOut = d.Status.NumberAvailable, d.Status.UpdatedNumberScheduled >= d.Status.CurrentNumberScheduled
+	out.Misscheduled = d.Status.NumberMisscheduled > 0
 	judged := &appsv1.DaemonSet{ObjectMeta: bare(d), Status: d.Status}
 	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		// kstatus would wait for pods that are meant to stay as they are.

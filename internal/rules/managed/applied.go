@@ -83,8 +83,8 @@ func (e *Set) checkPlacement(r *verdict.Run, f verdict.Finding, o *model.Object)
 	nowhere := f.WithCode(cause.Unschedulable, "%s matches no node", o.Ref).WithTitle("it matches no node").
 		WithAdvice("Correct its nodeSelector, its affinity or its tolerations. If it is meant to stop, pass --ignore for it.").WithCommand("kubectl", "get", "nodes", "--show-labels")
 	switch stopped := e.hasStopped(r, o.Ref, e.changeBegan()); {
-	case stopped.Value:
-		return nowhere.WithEvidence("its pods were stopped after the change").Persistent()
+	case stopped.Value || o.Workload.Workload.Misscheduled:
+		return nowhere.WithEvidence("it had pods until the change").Persistent()
 	case stopped.Err.Transient():
 		return r.Unread(f, stopped.Err)
 	// It may be for a pool of nodes that is at zero.

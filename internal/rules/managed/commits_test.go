@@ -107,6 +107,10 @@ func TestReachSituations(t *testing.T) {
 		situation.OfManaged("the commits take a DaemonSet off every node", "fail Unschedulable @30s", func(c *situation.Cluster) {
 			moveAgent(c, model.Update, model.Stop{Pod: "agent-x2x9k", At: c.ServerTime})
 		}),
+		situation.OfManaged("its pods have yet to be stopped", "fail Unschedulable @30s", func(c *situation.Cluster) {
+			moveAgent(c, model.Update)
+			c.App("agent").Misscheduled = true
+		}),
 		situation.OfManaged("it had no node before either", "pass", func(c *situation.Cluster) {
 			moveAgent(c, model.Update, model.Stop{Pod: "agent-x2x9k", At: c.ServerTime.Add(-time.Minute)})
 		}),

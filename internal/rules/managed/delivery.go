@@ -127,7 +127,7 @@ func (e *Set) valuesChanged(values model.Ref) time.Time {
 	case written.OK && e.isPartOfChange(written.Value):
 		return written.Value
 	case !written.OK && e.commits.edited.Has(values) && applier != nil:
-		return e.appliedSince(applier)
+		return e.appliedWithin(applier).earliest
 	default:
 		return time.Time{}
 	}

@@ -3,14 +3,12 @@ package managed
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/rules/flux"
 	"github.com/fluxverify/kubectl-fluxverify/internal/rules/reads"
 	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
@@ -32,8 +30,8 @@ var Settings = verdict.Rule[*Set]{
 
 func (e *Set) checkSetting(r *verdict.Run, setting model.Setting, o *model.Owner) []verdict.Finding {
 	f, w := r.About(setting.Workload), o.Workload
-	editedAt, waiting := e.editedAt(r, f, setting.Source)
-	if editedAt.IsZero() {
+	edited, waiting := e.editedAt(r, f, setting.Source)
+	if edited.earliest.IsZero() {
 		return waiting
 	}
 	starts := e.Starts[setting.Workload.String()]
@@ -43,7 +41,9 @@ func (e *Set) checkSetting(r *verdict.Run, setting model.Setting, o *model.Owner
 	if !starts.OK {
 		return []verdict.Finding{r.Unread(f, reads.Gap(starts))}
 	}
-	stale := slices.DeleteFunc(slices.Clone(starts.Value), func(start model.PodStart) bool { return !start.At.Before(editedAt.Add(e.Cluster.SkewOf(start.Node))) })
+	stale := slices.DeleteFunc(slices.Clone(starts.Value), func(start model.PodStart) bool {
+		return !start.At.Before(edited.earliest.Add(e.Cluster.SkewOf(start.Node)))
+	})
 	if len(stale) == 0 {
 		return nil
 	}
@@ -57,66 +57,8 @@ func (e *Set) checkSetting(r *verdict.Run, setting model.Setting, o *model.Owner
 	case setting.Reloaded:
 		f = f.WithEvidence("it asks a reloader for the restart").WithAdvice("Check that the reloader runs and watches this namespace, or restart it.")
 	// A reloader that watches everything needs no annotation, and acts within seconds.
-	case w.Current && e.ServerTime.Sub(editedAt) >= timing.Retry:
+	case w.Current && e.ServerTime.Sub(edited.latest) >= timing.Retry:
 		f = f.Final()
 	}
 	return []verdict.Finding{f}
-}
-
-// editedAt is when the change wrote a ConfigMap or a Secret. It is zero if that has yet to happen, or never will.
-// The findings then complete f with what there is to wait for.
-func (e *Set) editedAt(r *verdict.Run, f verdict.Finding, source model.Ref) (time.Time, []verdict.Finding) {
-	applier := e.applierOf(source)
-	if applier == nil || applier.Suspended || e.LeftOut(applier.Ref) {
-		return time.Time{}, nil
-	}
-	if !e.hasTaken(applier) {
-		f = f.WithCode(cause.ReconcilePending, "%s has yet to apply %s", applier.Ref, source).DependingOn(verdict.Group(applier.Ref), deliveryTo(applier.Ref), flux.SyncGroup)
-		f.Weight = verdict.Inherited
-		return time.Time{}, []verdict.Finding{f}
-	}
-	if source.Is(model.KindConfigMap) {
-		switch edit := e.Edits[source.String()]; {
-		case edit.OK:
-			return edit.Value, nil
-		case !edit.Tried():
-			r.Need(model.Need{Topic: model.EditOf, Object: source})
-		case edit.Err.Transient():
-			return time.Time{}, []verdict.Finding{r.Unread(f, edit.Err)}
-		default:
-			r.Omit(edit.Err)
-		}
-	}
-	return e.appliedSince(applier), nil
-}
-
-func (e *Set) applierOf(ref model.Ref) *model.FluxObject {
-	return e.Store.Flux(cmp.Or(e.commits.appliers[ref], e.Parent(ref)))
-}
-
-// hasTaken reports whether a Kustomization or a release has applied the change, whatever its health checks say.
-func (e *Set) hasTaken(o *model.FluxObject) bool {
-	switch {
-	case (e.Arrival != nil && e.Arrival.Since.IsZero()) || e.whyUndelivered(o) != "":
-		return false
-	case o.Is(model.KindKustomization) && slices.ContainsFunc(o.Applied(e.Store.Flux(o.Source)), e.Arrival.Reached):
-		return true
-	default:
-		return !e.changing.Has(o.Ref) && o.Ready.Current && o.Ready.Status != model.False && !o.IsReleasing() && !e.Cluster.HasYetToTry(o, e.Store.Flux(o.Source))
-	}
-}
-
-// appliedSince stands in for the date of an object that may not be read. It errs on the early side.
-func (e *Set) appliedSince(applier *model.FluxObject) time.Time {
-	first := applier.Released
-	for _, entry := range applier.History {
-		if (e.Arrival.Reached(entry.Revision) || e.Arrival.Reached(entry.OriginRevision)) && (first.IsZero() || entry.First.Before(first)) {
-			first = entry.First
-		}
-	}
-	// The source's artifact is dated by a later commit. A history dates the end of a reconcile, after its health checks.
-	if began := e.changeBegan(); first.IsZero() || !first.Before(began) {
-		return began
-	}
-	return first.Add(-timing.Retry)
 }

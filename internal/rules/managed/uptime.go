@@ -47,11 +47,11 @@ func (e *Set) awaitReload(r *verdict.Run, f verdict.Finding, o *model.Object) ve
 		if wanted == 0 || (!e.commits.edited.Has(source) && !e.commits.deleted.Has(source)) {
 			continue
 		}
-		switch editedAt, waiting := e.editedAt(r, f, source); {
+		switch edited, waiting := e.editedAt(r, f, source); {
 		case len(waiting) > 0:
 			return waiting[0]
-		case e.ServerTime.Sub(editedAt) < wanted:
-			return e.untilDeadline(r, f.WithCode(cause.StabilityUnproven, "%s has run for %s of %s since %s changed", o.Ref, health.Roughly(e.ServerTime.Sub(editedAt)), wanted, source).
+		case e.ServerTime.Sub(edited.latest) < wanted:
+			return e.untilDeadline(r, f.WithCode(cause.StabilityUnproven, "%s has run for %s of %s since %s changed", o.Ref, health.Roughly(e.ServerTime.Sub(edited.latest)), wanted, source).
 				WithTitle("it has yet to last with the change").WithAdvice("Allow a longer --timeout, or pass --stable-for 0."))
 		}
 	}

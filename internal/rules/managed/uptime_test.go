@@ -26,12 +26,17 @@ func TestNewPodsMustLast(t *testing.T) {
 }
 
 func TestAPodMustLastWithAnEditedFile(t *testing.T) {
-	c := situation.Managed(t)
-	c.Want.MinPodUptime, c.Want.Timeout, c.App("web").Mounts = 30*time.Second, time.Minute, []model.Ref{settings}
-	edit(c, settings, 0)
-	c.After(0, "unknown StabilityUnproven")
-	c.After(29*time.Second, "unknown StabilityUnproven")
-	c.After(time.Second, "pass")
+	for _, source := range []model.Ref{settings, webSecret} {
+		c := situation.Managed(t)
+		c.Want.MinPodUptime, c.Want.Timeout, c.App("web").Mounts = 30*time.Second, time.Hour, []model.Ref{source}
+		// The Kustomization comes to the commit a minute after its source.
+		edit(c, source, time.Minute)
+		c.Edits[settings.String()] = model.ReadOf(c.ServerTime, nil)
+		c.Object("apps").History = []model.Reconcile{{First: c.ServerTime, Status: model.ReasonSucceeded, Revision: situation.PushedRevision}}
+		c.After(0, "unknown StabilityUnproven")
+		c.After(29*time.Second, "unknown StabilityUnproven")
+		c.After(time.Second, "pass")
+	}
 }
 
 func TestAYoungPodWasNotBrokenBefore(t *testing.T) {
