@@ -62,7 +62,7 @@ func TestPreflightOfAClone(t *testing.T) {
 		t.Errorf("an unchanged tree has the changes %v", v.Changes)
 	}
 
-	f.edit("deployment.yaml", "{app: web}", "{app: private-7351}")
+	f.edit("deployment.yaml", "{app: web}", "{app: renamed}")
 	f.edit("secret.yaml", "one", "private-7351")
 	f.Write(gitfixture.Files{fleetFolder + "kustomization.yaml": "commonLabels: {}\nresources: [" + strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(f.files)), ", "), fleetFolder, "") + "]"})
 	recording := filepath.Join(t.TempDir(), "recording")
@@ -74,7 +74,7 @@ func TestPreflightOfAClone(t *testing.T) {
 	v.recording = recording
 	expectSameOnReplay(t, v)
 	if recorded, _ := os.ReadFile(recording); strings.Contains(string(recorded)+v.stdout, "private-7351") {
-		t.Error("a value is in the report or the recording")
+		t.Error("a Secret's value is in the report or the recording")
 	}
 	expectEqual(t, "requests for Secrets", len(c.link.Requests(link.Resource("secrets"))), 0)
 
