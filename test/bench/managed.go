@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	smallEstate, largeEstate                        = 20, 200 // tenants
+	fewTenants, manyTenants                         = 20, 200 // tenants
 	workloadsPerApplier                             = 10
 	servicesPerTenant, customPerTenant, customKinds = 25, 10, 20
-	flakyEstateRuns                                 = 200
+	flakyManagedRuns                                = 200
 	// A wait is counted for long enough to hold several readings.
-	estateWindow = 15 * time.Second
+	managedWindow = 15 * time.Second
 )
 
 func (s *simulation) managed(ctx context.Context) ([]row, error) {
@@ -27,7 +27,7 @@ func (s *simulation) managed(ctx context.Context) ([]row, error) {
 	verify := s.verify("--managed")
 	byHand := command{"sh", "-c", `{ "$0" get all -A && kubectl get deploy,sts,ds,job -A -o json; } >/dev/null`, s.flux}
 
-	if err := s.growTo(ctx, s.scaled(smallEstate)); err != nil {
+	if err := s.growTo(ctx, s.scaled(fewTenants)); err != nil {
 		return nil, err
 	}
 	small, err := s.alternate(ctx, r, verify)
@@ -36,7 +36,7 @@ func (s *simulation) managed(ctx context.Context) ([]row, error) {
 	}
 	tenth := fmt.Sprintf("%d Flux objects", len(s.tenants)*flux.ObjectsPerTenant)
 
-	if err := s.growTo(ctx, s.scaled(largeEstate)); err != nil {
+	if err := s.growTo(ctx, s.scaled(manyTenants)); err != nil {
 		return nil, err
 	}
 	large, err := s.alternate(ctx, r, verify, byHand)
@@ -73,20 +73,20 @@ func (s *simulation) rateWhileOneAppFails(ctx context.Context, r *route, firstRe
 		return 0, err
 	}
 	from := time.Now().Add(firstReading)
-	until := from.Add(estateWindow)
-	run, err := s.run(ctx, r, s.verify("--managed", "--fail-fast=false", fmt.Sprint("--timeout=", firstReading+estateWindow)))
+	until := from.Add(managedWindow)
+	run, err := s.run(ctx, r, s.verify("--managed", "--fail-fast=false", fmt.Sprint("--timeout=", firstReading+managedWindow)))
 	if err == nil && run.exitCode != 1 {
 		err = fmt.Errorf("with a broken app, the plugin exited with %d:\n%s", run.exitCode, run.output)
 	}
 	requests := r.links[0].Requests(func(r link.Request) bool { return r.Arrived.After(from) && r.Arrived.Before(until) })
-	return float64(len(requests)) / estateWindow.Seconds(), err
+	return float64(len(requests)) / managedWindow.Seconds(), err
 }
 
 func (s *simulation) managedFlaky(ctx context.Context) ([]row, error) {
 	if err := s.growTo(ctx, 2); err != nil {
 		return nil, err
 	}
-	runs := s.scaled(flakyEstateRuns)
+	runs := s.scaled(flakyManagedRuns)
 	healthy, err := s.passesRow(ctx, "`--managed` on a healthy estate", true, s.verify("--managed", "--timeout=1m"), runs)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ const (
 
 // watch runs two watchers in turn: one as it is deployed, and one that looks often enough for many changes.
 func (s *simulation) watch(ctx context.Context) ([]row, error) {
-	if err := s.growTo(ctx, s.scaled(largeEstate)); err != nil {
+	if err := s.growTo(ctx, s.scaled(manyTenants)); err != nil {
 		return nil, err
 	}
 	r, err := s.openRoute(link.Options{}, 1)
