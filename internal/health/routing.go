@@ -126,5 +126,6 @@ func isHarmless(r model.RouteReport, links []model.Link) bool {
 	if r.Type != "ResolvedRefs" {
 		return false
 	}
-	return strings.Contains(r.Reason, "Endpoints") || (r.Reason == "BackendNotFound" && slices.ContainsFunc(links, func(link model.Link) bool { return link.Idle && !leadsOn(link) }))
+	idleIsMissing := slices.ContainsFunc(links, func(link model.Link) bool { return link.Idle && !leadsOn(link) })
+	return strings.Contains(r.Reason, "Endpoints") || (r.Reason == "BackendNotFound" && (idleIsMissing || strings.Contains(r.Message, "endpoint")))
 }

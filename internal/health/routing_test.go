@@ -77,6 +77,10 @@ func TestRoutingSituations(t *testing.T) {
 			refuse(&r.Reports[1], "BackendNotFound")
 		}),
 		ofRoute("its backend is at zero", "pass", func(_ *object, r *routing) { refuse(&r.Reports[1], "EndpointsNotFound") }),
+		ofRoute("its controller takes that for a missing backend", "pass", func(_ *object, r *routing) {
+			refuse(&r.Reports[1], "BackendNotFound")
+			r.Reports[1].Message = "no ready endpoints for the Service apps/portal"
+		}),
 		ofRoute("no grant allows its backend", "fail ObjectFailed @30s", func(_ *object, r *routing) { refuse(&r.Reports[1], "RefNotPermitted") }),
 		ofRoute("no listener takes its host name", "fail ObjectFailed @30s", func(_ *object, r *routing) { refuse(&r.Reports[0], "NoMatchingListenerHostname") }),
 		ofRoute("that was said of an earlier spec", "unknown StatusPending", func(_ *object, r *routing) {
