@@ -6,6 +6,7 @@ package build
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -59,6 +60,11 @@ func RefOf(object *unstructured.Unstructured) model.Ref {
 // Knows reports whether a field, and all that is in it, is just what Flux would apply.
 func (o *Object) Knows(path field.Path) bool {
 	return !slices.ContainsFunc(o.Unknown, path.Overlaps) && !slices.ContainsFunc(o.Random, path.Overlaps)
+}
+
+// VariablesIn returns the names that are left in a text as ${NAME}.
+func VariablesIn(text string, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.Contains(text, "${"+name+"}") })
 }
 
 // Inputs are the ConfigMaps and Secrets that an applier takes variables or values from. A nil value is one that

@@ -14,6 +14,8 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 )
 
 // stage is how far an attempt got.
@@ -70,7 +72,7 @@ type attempt struct {
 }
 
 func (r *renderer) newAttempt(g guess) *attempt {
-	return &attempt{renderer: r, guess: g, dice: dice{throw: g.throw, now: r.Now, calls: map[digest]int{}}}
+	return &attempt{renderer: r, guess: g, dice: dice{throw: g.throw, now: r.Now, calls: map[build.Key]int{}}}
 }
 
 // try renders the release's objects.

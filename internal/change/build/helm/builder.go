@@ -49,10 +49,10 @@ type Builder struct {
 	run func(context.Context, request) (reply, error)
 	// now is what every template takes for the time, so that two sides agree on it.
 	now     time.Time
-	charts  memo[string, *shipment]
-	crds    memo[string, map[string][]*unstructured.Unstructured]
-	replies memo[digest, *reply]
-	results memo[*reply, *build.Result]
+	charts  build.Memo[*shipment]
+	crds    build.Memo[map[string][]*unstructured.Unstructured]
+	replies build.Memo[*reply]
+	results build.Memo[*build.Result]
 }
 
 // NewBuilder returns a Builder that renders in the workers of a pool.
@@ -64,17 +64,14 @@ func NewBuilder(pool *sandbox.Pool) *Builder {
 // that it would apply. A hook may have the name of another object. The same inputs give the same Result.
 func (b *Builder) Build(ctx context.Context, in Input) (*build.Result, error) {
 	r, faults := newRequest(in, b.now)
-	var answer *reply
-	var err error
 	if len(faults) > 0 {
-		answer, err = b.replies.get(digestOf(faults), func() (*reply, error) { return &reply{Faults: faults}, nil })
-	} else {
-		answer, err = b.ask(ctx, in, r)
+		return b.results.Get(ctx, build.KeyOf(faults), func() (*build.Result, error) { return &build.Result{Faults: faults}, nil })
 	}
+	answer, err := b.ask(ctx, in, r)
 	if err != nil {
 		return nil, err
 	}
-	return b.results.get(answer, func() (*build.Result, error) { return b.result(ctx, in, r, answer) })
+	return b.results.Get(ctx, answer.key, func() (*build.Result, error) { return b.result(ctx, in, r, answer) })
 }
 
 func (b *Builder) result(ctx context.Context, in Input, r request, answer *reply) (*build.Result, error) {
@@ -83,7 +80,7 @@ func (b *Builder) result(ctx context.Context, in Input, r request, answer *reply
 		result.Gaps = append(result.Gaps, build.Gap{File: r.File, Message: message})
 	}
 	if len(answer.CRDs) > 0 {
-		crds, err := b.crds.get(in.Chart.Digest, func() (map[string][]*unstructured.Unstructured, error) { return b.readCRDs(ctx, in) })
+		crds, err := b.crds.Get(ctx, build.KeyOf(in.Chart.Digest), func() (map[string][]*unstructured.Unstructured, error) { return b.readCRDs(ctx, in) })
 		if err != nil {
 			return nil, err
 		}
@@ -102,10 +99,10 @@ func (b *Builder) result(ctx context.Context, in Input, r request, answer *reply
 		}
 		result.Objects = append(result.Objects, &build.Object{
 			Ref: build.RefOf(manifest), Manifest: manifest, File: r.File, Hook: o.Hook,
-			Unknown: o.Unknown, Random: o.Random, UnknownVariables: variablesIn(string(o.JSON), r.Values.Variables),
+			Unknown: o.Unknown, Random: o.Random, UnknownVariables: build.VariablesIn(string(o.JSON), r.Values.Variables),
 		})
 	}
-	answer.Objects = nil // The reply is kept only to find the result by.
+	answer.Objects = nil // The reply is remembered, and its largest part is needed only once.
 	return result, nil
 }
 
@@ -125,6 +122,7 @@ func (b *Builder) readCRDs(ctx context.Context, in Input) (map[string][]*unstruc
 			crds[key] = append(crds[key], crd)
 		}
 	}
+	answer.CRDFiles = nil
 	return crds, nil
 }
 

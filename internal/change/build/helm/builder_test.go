@@ -221,7 +221,7 @@ func TestCRDsAndSubcharts(t *testing.T) {
 
 func TestAReleaseThatIsTooLargeToStore(t *testing.T) {
 	noise := make([]byte, 900<<10)
-	_, _ = rand.NewChaCha8(digest{}).Read(noise)
+	_, _ = rand.NewChaCha8(build.Key{}).Read(noise)
 	const tooLarge = "RenderFailed: the release is too large for the 1 MiB …"
 	expect(t, mustBuild(t, newInput(t, files{"big": string(noise)}, "")), tooLarge)
 	expect(t, mustBuild(t, newInput(t, files{"big": strings.Repeat("a", 2<<20)}, "")))

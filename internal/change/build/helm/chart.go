@@ -22,6 +22,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 )
 
 // loadedChart is a chart with all that is worked out once for every release of it.
@@ -30,13 +32,14 @@ type loadedChart struct {
 	// err is why Helm would not load it.
 	err error
 
-	schemas    memo[*byte, compiledSchema]
-	crdFiles   memo[*common.File, *crdFile]
+	// schemas are keyed by the address of their text, which every clone shares.
+	schemas    map[*byte]compiledSchema
+	crdFiles   map[*common.File]*crdFile
 	defaults   func() map[string]any
 	vocabulary func() *vocabulary
 	storedSize func() int
 	// allRead are the shapes of values in which an experiment found none without effect.
-	allRead sets.Set[digest]
+	allRead sets.Set[build.Key]
 }
 
 func load(files map[string][]byte) *loadedChart {
@@ -45,7 +48,7 @@ func load(files map[string][]byte) *loadedChart {
 		// Helm drops a byte order mark as it reads an archive.
 		buffered = append(buffered, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(files[name], []byte("\ufeff"))})
 	}
-	c := &loadedChart{allRead: sets.New[digest]()}
+	c := &loadedChart{schemas: map[*byte]compiledSchema{}, crdFiles: map[*common.File]*crdFile{}, allRead: sets.New[build.Key]()}
 	c.root, c.err = loader.LoadFiles(buffered)
 	c.vocabulary = sync.OnceValue(func() *vocabulary { return readVocabulary(c.root) })
 	c.storedSize = sync.OnceValue(func() int { return compressedSize(c.root) })
@@ -89,22 +92,24 @@ type crdFile struct {
 }
 
 func (c *loadedChart) crdFile(crd chartv2.CRD) (*crdFile, error) {
-	return c.crdFiles.get(crd.File, func() (*crdFile, error) {
-		file := &crdFile{key: fmt.Sprintf("%x", sha256.Sum256(crd.File.Data))}
-		for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(crd.File.Data), 4096); ; {
-			var manifest json.RawMessage
-			err := decoder.Decode(&manifest)
-			if errors.Is(err, io.EOF) {
-				return file, nil
-			}
-			if err == nil && len(manifest) > 0 && string(manifest) != "null" {
-				err = file.add(manifest)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("%s is not valid: %w", crd.Filename, err)
-			}
+	if file := c.crdFiles[crd.File]; file != nil {
+		return file, nil
+	}
+	file := &crdFile{key: fmt.Sprintf("%x", sha256.Sum256(crd.File.Data))}
+	for decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(crd.File.Data), 4096); ; {
+		var manifest json.RawMessage
+		err := decoder.Decode(&manifest)
+		if errors.Is(err, io.EOF) {
+			c.crdFiles[crd.File] = file
+			return file, nil
 		}
-	})
+		if err == nil && len(manifest) > 0 && string(manifest) != "null" {
+			err = file.add(manifest)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s is not valid: %w", crd.Filename, err)
+		}
+	}
 }
 
 func (f *crdFile) add(manifest []byte) error {

@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
 
@@ -72,7 +73,7 @@ func (e *experiment) idle(paths []field.Path) []field.Path {
 		}
 		switches = append(switches, path, value)
 	}
-	shape := digestOf(paths, switches, e.options.IsUpgrade, e.KubeVersion, e.APIVersions, e.Lookups)
+	shape := build.KeyOf(paths, switches, e.options.IsUpgrade, e.KubeVersion, e.APIVersions, e.Lookups)
 	if e.chart.allRead.Has(shape) {
 		return nil
 	}

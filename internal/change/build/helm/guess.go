@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 )
 
 // form is what is put where a value is unknown.
@@ -56,7 +58,7 @@ func (g guess) text(standIn string) string {
 		return newStandIn(standIn)
 	}
 	// Digits make a difference even after a template has called int on them.
-	sum := digestOf(standIn)
+	sum := build.KeyOf(standIn)
 	return fmt.Sprint(1024 + int(sum[0])<<4 + int(sum[1]) + int(g.form))
 }
 

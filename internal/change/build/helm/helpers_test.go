@@ -56,7 +56,7 @@ func newObject(t testing.TB, text string, variables ...string) *build.Object {
 	}
 	return &build.Object{
 		Ref: build.RefOf(manifest), Manifest: manifest, File: "web.yaml", UnknownVariables: variables,
-		Unknown: field.Find(manifest.Object, func(s string) bool { return strings.HasPrefix(s, "ENC[") || len(variablesIn(s, variables)) > 0 }),
+		Unknown: field.Find(manifest.Object, func(s string) bool { return strings.HasPrefix(s, "ENC[") || len(build.VariablesIn(s, variables)) > 0 }),
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 )
 
 // dice replace the template functions that are random with ones that repeat. Two sides then agree on every
@@ -25,15 +27,15 @@ type dice struct {
 	throw int
 	now   time.Time
 	// calls counts by function and arguments, so that a new call leaves most others as they were.
-	calls map[digest]int
+	calls map[build.Key]int
 }
 
 func (d *dice) used() bool { return len(d.calls) > 0 }
 
 func (d *dice) roll(call ...any) *rand.Rand {
-	key := digestOf(call...)
+	key := build.KeyOf(call...)
 	d.calls[key]++
-	return rand.New(rand.NewChaCha8(digestOf(key, d.calls[key])))
+	return rand.New(rand.NewChaCha8(build.KeyOf(key, d.calls[key])))
 }
 
 func (d *dice) text(alphabet string, length int, call ...any) string {
@@ -114,7 +116,7 @@ func (d *dice) certificate(arguments ...any) (certificate, error) {
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "random"},
 		NotBefore: d.now, NotAfter: d.now.AddDate(1, 0, 0), IsCA: true, BasicConstraintsValid: true,
 	}
-	cert, err := x509.CreateCertificate(rand.NewChaCha8(digest{}), self, self, key.Public(), key)
+	cert, err := x509.CreateCertificate(rand.NewChaCha8(build.Key{}), self, self, key.Public(), key)
 	if err != nil {
 		return certificate{}, err
 	}

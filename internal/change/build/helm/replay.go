@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +24,7 @@ const (
 // ask repeats a request until the templates have an answer to each of their lookups.
 func (b *Builder) ask(ctx context.Context, in Input, r request) (*reply, error) {
 	for range maxLookupRounds {
-		answer, err := b.replies.get(digestOf(r), func() (*reply, error) { return b.send(ctx, in, r) })
+		answer, err := b.send(ctx, in, r)
 		if err != nil || len(answer.Questions) == 0 {
 			return answer, err
 		}
@@ -90,11 +89,21 @@ func newShipment(chart *source.Chart) (_ *shipment, err error) {
 	return s, nil
 }
 
-// send has a worker serve a request, and gives it the chart and the documents that it lacks.
+// send returns the reply to a request, which is served only once.
 func (b *Builder) send(ctx context.Context, in Input, r request) (*reply, error) {
-	s, err := b.charts.get(in.Chart.Digest, func() (*shipment, error) { return newShipment(in.Chart) })
+	key := build.KeyOf(r)
+	return b.replies.Get(ctx, key, func() (*reply, error) {
+		answer, err := b.supply(ctx, in, r)
+		answer.key = key
+		return &answer, err
+	})
+}
+
+// supply has a worker serve a request, and gives it the chart and the documents that it lacks.
+func (b *Builder) supply(ctx context.Context, in Input, r request) (reply, error) {
+	s, err := b.charts.Get(ctx, build.KeyOf(in.Chart.Digest), func() (*shipment, error) { return newShipment(in.Chart) })
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	if s.isFirst() {
 		r.Files = s.files
@@ -103,7 +112,7 @@ func (b *Builder) send(ctx context.Context, in Input, r request) (*reply, error)
 		answer, err := b.run(ctx, r)
 		switch {
 		case err != nil:
-			return nil, err
+			return reply{}, err
 		case answer.NeedsChart:
 			r.Files = s.files
 		case answer.NeedsDocument != "":
@@ -111,10 +120,10 @@ func (b *Builder) send(ctx context.Context, in Input, r request) (*reply, error)
 			if errors.Is(err, source.ErrFetchDisabled) {
 				r.NotFetched = answer.NeedsDocument
 			} else if err != nil {
-				return nil, fmt.Errorf("the chart's schema refers to %s: %w", answer.NeedsDocument, err)
+				return reply{}, fmt.Errorf("the chart's schema refers to %s: %w", answer.NeedsDocument, err)
 			}
 		default:
-			return &answer, nil
+			return answer, nil
 		}
 	}
 }
@@ -148,33 +157,4 @@ func (s *shipment) download(ctx context.Context, in Input, url string) (map[stri
 		s.documents[url] = document
 	}
 	return maps.Clone(s.documents), nil
-}
-
-type digest [sha256.Size]byte
-
-func digestOf(parts ...any) digest {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(parts) // Its callers pass plain data.
-	return digest(hash.Sum(nil))
-}
-
-// memo works out the value of each key once. It does not keep an error, which may be that of one caller's context.
-type memo[K comparable, V any] struct{ entries sync.Map }
-
-type memoEntry[V any] struct {
-	sync.Mutex
-	value V
-	done  bool
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (_ V, err error) {
-	stored, _ := m.entries.LoadOrStore(key, &memoEntry[V]{})
-	entry := stored.(*memoEntry[V])
-	entry.Lock()
-	defer entry.Unlock()
-	if !entry.done {
-		entry.value, err = compute()
-		entry.done = err == nil
-	}
-	return entry.value, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -93,7 +92,7 @@ func (v *valueSources) add(in Input, ref meta.ValuesReference) *build.Fault {
 	}
 	source := valueSource{Ref: ref, Name: fmt.Sprintf("the key %s of %s", key, from)}
 	object, known := in.Values[from]
-	if known && len(variablesIn(ref.Name+key, in.Definition.UnknownVariables)) == 0 {
+	if known && len(build.VariablesIn(ref.Name+key, in.Definition.UnknownVariables)) == 0 {
 		if object == nil {
 			return missing("valuesFrom names the key %s of %s, which does not exist")
 		}
@@ -102,7 +101,7 @@ func (v *valueSources) add(in Input, ref meta.ValuesReference) *build.Fault {
 		}
 		text, found, _ := unstructured.NestedString(object.Manifest.Object, "data", key)
 		// Where no stand-in shows which part is unknown, all of it is.
-		placed := object.Knows(field.NewPath("data", key)) || !object.Encrypted && len(variablesIn(text, object.UnknownVariables)) > 0
+		placed := object.Knows(field.NewPath("data", key)) || !object.Encrypted && len(build.VariablesIn(text, object.UnknownVariables)) > 0
 		if found && placed && ref.Kind == "ConfigMap" {
 			source.Text = text
 			v.Variables = append(v.Variables, object.UnknownVariables...)
@@ -127,20 +126,10 @@ func mayHaveKey(object *build.Object, key string) bool {
 	}
 	for _, keys := range []map[string]any{data, stringData} {
 		for name := range keys {
-			if name == key || len(variablesIn(name, object.UnknownVariables)) > 0 {
+			if name == key || len(build.VariablesIn(name, object.UnknownVariables)) > 0 {
 				return true
 			}
 		}
 	}
 	return slices.ContainsFunc(object.Unknown, field.NewPath("data").Within)
-}
-
-// variablesIn returns the names that are left in a text as ${NAME}.
-func variablesIn(text string, names []string) (left []string) {
-	for _, name := range names {
-		if strings.Contains(text, "${"+name+"}") {
-			left = append(left, name)
-		}
-	}
-	return left
 }

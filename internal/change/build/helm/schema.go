@@ -45,6 +45,17 @@ func (d documents) Load(url string) (any, error) {
 	return nil, errors.New("helm-controller has no such file")
 }
 
+func (c *loadedChart) schema(text []byte, fetched documents) (compiledSchema, error) {
+	if schema, compiled := c.schemas[&text[0]]; compiled {
+		return schema, nil
+	}
+	schema, err := compileSchema(text, fetched)
+	if err == nil {
+		c.schemas[&text[0]] = schema
+	}
+	return schema, err
+}
+
 func compileSchema(text []byte, fetched documents) (compiledSchema, error) {
 	const url = "file:///values.schema.json"
 	compiler := jsonschema.NewCompiler()
@@ -67,7 +78,7 @@ func compileSchema(text []byte, fetched documents) (compiledSchema, error) {
 func (a *attempt) validate(c *chartv2.Chart, at field.Path, all map[string]any) error {
 	scoped, _ := at.Get(all)
 	if len(c.Schema) > 0 && scoped != nil {
-		schema, err := a.chart.schemas.get(&c.Schema[0], func() (compiledSchema, error) { return compileSchema(c.Schema, a.Documents) })
+		schema, err := a.chart.schema(c.Schema, a.Documents)
 		switch {
 		case err != nil && a.NotFetched == "":
 			return err

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
 
@@ -110,7 +111,7 @@ func (c configMaps) Get(_ context.Context, key client.ObjectKey, object client.O
 }
 
 // newStandIn returns a word that is valid as a name, a label, a tag or base64, and is long enough for a password.
-func newStandIn(name string) string { return fmt.Sprintf("unknown%x", digestOf(name))[:16] }
+func newStandIn(name string) string { return fmt.Sprintf("unknown%x", build.KeyOf(name))[:16] }
 
 func (v *values) newStandIn(name string) string {
 	standIn := newStandIn(name)

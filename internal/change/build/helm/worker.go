@@ -52,6 +52,9 @@ type request struct {
 }
 
 type reply struct {
+	// key is that of the request. The Builder sets it.
+	key build.Key
+
 	// With any of these three, the request has to be sent again.
 	NeedsChart    bool
 	NeedsDocument string

@@ -42,11 +42,11 @@ type Builder struct {
 	pool  *sandbox.Pool
 	total *total
 
-	downloads memo[download]
-	clones    memo[*source.Tree]
-	parsed    memo[*references]
-	outputs   memo[*decodedOutput]
-	results   memo[*build.Result]
+	downloads build.Memo[download]
+	clones    build.Memo[*source.Tree]
+	parsed    build.Memo[*references]
+	outputs   build.Memo[*decodedOutput]
+	results   build.Memo[*build.Result]
 }
 
 // NewBuilder returns a Builder that works in a pool.
@@ -64,31 +64,31 @@ func (b *Builder) Build(ctx context.Context, in Input) (*build.Result, error) {
 	if err != nil || len(result.Faults)+len(result.Gaps)+len(s.StandIns) == 0 {
 		return result, err
 	}
-	return b.results.get(ctx, keyOf(id, in.Definition.File), func() (*build.Result, error) {
+	return b.results.Get(ctx, build.KeyOf(id, in.Definition.File), func() (*build.Result, error) {
 		excused, err := b.excuse(ctx, in, s, *result)
 		return inFile(excused, in.Definition.File), err
 	})
 }
 
 // build also returns what identifies its result.
-func (b *Builder) build(ctx context.Context, in Input, s settings) (*build.Result, key, error) {
+func (b *Builder) build(ctx context.Context, in Input, s settings) (*build.Result, build.Key, error) {
 	files, err := b.load(ctx, packed{in.Tree}, in, s)
 	fault, failed := errors.AsType[build.Fault](err)
 	if files == nil {
-		return nil, key{}, err
+		return nil, build.Key{}, err
 	} else if err != nil && !failed {
-		return nil, key{}, build.Unfinished{Err: err, Files: files.read()}
+		return nil, build.Key{}, build.Unfinished{Err: err, Files: files.read()}
 	}
 	filesID := files.key()
-	id := keyOf(filesID, s, fault)
-	result, err := b.results.get(ctx, id, func() (*build.Result, error) {
+	id := build.KeyOf(filesID, s, fault)
+	result, err := b.results.Get(ctx, id, func() (*build.Result, error) {
 		if failed {
 			return &build.Result{Faults: []build.Fault{fault}, Files: files.read()}, nil
 		}
-		if err := b.total.addOnce(keyOf(filesID, s.Name), files.bytes); err != nil {
+		if err := b.total.addOnce(build.KeyOf(filesID, s.Name), files.bytes); err != nil {
 			return nil, err
 		}
-		output, err := b.outputs.get(ctx, filesID, func() (*decodedOutput, error) { return b.kustomize(ctx, files) })
+		output, err := b.outputs.Get(ctx, filesID, func() (*decodedOutput, error) { return b.kustomize(ctx, files) })
 		if err != nil {
 			return nil, err
 		}

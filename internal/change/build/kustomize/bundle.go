@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 )
 
 // The folders of a bundle.
@@ -69,13 +71,13 @@ type file struct {
 func (b *bundle) names() []string { return slices.Sorted(maps.Keys(b.Files)) }
 
 // key is the same for bundles that build the same.
-func (b *bundle) key() key {
+func (b *bundle) key() build.Key {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %t", b.Root, b.Decrypts)
 	for _, name := range b.names() {
 		fmt.Fprintf(hash, "%q %q %q", name, b.Files[name].Origin, b.Files[name].digest)
 	}
-	return key(hash.Sum(nil))
+	return build.Key(hash.Sum(nil))
 }
 
 // read returns the origins of the files that came from the source.

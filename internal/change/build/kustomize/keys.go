@@ -119,7 +119,7 @@ func dropBadKeys(secret *build.Object, known []badKey) (faults []build.Fault) {
 		values = maps.Clone(values)
 		secret.Manifest.Object[section] = values
 		for key := range values {
-			if len(leftIn(key, secret.UnknownVariables)) > 0 {
+			if len(build.VariablesIn(key, secret.UnknownVariables)) > 0 {
 				secret.Unknown = append(secret.Unknown, field.NewPath(section))
 				delete(values, key)
 			} else if !isValidKey(key) {

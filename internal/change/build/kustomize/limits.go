@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
 )
@@ -61,16 +62,16 @@ type total struct {
 
 	mutex   sync.Mutex
 	sum     size
-	counted map[key]bool
+	counted map[build.Key]bool
 }
 
 func newTotal() *total {
 	within, exceed := context.WithCancelCause(context.Background())
-	return &total{within: within, exceed: exceed, counted: map[key]bool{}}
+	return &total{within: within, exceed: exceed, counted: map[build.Key]bool{}}
 }
 
 // addOnce counts some files the first time that it is given their key.
-func (t *total) addOnce(id key, bytes int) error {
+func (t *total) addOnce(id build.Key, bytes int) error {
 	t.mutex.Lock()
 	if t.counted[id] {
 		bytes = 0

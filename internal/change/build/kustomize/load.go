@@ -154,7 +154,7 @@ func (l *loader) folder(ctx context.Context, at place, from string, as use, spec
 		return err
 	}
 	if spec != nil {
-		f.Content, f.load, f.digest = found.Generated, nil, fmt.Sprintf("%x", keyOf(f.digest, r))
+		f.Content, f.load, f.digest = found.Generated, nil, fmt.Sprintf("%x", build.KeyOf(f.digest, r))
 	}
 	return l.follow(ctx, at, f.Origin, found)
 }
@@ -206,7 +206,7 @@ func (l *loader) add(at place, e source.Entry, as use) (*file, error) {
 // parse finds the references of a file, which it reads only the first time.
 func (l *loader) parse(ctx context.Context, f *file, r referrer) (*references, error) {
 	r.Origin = f.Origin
-	return l.builder.parsed.get(ctx, keyOf(f.digest, r), func() (_ *references, err error) {
+	return l.builder.parsed.Get(ctx, build.KeyOf(f.digest, r), func() (_ *references, err error) {
 		if r.Content = f.Content; f.load != nil {
 			if r.Content, err = f.load(); err != nil {
 				return nil, fmt.Errorf("cannot read %s: %w", f.Origin, err)

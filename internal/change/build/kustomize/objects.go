@@ -184,7 +184,7 @@ func (f *finisher) add(manifests []*unstructured.Unstructured, from substitution
 		}
 		if names := slices.Concat(from.Unknown, inherited); len(names) > 0 {
 			object.Unknown = append(object.Unknown, field.Find(manifest.Object, func(value string) bool {
-				left := leftIn(value, names)
+				left := build.VariablesIn(value, names)
 				object.UnknownVariables = append(object.UnknownVariables, left...)
 				return len(left) > 0
 			})...)

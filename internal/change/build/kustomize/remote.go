@@ -30,7 +30,7 @@ func (t target) isRemote() bool { return t.Repository != "" || isHTTP(t.Path) }
 // fetch gets a remote target. kustomize tries every address as a file first, and then as a repository.
 // Flux's --no-remote-bases stops only the second.
 func (l *loader) fetch(ctx context.Context, from string, t target) (place, error) {
-	at := place{mount: path.Join(remoteMount, fmt.Sprintf("%x", keyOf(t.Path))[:16]), via: from}
+	at := place{mount: path.Join(remoteMount, fmt.Sprintf("%x", build.KeyOf(t.Path))[:16]), via: from}
 	isFile := t.Repository == "" || isHTTP(t.Path) && fileMark().MatchString(t.Path)
 	if isFile || isHTTP(t.Path) && !repositoryMark().MatchString(t.Path) {
 		e, err := l.download(ctx, t.Path)
@@ -49,7 +49,7 @@ func (l *loader) fetch(ctx context.Context, from string, t target) (place, error
 	case strings.HasPrefix(t.Repository, "file:"):
 		return at, build.Failure(from, "%s is outside the tree", t)
 	}
-	repository, err := l.builder.clones.get(ctx, keyOf(t.Repository, t.Ref), func() (*source.Tree, error) {
+	repository, err := l.builder.clones.Get(ctx, build.KeyOf(t.Repository, t.Ref), func() (*source.Tree, error) {
 		if l.input.Clone == nil {
 			return nil, source.ErrFetchDisabled
 		}
@@ -75,7 +75,7 @@ type download struct {
 const downloadName = "download"
 
 func (l *loader) download(ctx context.Context, address string) (download, error) {
-	return l.builder.downloads.get(ctx, keyOf(address), func() (download, error) {
+	return l.builder.downloads.Get(ctx, build.KeyOf(address), func() (download, error) {
 		if l.input.Download == nil {
 			return download{}, source.ErrFetchDisabled
 		}

@@ -56,7 +56,7 @@ func newSettings(in Input) settings {
 	if common := spec.CommonMetadata; common != nil {
 		s.Labels, s.Annotations = common.Labels, common.Annotations
 	}
-	s.Variables.Inherited = leftIn(asJSON(s.Overlay, s.Labels, s.Annotations), in.Definition.UnknownVariables)
+	s.Variables.Inherited = build.VariablesIn(asJSON(s.Overlay, s.Labels, s.Annotations), in.Definition.UnknownVariables)
 
 	note := func(path field.Path, value any) {
 		if isUnknown(in.Definition, path, asJSON(value)) {
@@ -83,7 +83,7 @@ func asJSON(values ...any) string {
 
 // isUnknown reports whether a field of an object, which holds some text, has a stand-in.
 func isUnknown(object *build.Object, path field.Path, text string) bool {
-	return !object.Knows(path) || len(leftIn(text, object.UnknownVariables)) > 0
+	return !object.Knows(path) || len(build.VariablesIn(text, object.UnknownVariables)) > 0
 }
 
 func (s settings) isStandIn(name string) bool {

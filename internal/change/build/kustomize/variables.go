@@ -43,11 +43,6 @@ type variable struct {
 
 func placeholder(name string) string { return "${" + name + "}" }
 
-// leftIn returns the names whose placeholders are in a text.
-func leftIn(text string, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.Contains(text, placeholder(name)) })
-}
-
 func (v *variables) get(name string) (value variable, set bool) {
 	if value, set = v.Values[name]; !set && (v.Open || slices.Contains(v.Inherited, name)) {
 		return variable{placeholder(name), true}, true
@@ -106,7 +101,7 @@ func (v *variables) addObject(ref model.Ref, object *build.Object) {
 		values, _ := object.Manifest.Object[section].(map[string]any)
 		for name, value := range values {
 			switch text, _ := value.(string); {
-			case len(leftIn(name, object.UnknownVariables)) > 0:
+			case len(build.VariablesIn(name, object.UnknownVariables)) > 0:
 				v.Open = true
 			case ref.Kind == "Secret" && isValidKey(name):
 				v.Values[name] = variable{placeholder(name), true}

@@ -1,4 +1,4 @@
-package kustomize
+package build
 
 import (
 	"context"
@@ -10,20 +10,20 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
 )
 
-// key stands for the inputs of some work.
-type key [sha256.Size]byte
+// Key stands for the inputs of some work.
+type Key [sha256.Size]byte
 
-// keyOf is for plain data, of which only the exported fields count.
-func keyOf(inputs ...any) key {
+// KeyOf is for plain data, of which only the exported fields count.
+func KeyOf(inputs ...any) Key {
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(inputs); err != nil {
 		panic(err)
 	}
-	return key(hash.Sum(nil))
+	return Key(hash.Sum(nil))
 }
 
-// memo does each piece of work once. Of its errors it keeps only a limit, which would be reached again.
-type memo[T any] struct{ entries sync.Map }
+// Memo does each piece of work once. Of its errors it keeps only a limit, which would be reached again.
+type Memo[T any] struct{ entries sync.Map }
 
 type memoEntry[T any] struct {
 	// lock is a channel, so that a wait for it can be cancelled.
@@ -33,7 +33,8 @@ type memoEntry[T any] struct {
 	err   error
 }
 
-func (m *memo[T]) get(ctx context.Context, id key, work func() (T, error)) (value T, err error) {
+// Get returns the outcome of the work for a key.
+func (m *Memo[T]) Get(ctx context.Context, id Key, work func() (T, error)) (value T, err error) {
 	stored, _ := m.entries.LoadOrStore(id, &memoEntry[T]{lock: make(chan struct{}, 1)})
 	e := stored.(*memoEntry[T])
 	select {
