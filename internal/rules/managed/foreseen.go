@@ -19,7 +19,7 @@ func (e *Set) withForesight(f verdict.Finding) verdict.Finding {
 	if len(predictions) == 0 || f.InProgress() {
 		return f
 	}
-	i := slices.IndexFunc(predictions, func(p model.Prediction) bool { return p.Code == f.Code.Name })
+	i := slices.IndexFunc(predictions, func(p model.Prediction) bool { return foresees(p, f) })
 	switch {
 	// A pod that waits for a node may have yet to meet the fault that was foreseen.
 	case i < 0 && f.Code == cause.Unschedulable:
@@ -33,11 +33,16 @@ func (e *Set) withForesight(f verdict.Finding) verdict.Finding {
 	return f.WithEvidence("nothing in Git mends this: " + p.Message).Final()
 }
 
+// foresees reports whether a prediction for an object is of the fault that it shows. To a route, a missing backend is a missing object.
+func foresees(p model.Prediction, f verdict.Finding) bool {
+	return p.Code == f.Code.Name || (model.KindOf(f.Subject).Routes && p.Code == cause.ObjectMissing.Name && f.Code == cause.ServiceWithoutEndpoints)
+}
+
 // isOlderThanCommits reports whether both builds have the fault of an object that the commits only reach.
 func (e *Set) isOlderThanCommits(f verdict.Finding) bool {
 	predictions := e.commits.foreseen[f.Subject]
 	return !e.commits.edited.Has(f.Subject) && !slices.ContainsFunc(predictions, func(p model.Prediction) bool { return !p.Old }) &&
-		slices.ContainsFunc(predictions, func(p model.Prediction) bool { return p.Code == f.Code.Name })
+		slices.ContainsFunc(predictions, func(p model.Prediction) bool { return foresees(p, f) })
 }
 
 // Removals keeps data that the commits delete from ending the run before Flux has come to it.

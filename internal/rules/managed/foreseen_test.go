@@ -49,6 +49,12 @@ func TestForeseenSituations(t *testing.T) {
 			c.Change.Objects, c.Change.Affected = nil, []model.Ref{situation.WebApp}
 		}),
 		situation.OfManaged("both have it, and the workload was edited", "fail PodConfigMissing @2s", func(c *situation.Cluster) { lackSecret(c).Old = true }),
+		situation.OfManaged("nothing in Git provides a route's backend", "fail ServiceWithoutEndpoints @2s", func(c *situation.Cluster) {
+			route, service := c.Apply(model.KindHTTPRoute.Ref("apps", "web")), model.KindService.Ref("apps", "web")
+			route.Routing.Links = []model.Link{{To: service, Target: model.Read[*model.LinkTarget]{OK: true}}}
+			c.Merge(model.ObjectChange{Action: model.Delete, Subject: service})
+			c.Change.Affected, c.Change.Foreseen = []model.Ref{route.Ref}, []model.Prediction{{Code: "ObjectMissing", Subject: route.Ref, Missing: service}}
+		}),
 		situation.OfManaged("a release's chart is not there", "fail SyncFailed @2s", func(c *situation.Cluster) {
 			c.Merge(model.ObjectChange{Action: model.Update, Subject: situation.CartRelease})
 			c.Fail("apps-cart", "ChartPullError", "chart pull error: failed to download chart for remote reference: example.com/charts/app:1.9.9: not found")
