@@ -35,7 +35,7 @@ type rbacOptions struct {
 	sync, source                                 string
 	user, serviceAccount                         string
 	liveProbes, clusterReads, reconcile, managed bool
-	reconcileAll, fromCluster, notify            bool
+	reconcileAll, fromCluster, notify, artifacts bool
 	only, resources                              []string
 	dryRun                                       string
 	profilePaths                                 []string
@@ -69,6 +69,7 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.BoolVar(&o.reconcileAll, "reconcile-all", false, "allow the patches that --reconcile-all makes, on any of Flux's objects")
 	flags.BoolVar(&o.managed, "managed", false, "allow listing Flux's objects and the built-in kinds that they apply, for --managed, baselines and watch")
 	flags.BoolVar(&o.notify, "notify", false, "--managed, and allow what watch --notify posts to notification-controller through the API server")
+	flags.BoolVar(&o.artifacts, "artifacts", false, "--managed, and allow watch to fetch the files of every source through the API server")
 	flags.BoolVar(&o.fromCluster, "from-cluster", false, "--managed, with the custom resources that Flux applies on the cluster now")
 	flags.StringSliceVar(&o.resources, "resources", nil, "--managed, with these custom resources, such as certificates.cert-manager.io")
 	flags.StringSliceVar(&o.only, "only", nil, "--managed, in these namespaces alone and with no right in Flux's own")
@@ -79,7 +80,7 @@ func (a *app) rbacCommand() *cobra.Command {
 	flags.StringVar(&o.sync, "sync", "", "the root Kustomization that --reconcile may patch (default: named after the namespace)")
 	flags.StringVar(&o.source, "source", "", "the root's source (default: named after the root)")
 	// A tenant's Roles can hold none of these.
-	for _, outside := range []string{"live-probes", "cluster-reads", "reconcile", "notify"} {
+	for _, outside := range []string{"live-probes", "cluster-reads", "reconcile", "notify", "artifacts"} {
 		command.MarkFlagsMutuallyExclusive("only", outside)
 	}
 	return command
@@ -111,7 +112,7 @@ func (o *rbacOptions) print(a *app, command *cobra.Command, clusters *clusterFla
 	if err = cmp.Or(err, (&verify.Options{Namespace: o.namespace, Managed: true, Only: o.only}).Validate()); err != nil {
 		return err
 	}
-	plan := rules.Everything().Insert(access.CreateServiceProxy)
+	plan := rules.Everything().Insert(access.CreateServiceProxy, access.GetServiceProxy)
 	var custom []schema.GroupResource
 	for _, name := range o.resources {
 		resource := schema.ParseGroupResource(name)
@@ -121,11 +122,11 @@ func (o *rbacOptions) print(a *app, command *cobra.Command, clusters *clusterFla
 		plan.Insert(access.OfAnyKind("list", resource))
 		custom = append(custom, resource)
 	}
-	managed := o.managed || o.notify || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
+	managed := o.managed || o.notify || o.artifacts || o.fromCluster || o.reconcileAll || len(o.only)+len(o.resources) > 0
 	grants := access.Basic
 	for grant, asked := range map[access.Grant]bool{
 		access.LiveProbes: o.liveProbes, access.ClusterReads: o.clusterReads || o.dryRun != "", access.Reconcile: o.reconcile || o.reconcileAll,
-		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll, access.Notify: o.notify,
+		access.Managed | access.Discovered: managed, access.ReconcileAll: o.reconcileAll, access.Notify: o.notify, access.Artifacts: o.artifacts,
 	} {
 		if asked {
 			grants |= grant
@@ -192,8 +193,8 @@ func (o *rbacOptions) validate(subjects []rbacv1.Subject) error {
 		return errors.New("--dry-run cannot be combined with --only: a change is judged against the whole cluster")
 	case mode == verify.DryRunClient:
 		return nil
-	case o.reconcile || o.reconcileAll || o.liveProbes || o.notify:
-		return errors.New("--dry-run refuses its subject every write and every connection to a pod; give --reconcile, --notify and --live-probes another subject")
+	case o.reconcile || o.reconcileAll || o.liveProbes || o.notify || o.artifacts:
+		return errors.New("--dry-run refuses its subject every write and every connection to a pod; give --reconcile, --notify, --artifacts and --live-probes another subject")
 	case len(subjects) != 1:
 		return errors.New("--dry-run needs either --user or --service-account, for the policy to name")
 	default:
@@ -223,6 +224,7 @@ func nextStep(command *cobra.Command, flags *clusterFlags, subject rbacv1.Subjec
 func (o *rbacOptions) names(registry *profile.Registry) map[access.Rule][]string {
 	names := map[access.Rule][]string{access.GetConfigMapLock: registry.ConfigMapLocks(), access.GetNamespace: {metav1.NamespaceSystem}}
 	names[access.CreateServiceProxy] = []string{notify.Service}
+	names[access.GetServiceProxy] = []string{"source-controller:http", "source-watcher:http"}
 	root := cmp.Or(o.sync[strings.IndexByte(o.sync, '/')+1:], o.namespace)
 	for _, kind := range model.SyncKinds {
 		if names[access.Patch(kind)] = []string{root}; kind != model.KindKustomization {

@@ -42,6 +42,8 @@ type FluxObject struct {
 	Repositories  []string      `json:"repositories,omitempty"`
 	Interval      time.Duration `json:"interval,omitempty"`
 	ArtifactBuilt time.Time     `json:"artifactBuilt,omitzero"`
+	// Artifact is for a watcher to fetch. No rule reads it.
+	Artifact Artifact `json:"-"`
 
 	// Of what has a source.
 	// OwnsSource is set for a HelmRelease whose source is a HelmChart made for it.

@@ -36,6 +36,9 @@ const (
 	// Notify hands verdicts to notification-controller.
 	Notify
 
+	// Artifacts fetches the files of every source through the API server.
+	Artifacts
+
 	clusterWide = ClusterReads | Managed | Discovered | ReconcileAll
 )
 
@@ -73,6 +76,8 @@ var (
 
 	// CreateServiceProxy posts an event to notification-controller.
 	CreateServiceProxy = rule("create", "", "services/proxy", Notify)
+	// GetServiceProxy fetches an artifact.
+	GetServiceProxy = rule("get", "", "services/proxy", Artifacts)
 
 	// GetNamespace tells one cluster from another, by the UID of kube-system.
 	GetNamespace     = rule("get", "", "namespaces", Managed)

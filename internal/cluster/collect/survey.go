@@ -74,7 +74,8 @@ func (s *Surveyor) newDraft(ctx context.Context) *draft {
 }
 
 func (d *draft) survey() *model.Survey {
-	survey, used := &model.Survey{Deliverable: map[model.Ref]string{}}, sets.New[model.Ref]()
+	survey := &model.Survey{Deliverable: map[model.Ref]string{}, Artifacts: map[model.Ref]model.Artifact{}, Repositories: map[model.Ref][]string{}}
+	used := sets.New[model.Ref]()
 	for _, o := range d.Objects.Flux {
 		used.Insert(o.Source).Insert(o.Sources...)
 	}
@@ -87,7 +88,10 @@ func (d *draft) survey() *model.Survey {
 		if o.Is(model.KindGitRepository) {
 			revision.Commit = o.Revision
 		}
-		survey.Revisions = append(survey.Revisions, revision)
+		survey.Revisions, survey.Repositories[o.Ref] = append(survey.Revisions, revision), o.Repositories
+		if !o.Is(model.KindHelmChart) && o.Artifact.Digest != "" {
+			survey.Artifacts[o.Ref] = o.Artifact
+		}
 		if _, err := profile.ParseRevision(o.Revision); err == nil && used.Has(o.Ref) && len(o.Repositories) > 0 {
 			survey.Deliverable[o.Ref] = o.Revision
 		}

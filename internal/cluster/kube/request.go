@@ -26,7 +26,7 @@ type Request struct {
 	Name      string
 	Query     url.Values
 	Accept    string
-	// Path is the whole path, if there is no Rule.
+	// Path is the whole path if there is no Rule, and otherwise what follows a proxy.
 	Path string
 
 	body      []byte
@@ -65,7 +65,7 @@ func (r Request) build(client *rest.RESTClient) *rest.Request {
 	if r.Name != "" || r.Rule.Verb == "get" || r.Rule.Verb == "patch" {
 		request.Name(r.Name)
 	}
-	return request.SubResource(subresource)
+	return request.SubResource(subresource).Suffix(r.Path)
 }
 
 func apiPath(group, version string) string {

@@ -48,6 +48,8 @@ type fluxObject struct {
 		LastAppliedOriginRevision      string `json:"lastAppliedOriginRevision"`
 		ObservedSourceArtifactRevision string `json:"observedSourceArtifactRevision"`
 		Artifact                       struct {
+			URL            string            `json:"url"`
+			Digest         string            `json:"digest"`
 			Revision       string            `json:"revision"`
 			LastUpdateTime metav1.Time       `json:"lastUpdateTime"`
 			Metadata       map[string]string `json:"metadata"`
@@ -104,6 +106,7 @@ func FluxObject(live *unstructured.Unstructured, watched []string) (*model.FluxO
 		Requested: live.GetAnnotations()[AnnotationRequestedAt], Handled: status.LastHandledReconcileAt,
 		Revision:       cmp.Or(status.Artifact.Revision, status.LastAppliedRevision),
 		OriginRevision: cmp.Or(status.Artifact.Metadata["org.opencontainers.image.revision"], status.LastAppliedOriginRevision),
+		Artifact:       model.Artifact{URL: status.Artifact.URL, Digest: status.Artifact.Digest},
 		ArtifactBuilt:  status.Artifact.LastUpdateTime.UTC(),
 		Attempted:      status.LastAttemptedRevision, Consumed: status.ObservedSourceArtifactRevision,
 		ServiceAccount: spec.ServiceAccountName, Path: spec.Path, Remote: spec.KubeConfig != nil, Inventory: status.Inventory.entries(),

@@ -27,7 +27,7 @@ func (c *Client) Artifact(ctx context.Context, repo *sourcev1.OCIRepository) (tr
 	copied := repo.GetLayerOperation() == sourcev1.OCILayerCopy
 	key := fmt.Sprintf("%s %t %s", sha256Of(layer), copied, ptr.Deref(repo.Spec.Ignore, ""))
 	tree, err = c.artifacts.Do(ctx, key, func() (*source.Tree, error) {
-		tree, err := extract(layer)
+		tree, err := Extract(layer)
 		if err != nil || copied {
 			return tree, err
 		}
@@ -39,7 +39,8 @@ func (c *Client) Artifact(ctx context.Context, repo *sourcev1.OCIRepository) (tr
 	return tree, revision, nil
 }
 
-func extract(layer []byte) (*source.Tree, error) {
+// Extract returns the files of a gzipped tar archive, without its links.
+func Extract(layer []byte) (*source.Tree, error) {
 	files, err := new(Unpacker).Unpack(layer)
 	if err != nil {
 		return nil, err
