@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -12,6 +14,8 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/cli-utils/pkg/object"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +33,7 @@ const (
 )
 
 // kustomizeReconciler applies the artifact of the GitRepository that has the Kustomization's own name, as a
-// bootstrap's does. It builds nothing and prunes nothing.
+// bootstrap's does. It builds nothing.
 type kustomizeReconciler struct {
 	client  client.Client
 	applier *ssa.ResourceManager
@@ -128,9 +132,9 @@ func (r *kustomizeReconciler) sync(ctx context.Context, root *rootsync.Object, a
 func downloadArtifact(ctx context.Context, url string) ([]byte, error) {
 	giveUp := time.After(artifactPatience)
 	for attempt := 1; ; attempt++ {
-		manifests, err := download(ctx, url)
+		archive, err := download(ctx, url)
 		if err == nil {
-			return manifests, nil
+			return unpack(archive)
 		}
 		ctrl.LoggerFrom(ctx).Info("request failed", "error", err.Error())
 		select {
@@ -159,5 +163,24 @@ func (r *kustomizeReconciler) apply(ctx context.Context, root *rootsync.Object, 
 	for _, change := range changes.Entries {
 		applied.Entries = append(applied.Entries, rootsync.Entry{ID: change.ObjMetadata.String(), Version: change.GroupVersion})
 	}
-	return applied, nil
+	return applied, r.prune(ctx, root.Status.Inventory, applied)
+}
+
+// prune deletes what has left the inventory, which is nil before the first apply.
+func (r *kustomizeReconciler) prune(ctx context.Context, before, after *rootsync.Inventory) error {
+	var stale []*unstructured.Unstructured
+	for _, entry := range ptr.Deref(before, rootsync.Inventory{}).Entries {
+		id, err := object.ParseObjMetadata(entry.ID)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(after.Entries, func(kept rootsync.Entry) bool { return kept.ID == entry.ID }) {
+			o := newObject(id.GroupKind.WithVersion(path.Base(entry.Version)))
+			o.SetNamespace(id.Namespace)
+			o.SetName(id.Name)
+			stale = append(stale, o)
+		}
+	}
+	_, err := r.applier.DeleteAll(ctx, stale, ssa.DefaultDeleteOptions())
+	return err
 }

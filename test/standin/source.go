@@ -66,12 +66,16 @@ func (r *sourceReconciler) fetch(ctx context.Context, source *rootsync.Object) e
 	if err != nil {
 		return err
 	}
+	archive, err := pack(manifests)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
 		return err
 	}
-	if err := os.WriteFile(file, manifests, 0o600); err != nil {
+	if err := os.WriteFile(file, archive, 0o600); err != nil {
 		return err
 	}
-	source.Store(r.host, commit, revision, fmt.Sprintf("sha256:%x", sha256.Sum256(manifests)))
+	source.Store(r.host, commit, revision, fmt.Sprintf("sha256:%x", sha256.Sum256(archive)))
 	return nil
 }
