@@ -63,6 +63,6 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /state}
       volumes:
-        # This outlasts a restart of the container. ../watch-persistent also outlasts the pod.
+        # A watcher that forgot its state would take every fault for an old one.
         - name: state
-          emptyDir: {}
+          persistentVolumeClaim: {claimName: fluxverify-watch}

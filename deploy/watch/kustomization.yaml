@@ -6,4 +6,5 @@ namespace: flux-system
 resources:
   - serviceaccount.yaml
   - rbac.yaml
+  - claim.yaml
   - deployment.yaml

@@ -33,6 +33,7 @@ const readHeaderTimeout = 10 * time.Second
 // warningPrefixes say what could not be done.
 var warningPrefixes = map[verify.Operation]string{
 	verify.OperationRead: "cannot read the cluster", verify.OperationSave: "cannot save the state", verify.OperationNotify: "cannot notify",
+	verify.OperationFetch: "cannot read the change from an artifact",
 }
 
 type watchCommand struct {
@@ -87,6 +88,8 @@ func (w *watchCommand) run(command *cobra.Command, _ []string) error {
 	t := target{config: clusters[0].config, logs: w.logs, caller: verify.Caller{Program: w.program, Context: clusters[0].context, Kubeconfig: *w.clusters.KubeConfig}}
 	w.logRequests(t)
 	w.options.Options = t.options(w.options.Options)
+	// Only a pod's own credentials come with no context and from a file.
+	w.options.InFluxNamespace = clusters[0].context == "" && t.config.BearerTokenFile != "" && clusters[0].namespace == w.options.Namespace
 
 	recorder := metrics.NewRecorder()
 	w.connectOutputs(recorder)
@@ -146,6 +149,18 @@ func readState(ctx context.Context, path string) (*verify.Baseline, error) {
 func (w *watchCommand) connectOutputs(recorder *metrics.Recorder) {
 	style := render.Style{Program: w.program, Color: terminalWidth(w.Out) > 0 && os.Getenv("NO_COLOR") == ""}
 	w.options.Status = recorder.RecordStatus
+	// Lines that stay suit the log of a pod, and warnings may come between them.
+	progress, began := render.NewProgress(w.ErrOut, 0, false, w.options.Timeout), time.Now()
+	w.options.Judging = func(revisions []verify.Revision) {
+		progress, began = render.NewProgress(w.ErrOut, 0, false, w.options.Timeout), time.Now()
+		render.WriteJudging(w.ErrOut, revisions)
+	}
+	w.options.Progress = func(report *verify.Report) {
+		progress.Update(time.Since(began), report)
+		if len(report.Causes) > 0 {
+			progress.Tick(time.Since(began))
+		}
+	}
 	w.options.Report = func(report *verify.Report) error {
 		recorder.RecordReport(report, time.Now())
 		return render.WriteWatched(w.Out, report, w.output.format, style)

@@ -3,6 +3,7 @@ package text
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -76,4 +77,13 @@ func ShellQuote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// Enumerate names a few items, and counts the rest.
+func Enumerate(all []string) string {
+	const named = 4
+	if len(all) > named {
+		return strings.Join(all[:named-1], ", ") + " and " + strconv.Itoa(len(all)-named+1) + " more"
+	}
+	return strings.Join(all, ", ")
 }

@@ -32,7 +32,9 @@ func afterFailure(before []model.BaselineObject, j Judgement, after ...model.Bas
 	l := NewLedger(&model.Baseline{Objects: before})
 	l.Notice(fetched("fleet", "b"))
 	j.Verdict, j.Whole, j.After.Objects = "fail", true, after
-	l.Close(l.Pending(), &j)
+	d := &Decision{Judgement: &j, Verdict: Fail, Revisions: l.Pending()}
+	d.Revisions[0].Verdict = Fail
+	l.Close(d, 1)
 	return l
 }
 
@@ -82,7 +84,7 @@ func TestUnreadValuesStayPartOfTheChange(t *testing.T) {
 
 func TestAReadingWithGapsIsNoBefore(t *testing.T) {
 	l := NewLedger(&model.Baseline{Objects: []model.BaselineObject{working(web, "1")}})
-	l.Close(nil, &Judgement{Verdict: "inconclusive"})
+	l.Close(&Decision{Judgement: &Judgement{}, Verdict: Inconclusive}, 0)
 	expectBefore(t, l, working(web, "1"))
 }
 
@@ -90,5 +92,32 @@ func TestALostArtifactIsNoChange(t *testing.T) {
 	l := NewLedger(nil)
 	if l.Notice(fetched("fleet", "a")); l.Notice(fetched("fleet", "")) || l.Notice(fetched("fleet", "a")) {
 		t.Errorf("noticed %v", l.Open)
+	}
+}
+
+func TestWhatAChangeDeletesLeavesBeforeAtOnce(t *testing.T) {
+	l := afterFailure([]model.BaselineObject{working(apps, "1"), working(infra, "1")}, Judgement{Deleted: sets.New(apps)}, working(apps, "1"), working(infra, "1"))
+	expectBefore(t, l, working(infra, "1"))
+}
+
+func TestTheNextChangeIncludesOneThatWasNotApplied(t *testing.T) {
+	fleet := model.KindGitRepository.Ref("flux-system", "fleet")
+	for subject, want := range map[model.Ref]string{web: "b", apps: "a"} {
+		l := NewLedger(&model.Baseline{})
+		for _, commit := range []string{"a", "b", "c"} {
+			survey := fetched("fleet", commit)
+			survey.Artifacts = map[model.Ref]model.Artifact{fleet: {Digest: commit}}
+			l.Notice(survey)
+			j := &Judgement{Verdict: Pass, Whole: true}
+			if commit == "b" {
+				j.Verdict, j.Faults = Fail, []Fault{{Fault: model.Fault{Subject: subject}, Certain: true, Sources: []model.Ref{subject, fleet}}}
+			}
+			if commit != "c" {
+				l.Close(l.decide(j, l.Pending(), nil), 1)
+			}
+		}
+		if got := l.Open[0].Base.Digest; got != want {
+			t.Errorf("after a fault of %s, the next change is read against %s", subject, got)
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -145,7 +144,7 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 	}
 	if len(origins) > 0 {
 		out.Origins = distinct(origins)
-		out.Advice += " Look in " + enumerate(out.Origins) + "."
+		out.Advice += " Look in " + text.Enumerate(out.Origins) + "."
 	}
 	out.Summary = names(out.Subjects, first.Check) + ": " + title
 	if c.BlocksDelivery && s.last.Root.Value != nil {
@@ -162,19 +161,12 @@ func (s *session) describeCause(c verdict.Cause) Cause {
 func names(subjects []string, check verdict.Check) string {
 	switch {
 	case check != cause.Managed && check != cause.Workloads && check != cause.Change:
-		return enumerate(distinct(each(subjects, path.Base)))
+		return text.Enumerate(distinct(each(subjects, path.Base)))
 	case len(subjects) == 1:
 		return subjects[0]
 	default:
-		return enumerate(distinct(each(subjects, func(subject string) string { return subject[strings.IndexByte(subject, '/')+1:] })))
+		return text.Enumerate(distinct(each(subjects, func(subject string) string { return subject[strings.IndexByte(subject, '/')+1:] })))
 	}
-}
-
-func enumerate(all []string) string {
-	if len(all) > namesInSummary {
-		return strings.Join(all[:namesInSummary-1], ", ") + " and " + strconv.Itoa(len(all)-namesInSummary+1) + " more"
-	}
-	return strings.Join(all, ", ")
 }
 
 // commandLine aims a command at the cluster that was verified.

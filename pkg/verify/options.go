@@ -95,6 +95,9 @@ type Options struct {
 	Progress func(*Report)
 	// Caller words the commands that a report suggests.
 	Caller Caller
+
+	// afterReading is Progress for a watcher, which needs more than the report.
+	afterReading func(*session)
 }
 
 // Caller is how the user reaches this program and the cluster.

@@ -153,6 +153,9 @@ func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
 	if r.options.Progress != nil {
 		r.options.Progress(r.report("", time.Since(r.startedAt)))
 	}
+	if r.options.afterReading != nil {
+		r.options.afterReading(&r.session)
+	}
 	next.Soon = r.collector.RequestReconcile(ctx, s, judged.RequestReconcile)
 	return next
 }

@@ -1,19 +1,21 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch/artifact"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
-	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // WatchOptions says how Watch judges each change, and where its verdicts go.
@@ -23,6 +25,8 @@ type WatchOptions struct {
 	Options
 	// Interval is the pause between two looks for a change. Zero spaces them by what they cost.
 	Interval time.Duration
+	// InFluxNamespace says that the caller is a pod there. Artifacts are then fetched directly, and not through the API server.
+	InFluxNamespace bool
 
 	// Notify hands each verdict to notification-controller: at the URL EventsAddr, or else through the API server.
 	Notify     bool
@@ -30,6 +34,8 @@ type WatchOptions struct {
 
 	// Report receives each verdict. An error ends the watch.
 	Report func(*Report) error
+	// Judging, if set, hears of the revisions that a judgement begins on. Progress follows.
+	Judging func([]Revision)
 	// Save, if set, receives what to resume from whenever that changes. After an error it is called again.
 	Save func(*Baseline) error
 	// Status, if set, is called after each look that succeeds, and after each verdict.
@@ -43,9 +49,10 @@ type Operation string
 
 // The operations.
 const (
-	OperationRead   Operation = "read"
-	OperationSave   Operation = "save"
-	OperationNotify Operation = "notify"
+	OperationRead   Operation = watch.OperationRead
+	OperationFetch  Operation = watch.OperationFetch
+	OperationSave   Operation = watch.OperationSave
+	OperationNotify Operation = watch.OperationNotify
 )
 
 // WatchStatus is where a watch stands. It outlasts a restart, as a report does not.
@@ -54,6 +61,10 @@ type WatchStatus struct {
 	Verdict Verdict
 	// Faults counts the objects behind its causes, by code.
 	Faults map[string]int
+	// Broken counts the root causes of all that did not work at ReadAt, by code, whether
+	// or not a change brought them. ReadAt is zero until the cluster has been read whole.
+	Broken map[string]int
+	ReadAt time.Time
 	// Unsent is how many notifications have yet to get through.
 	Unsent int
 }
@@ -99,24 +110,56 @@ func Watch(ctx context.Context, config *rest.Config, options WatchOptions) error
 	if err != nil {
 		return fmt.Errorf("the cluster's configuration is not usable: %w", err)
 	}
-	w := newWatcher(cluster, options, clock.RealClock{})
+	return watch.New(cluster.watcherConfig()).Run(ctx)
+}
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	var sending sync.WaitGroup
-	if options.Notify {
-		w.queue = notify.NewQueue(cluster.sender(options), w.clock, func(err error) { w.warn(OperationNotify, err) })
-		w.queue.Add(w.ledger.Unsent...)
-		sending.Go(func() { w.queue.Run(ctx) })
+// watcherConfig stands in for each function that the caller has left out.
+func (c *watchedCluster) watcherConfig() watch.Config {
+	o, namespace := c.options, c.options.expectations().Namespace
+	config := watch.Config{
+		Cluster: c, Clock: clock.RealClock{}, Namespace: namespace, Program: cmp.Or(o.Caller.Program, defaultProgram),
+		Timeout: o.Timeout, StableFor: o.StableFor, Interval: o.Interval, Fetch: artifact.ThroughAPIServer(c.client, namespace),
+		Save: func(state model.Baseline) error {
+			if o.Save == nil {
+				return nil
+			}
+			return o.Save(baselineOf(state))
+		},
+		Judging: func(revisions []model.Revision) {
+			if o.Judging != nil {
+				o.Judging(each(revisions, describeRevision))
+			}
+		},
+		Status: func(s watch.Status) {
+			if o.Status != nil {
+				o.Status(WatchStatus{Verdict: Verdict(s.Verdict), Faults: countByCode(s.Faults), Broken: countByCode(s.Broken), ReadAt: s.ReadAt, Unsent: s.Unsent})
+			}
+		},
+		Warn: func(operation string, err error) {
+			if o.Warn != nil {
+				o.Warn(Operation(operation), err)
+			}
+		},
 	}
-	_ = waiters.Loop(ctx, func(ctx context.Context) (time.Duration, bool) { // The cause says more than its error.
-		pause, err := w.round(ctx)
-		if err != nil {
-			cancel(err)
-		}
-		return pause, false
-	})
-	cancel(nil)
-	sending.Wait()
-	w.save()
-	return context.Cause(ctx)
+	if o.Baseline != nil {
+		config.State = &o.Baseline.file.Clusters[0]
+	}
+	if o.InFluxNamespace {
+		config.Fetch = artifact.Directly(namespace)
+	}
+	switch {
+	case o.EventsAddr != "":
+		config.Send = notify.ToAddress(o.EventsAddr)
+	case o.Notify:
+		config.Send = notify.ThroughAPIServer(c.client, namespace)
+	}
+	return config
+}
+
+func countByCode(faults []model.Fault) map[string]int {
+	counts := map[string]int{}
+	for _, fault := range distinct(faults) {
+		counts[fault.Code]++
+	}
+	return counts
 }

@@ -2,9 +2,13 @@ package verify
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -12,41 +16,29 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
-	"github.com/fluxverify/kubectl-fluxverify/internal/watch/notify"
 )
 
-// watched is a cluster, as a watcher sees it.
-type watched interface {
-	Identify(context.Context) (model.ClusterID, error)
-	Survey(ctx context.Context, whole bool) (*model.Survey, error)
-	// Judge is one run. It returns nil if ctx ends first.
-	Judge(context.Context, Options) (*outcome, error)
-	// Sent counts the requests so far.
-	Sent() int64
-}
-
-// outcome is the end of one run.
-type outcome struct {
-	*watch.Judgement
-	report *Report
-	// root is the source of the root sync. Its name is empty if there is none.
-	root model.Ref
-}
-
+// watchedCluster gives a watcher its surveys and its runs.
 type watchedCluster struct {
 	*collect.Surveyor
-	config *rest.Config
-	client *kube.Client
-	sent   atomic.Int64
+	options WatchOptions
+	config  *rest.Config
+	client  *kube.Client
+	sent    atomic.Int64
 }
 
 func newWatchedCluster(config *rest.Config, options WatchOptions) (_ *watchedCluster, err error) {
-	c := &watchedCluster{config: rest.CopyConfig(config)}
+	c := &watchedCluster{options: options, config: rest.CopyConfig(config)}
 	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{next, &c.sent} })
 	plan := access.Plan{}.Insert(access.ListFlux...).Insert(access.ListDeployments, access.GetNamespace)
 	if options.Notify && options.EventsAddr == "" {
 		plan.Insert(access.CreateServiceProxy)
+	}
+	if !options.InFluxNamespace {
+		plan.Insert(access.GetServiceProxy, access.ListEndpointSlices, access.CreatePortForward)
 	}
 	if c.client, err = kube.NewClient(c.config, plan); err != nil {
 		return nil, err
@@ -57,37 +49,65 @@ func newWatchedCluster(config *rest.Config, options WatchOptions) (_ *watchedClu
 
 func (c *watchedCluster) Sent() int64 { return c.sent.Load() }
 
-func (c *watchedCluster) Judge(ctx context.Context, options Options) (*outcome, error) {
+func (c *watchedCluster) Judge(ctx context.Context, asked watch.Run) (*watch.Judgement, error) {
+	options := c.options.Options
+	options.Baseline, options.ExpectRevision, options.Timeout = nil, asked.Revision, asked.Timeout
+	if asked.Before != nil {
+		options.Baseline = baselineOf(*asked.Before)
+	}
+	if asked.Timeout == 0 {
+		options.StableFor, options.Progress = 0, nil
+	}
+	if asked.Progress != nil {
+		options.afterReading = func(s *session) {
+			asked.Progress(func() *watch.Judgement { return c.judgement(asked, s, &Report{}) })
+		}
+	}
 	want := options.expectations()
 	want.BaselineIsEarlier = true
 	s, report, err := verify(ctx, c.config, options, want)
 	if report == nil || report.EndedBy == EndedByInterrupt {
 		return nil, err
 	}
-	o := &outcome{Judgement: watch.NewJudgement(&s.judged), report: report}
-	o.Verdict, o.After.Context, o.After.SavedAt = string(report.Verdict), report.Cluster.Context, report.StartedAt
+	return c.judgement(asked, s, report), nil
+}
+
+func (c *watchedCluster) judgement(asked watch.Run, s *session, report *Report) *watch.Judgement {
+	j := watch.NewJudgement(asked, &s.judged, report.EndedBy != "", func(found verdict.Cause) (string, string) {
+		described := s.describeCause(found)
+		return text.Clean(described.Summary), text.Clean(adviceForWatch(described).Advice)
+	})
+	j.After.Context, j.After.SavedAt = report.Cluster.Context, report.StartedAt
 	if root := s.last.Root.Value; root != nil {
-		o.root = root.Source
+		j.Root = root.Source
 	}
-	// What an earlier reading saw under way may have ended well since.
-	if !o.Whole && !slices.ContainsFunc(report.Causes, func(c Cause) bool { return c.Settled }) {
-		o.makeInconclusive()
+	if !j.Whole {
+		j.Gap = unreadable(report)
 	}
-	return o, nil
+	j.Publish = func(conclusion watch.Conclusion) error {
+		report.Causes = slices.Concat(each(report.Causes, adviceForWatch), each(j.Doubts, describeDoubt))
+		report.Verdict, report.Watch = Verdict(conclusion.Verdict), describeWatch(conclusion)
+		report.StartedAt, report.DurationSeconds = conclusion.Began.UTC().Truncate(time.Second), float64(conclusion.Took.Milliseconds())/1000
+		return c.options.Report(report)
+	}
+	return j
 }
 
-// makeInconclusive turns a failure into a verdict that tells nobody to roll back.
-func (o *outcome) makeInconclusive() {
-	if o.report.Verdict == Fail {
-		o.report.Verdict, o.Verdict = Inconclusive, string(Inconclusive)
+func unreadable(report *Report) error {
+	i := slices.IndexFunc(report.Causes, func(c Cause) bool { return c.Inconclusive })
+	if i < 0 {
+		return errors.New("a reading of the cluster has gaps")
 	}
+	c := report.Causes[i]
+	// No report is printed, so this alone says which read failed, and why.
+	what := append([]string{c.Code, c.Summary}, c.Evidence[:min(1, len(c.Evidence))]...)
+	return fmt.Errorf("%s. %s", strings.Join(what, ": "), c.Fix)
 }
 
-func (c *watchedCluster) sender(options WatchOptions) notify.Sender {
-	if options.EventsAddr != "" {
-		return notify.ToAddress(options.EventsAddr)
-	}
-	return notify.ThroughAPIServer(c.client, options.expectations().Namespace)
+func baselineOf(cluster model.Baseline) *Baseline {
+	var b Baseline
+	b.file.Clusters = []model.Baseline{cluster}
+	return &b
 }
 
 // countingTransport spans the clients of all runs.

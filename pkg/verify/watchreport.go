@@ -1,13 +1,13 @@
 package verify
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"regexp"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
+	"github.com/fluxverify/kubectl-fluxverify/internal/watch"
 )
 
 // WatchInfo says which changes a report of a watch is on.
@@ -29,6 +29,10 @@ type Revision struct {
 	FetchedAt time.Time `json:"fetchedAt,omitzero"`
 	// Repeated is set if an earlier report was on it too, and was no pass.
 	Repeated bool `json:"repeated,omitempty"`
+	// Verdict is its own: Pass if it was seen to work, and Fail if it brought a fault or still carries one.
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Superseded is set if a later revision came before the verdict.
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 // MendedFault is a fault that an earlier report named.
@@ -37,68 +41,36 @@ type MendedFault struct {
 	Subject string `json:"subject"`
 }
 
-func describeWatch(revisions []model.Revision, mended []model.Fault, hasBefore bool) *WatchInfo {
+func describeWatch(c watch.Conclusion) *WatchInfo {
 	info := &WatchInfo{
-		HasBefore: hasBefore,
-		Revisions: each(revisions, func(r model.Revision) Revision {
-			return Revision{Subject: r.Of.String(), Revision: r.Name, Previous: r.Previous, FetchedAt: r.FetchedAt, Repeated: r.Repeated}
-		}),
-		Mended: distinct(each(mended, func(f model.Fault) MendedFault { return MendedFault{Code: f.Code, Subject: f.Subject.String()} })),
+		HasBefore: c.HasBefore, Revisions: each(c.Revisions, describeRevision),
+		Mended: distinct(each(c.Mended, func(f model.Fault) MendedFault { return MendedFault{Code: f.Code, Subject: f.Subject.String()} })),
 	}
 	text.CleanFields(info)
 	return info
 }
 
-// notifications has one for each revision that has not had this verdict yet. A change of
-// charts or of Flux alone has no source that an Alert would name, so it goes under the root's.
-func notifications(report *Report, revisions []model.Revision, root model.Ref, earlier Verdict, now time.Time) (all []model.Notification) {
-	causes := settledFirst(report.Causes)
-	n := model.Notification{Source: root, Verdict: string(report.Verdict), Message: summarize(report, causes), At: now.UTC()}
-	if len(causes) > 0 {
-		n.Code = causes[0].Code
+// describeRevision has nothing to mask, as a survey is read clean.
+func describeRevision(r model.Revision) Revision {
+	return Revision{
+		Subject: r.Of.String(), Revision: r.Name, Previous: r.Previous, FetchedAt: r.FetchedAt,
+		Repeated: r.Repeated, Verdict: Verdict(r.Verdict), Superseded: r.Superseded,
 	}
-	for _, r := range revisions {
-		if slices.Contains(model.SyncKinds, model.KindOf(r.Of)) && (!r.Repeated || report.Verdict != earlier) {
-			on := n
-			on.Source, on.Revision, on.Commit = r.Of, r.Name, r.Commit
-			all = append(all, on)
-		}
-	}
-	if len(all) == 0 && root.Name != "" {
-		return []model.Notification{n}
-	}
-	return all
 }
 
-// settledFirst leads with what ended the run. A commit status has room for one cause, and
-// a more fundamental one may be on the mend, as controllers are after an outage.
-func settledFirst(causes []Cause) []Cause {
-	if i := slices.IndexFunc(causes, func(c Cause) bool { return c.Settled }); i > 0 {
-		return slices.Concat(causes[i:i+1], causes[:i], causes[i+1:])
+func describeDoubt(f watch.Fault) Cause {
+	c := Cause{
+		Code: f.Code, Settled: true, Inconclusive: true, Subjects: []string{f.Subject.String()}, Summary: f.Summary, Fix: f.Advice, Advice: f.Advice,
+		Evidence: []string{}, Commands: []string{}, Consequences: []Consequence{},
 	}
-	return causes
+	text.CleanFields(&c)
+	return c
 }
 
-// summarize puts a report in one line, with its causes in the given order.
-func summarize(report *Report, causes []Cause) string {
-	parts := []string{strings.ToUpper(string(report.Verdict))}
-	if changes := each(report.Watch.Revisions, func(r Revision) string { return r.Subject + " " + r.Revision }); len(changes) > 0 {
-		parts[0] += " for " + enumerate(changes)
-	}
-	if !report.Watch.HasBefore {
-		parts = append(parts, `There is no "before" to compare with`)
-	}
-	if mended := each(report.Watch.Mended, func(f MendedFault) string { return f.Subject }); len(mended) > 0 {
-		parts = append(parts, "Mended: "+enumerate(distinct(mended)))
-	}
-	for _, c := range causes[:min(len(causes), namesInSummary)] {
-		parts = append(parts, c.Code+": "+c.Summary)
-	}
-	if more := len(causes) - namesInSummary; more > 0 {
-		parts = append(parts, fmt.Sprintf("And %d more", more))
-	}
-	if len(causes) > 0 {
-		parts = append(parts, "Fix: "+strings.TrimSuffix(causes[0].Advice, "."))
-	}
-	return text.Clean(strings.Join(parts, ". ") + ".")
+// adviceForWatch rewords what model.AllowRemoval says, as an artifact holds no commit's message.
+func adviceForWatch(c Cause) Cause {
+	trailer := regexp.MustCompile(`put the trailer Fluxverify-Ignore: (\S+) in the commit`)
+	const line = "add the line $1 to " + source.AllowFile + " in the same commit"
+	c.Advice, c.Fix = trailer.ReplaceAllString(c.Advice, line), trailer.ReplaceAllString(c.Fix, line)
+	return c
 }

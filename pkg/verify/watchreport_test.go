@@ -1,40 +1,47 @@
 package verify
 
 import (
+	"os"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-func TestANotificationLeadsWithTheCauseThatEndedTheRun(t *testing.T) {
-	outage := Cause{Code: "APIServerUnreachable", Summary: "controllers", Advice: "Check the network."}
-	crash := Cause{Code: "CrashLooping", Summary: "web", Advice: "Read the log."}
-	settled := func(c Cause) Cause {
-		c.Settled = true
-		return c
-	}
-	const (
-		outageFirst = "FAIL. APIServerUnreachable: controllers. CrashLooping: web. Fix: Check the network."
-		crashFirst  = "FAIL. CrashLooping: web. APIServerUnreachable: controllers. Fix: Read the log."
-	)
-	for name, test := range map[string]struct {
-		causes        []Cause
-		code, message string
-	}{
-		"the second settled": {[]Cause{outage, settled(crash)}, crash.Code, crashFirst},
-		"both settled":       {[]Cause{settled(outage), settled(crash)}, outage.Code, outageFirst},
-		"neither settled":    {[]Cause{outage, crash}, outage.Code, outageFirst},
+func TestTheWarningOnAnUnreadableClusterNamesTheRead(t *testing.T) {
+	failed := Cause{Code: "ReadFailed", Inconclusive: true, Summary: "some evidence could not be read", Fix: "Run again."}
+	for want, evidence := range map[string][]string{
+		"ReadFailed: some evidence could not be read: list pods: no answer in time. Run again.": {"list pods: no answer in time", "list jobs: no answer in time"},
+		"ReadFailed: some evidence could not be read. Run again.":                               nil,
 	} {
-		t.Run(name, func(t *testing.T) {
-			report := &Report{Verdict: Fail, Causes: test.causes, Watch: &WatchInfo{HasBefore: true}}
-			got := notifications(report, nil, model.KindGitRepository.Ref("flux-system", "fleet"), Pass, time.Time{})
-			if len(got) != 1 || got[0].Code != test.code || got[0].Message != test.message {
-				t.Errorf("got %+v, want one notification with the code %s and the message %q", got, test.code, test.message)
-			}
-			if first := report.Causes[0].Code; first != outage.Code {
-				t.Errorf("the report now begins with %s", first)
-			}
-		})
+		failed.Evidence = evidence
+		if got := unreadable(&Report{Causes: []Cause{{Code: "CrashLooping"}, failed}}).Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAWatcherAsksForNoTrailer(t *testing.T) {
+	advice := "If it was meant to go, " + model.AllowRemoval(model.KindClaim.Ref("apps", "db"))
+	got := adviceForWatch(Cause{Advice: advice, Fix: advice + " Run: ls"})
+	if want := "If it was meant to go, add the line PersistentVolumeClaim/apps/db to .fluxverify-ignore in the same commit."; got.Advice != want || got.Fix != want+" Run: ls" {
+		t.Errorf("got %q and %q", got.Advice, got.Fix)
+	}
+}
+
+// A notification is made of these two fields.
+func TestNoSummaryOrAdviceQuotesALog(t *testing.T) {
+	recording, err := os.Open("../../hack/demo.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer recording.Close()
+	report, err := Replay(recording, Caller{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const logged = "Cannot assign requested address"
+	if c := report.Causes[0]; !strings.Contains(strings.Join(c.Evidence, " "), logged) || strings.Contains(c.Summary+c.Advice, logged) {
+		t.Errorf("got %+v", c)
 	}
 }

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,10 +20,16 @@ func TestWatch(t *testing.T) {
 	command(t, "", nodeScript("image.sh"), pluginPath(), image+":watch")
 	f := newInstallIn(t, "watched")
 	t.Cleanup(func() {
-		f.kubectl("delete", "clusterrole,clusterrolebinding", "fluxverify-watch", "--ignore-not-found")
+		f.kubectl("delete", "clusterrole,clusterrolebinding,persistentvolume", "fluxverify-watch", "--ignore-not-found", "--wait=false")
 	})
 	f.bootstrap(currentFlux)
 	f.waitUntilHealthy()
+
+	// The node has no provisioner, and fsGroup does not apply to a folder of the host.
+	folder := filepath.Join(os.Getenv("FLUXVERIFY_NODE"), "watch-state")
+	command(t, "", "install", "--directory", "--mode=777", folder)
+	f.apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: fluxverify-watch}, spec: {capacity: {storage: 1Gi},
+  accessModes: [ReadWriteOnce], hostPath: {path: %q}, claimRef: {namespace: %s, name: fluxverify-watch}}}`, folder, f.namespace))
 
 	// The other tests break installs of their own meanwhile.
 	base := f.manifests(currentFlux) + "---\n" + strings.NewReplacer(
@@ -30,18 +38,37 @@ func TestWatch(t *testing.T) {
 	).Replace(f.kubectl("kustomize", filepath.Join(repoRoot, "deploy", "watch")))
 	f.awaitEvent(f.push(base))
 
-	for _, step := range []struct{ commit, manifests, want string }{
-		{"good", f.app(0), "info VerificationSucceeded"},
-		{"bad", f.app(1), "error ImagePullFailed"},
-		{"unrelated", f.app(1) + f.configMap(), "error ImagePullFailed"},
-		{"fix", f.app(0) + f.configMap(), "info VerificationSucceeded"},
-	} {
-		if got := f.awaitEvent(f.push(base + step.manifests)); got != step.want {
-			t.Fatalf("the %s commit got %q, want %q:\n%s", step.commit, got, step.want, f.kubectl("logs", "deployment/fluxverify-watch"))
+	expect := func(what, commit, want string) {
+		t.Helper()
+		if got := f.awaitEvent(commit); got != want {
+			t.Fatalf("the %s commit got %q, want %q:\n%s", what, got, want, f.kubectl("logs", "deployment/fluxverify-watch"))
 		}
 	}
+	const passed, failed = "info VerificationSucceeded", "error ImagePullFailed"
+	expect("good", f.push(base+f.app(0)), passed)
+	expect("bad", f.push(base+f.app(1)), failed)
+	f.kubectl("delete", "pods", "--selector", "app.kubernetes.io/name=fluxverify-watch")
+	expect("unrelated", f.push(base+f.app(1)+f.configMap()), failed)
+	expect("fixing", f.push(base+f.app(0)+f.configMap()), passed)
 	if log := f.kubectl("logs", "deployment/fluxverify-watch"); !strings.Contains(log, "Mended: ImagePullFailed: Deployment/watched/app") {
 		t.Errorf("the mend was not reported:\n%s", log)
+	}
+
+	// A pod that is never scheduled may yet be, so this commit awaits its verdict until it is reverted.
+	reverted := f.push(base + strings.Replace(f.app(1), "spec: {containers", "spec: {schedulingGates: [{name: closed}], containers", 1) + f.configMap())
+	eventually(t, func() error {
+		if !strings.Contains(f.kubectl("logs", "deployment/fluxverify-watch"), "at main@sha1:"+reverted) {
+			return errors.New("the commit is not being judged")
+		}
+		return nil
+	})
+	expect("reverting", f.push(base+f.app(0)+f.configMap()), passed)
+	expect("removing", f.push(base+f.configMap()), passed)
+	if events := f.kubectl("logs", "deployment/"+notificationController); strings.Contains(events, reverted+" "+passed) {
+		t.Errorf("the reverted commit passed:\n%s", events)
+	}
+	if left := f.kubectl("get", "helmrepositories", "--output=name"); left != "" {
+		t.Errorf("the app's %s is still there", left)
 	}
 }
 
@@ -59,7 +86,7 @@ func (f *install) awaitEvent(commit string) string {
 	return match[1]
 }
 
-// app works only with no replicas, as its image does not exist.
+// app works only with no replicas, as its image does not exist. One of Flux's objects goes with it.
 func (f *install) app(replicas int) string {
 	const manifest = `---
 apiVersion: apps/v1
@@ -71,6 +98,11 @@ spec:
   template:
     metadata: {labels: {app: app}}
     spec: {containers: [{name: app, image: "example.invalid/app:absent", imagePullPolicy: Never}]}
+---
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata: {name: app, namespace: %[1]s}
+spec: {type: oci, url: "oci://example.invalid/charts"}
 `
 	return fmt.Sprintf(manifest, f.namespace, replicas)
 }

@@ -19,9 +19,12 @@ func TestWatchResumesAndNotifies(t *testing.T) {
 	t.Parallel()
 	c := ownCluster(t, flux.Options{Namespace: "watched"})
 	tenant := c.addTenant()
-	c.runAsAccountWith("--notify")
+	c.runAsAccountWith("--notify", "--artifacts")
 	events := make(chan eventv1.Event, 10)
 	c.link.SetRules(link.RefuseUpgrades(), link.Rule{
+		Match: link.Path("/api/v1/namespaces/watched/services/source-controller:http/proxy/gitrepository/watched/watched/" + flux.FirstCommit + ".tar.gz"),
+		Fault: link.Reply("another artifact"),
+	}, link.Rule{
 		Match: link.Path("/api/v1/namespaces/watched/services/notification-controller:http/proxy"),
 		Fault: func(http.Handler) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +49,7 @@ func TestWatchResumesAndNotifies(t *testing.T) {
 			case event = <-events:
 			default:
 			}
-			return strings.HasSuffix(event.Metadata["event.toolkit.fluxcd.io/commit"], commit) && event.Reason != "Progressing"
+			return strings.HasSuffix(event.Metadata["event.toolkit.fluxcd.io/commit"], commit)
 		})
 		expectEqual(t, "the event", event.InvolvedObject.Name+" "+event.Reason, "fluxverify.watched "+want)
 	}
@@ -54,9 +57,12 @@ func TestWatchResumesAndNotifies(t *testing.T) {
 
 	first := start()
 	expect(first, flux.FirstCommit, "VerificationSucceeded")
+	first.awaitProgress("does not have the digest")
 	must(t, tenant.BreakApp(t.Context()))
 	c.flux.Sync.Deliver(bad)
 	expect(first, bad, "OutOfMemory")
+	first.awaitProgress("Judging GitRepository/watched/watched at main@sha1:" + bad)
+	first.awaitProgress("waiting on ")
 	for line := range strings.Lines(first.interrupt().wait().expectExit(exitPass).stdout) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("a line is not a whole report: %s", line)

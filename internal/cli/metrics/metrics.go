@@ -20,6 +20,8 @@ var (
 
 	lastVerdict    = prometheus.NewDesc("fluxverify_last_verdict", "1 for the verdict of the last report, and 0 for the others.", []string{"verdict"}, nil)
 	failingObjects = prometheus.NewDesc("fluxverify_failing_objects", "The objects behind the causes of the last report.", []string{"code"}, nil)
+	brokenObjects  = prometheus.NewDesc("fluxverify_broken_objects", "The objects behind all that does not work now, whether or not a change broke it.", []string{"code"}, nil)
+	lastReading    = prometheus.NewDesc("fluxverify_last_reading_timestamp_seconds", "When all that Flux manages was last read.", nil, nil)
 	unsent         = prometheus.NewDesc("fluxverify_unsent_notifications", "The notifications that have yet to get through.", nil, nil)
 )
 
@@ -50,7 +52,7 @@ func NewRecorder() *Recorder {
 	for _, verdict := range verdicts {
 		r.reports.WithLabelValues(string(verdict))
 	}
-	for _, operation := range []verify.Operation{verify.OperationRead, verify.OperationSave, verify.OperationNotify} {
+	for _, operation := range []verify.Operation{verify.OperationRead, verify.OperationFetch, verify.OperationSave, verify.OperationNotify} {
 		r.errors.WithLabelValues(string(operation))
 	}
 	return r
@@ -60,7 +62,7 @@ func NewRecorder() *Recorder {
 func (r *Recorder) RecordReport(report *verify.Report, at time.Time) {
 	r.reports.WithLabelValues(string(report.Verdict)).Inc()
 	for _, revision := range report.Watch.Revisions {
-		if report.Watch.HasBefore && !revision.Repeated && !revision.FetchedAt.IsZero() {
+		if report.Watch.HasBefore && !revision.Repeated && !revision.Superseded && !revision.FetchedAt.IsZero() {
 			r.latency.Observe(max(at.Sub(revision.FetchedAt).Seconds(), 0))
 		}
 	}
@@ -81,6 +83,8 @@ func (r *Recorder) RecordError(operation verify.Operation) {
 func (r *Recorder) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- lastVerdict
 	descriptions <- failingObjects
+	descriptions <- brokenObjects
+	descriptions <- lastReading
 	descriptions <- unsent
 }
 
@@ -100,6 +104,12 @@ func (r *Recorder) Collect(metrics chan<- prometheus.Metric) {
 	for code, objects := range status.Faults {
 		// The code may come from a state file.
 		metrics <- prometheus.MustNewConstMetric(failingObjects, prometheus.GaugeValue, float64(objects), text.Clean(code))
+	}
+	for code, objects := range status.Broken {
+		metrics <- prometheus.MustNewConstMetric(brokenObjects, prometheus.GaugeValue, float64(objects), code)
+	}
+	if !status.ReadAt.IsZero() {
+		metrics <- prometheus.MustNewConstMetric(lastReading, prometheus.GaugeValue, float64(status.ReadAt.Unix()))
 	}
 	metrics <- prometheus.MustNewConstMetric(unsent, prometheus.GaugeValue, float64(status.Unsent))
 }

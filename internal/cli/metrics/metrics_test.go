@@ -46,3 +46,14 @@ func TestMetricsShowTheLastVerdict(t *testing.T) {
 		t.Errorf("still has a mended fault:\n%s", got)
 	}
 }
+
+func TestMetricsShowWhatBrokeAfterAPass(t *testing.T) {
+	r := NewRecorder()
+	r.RecordStatus(verify.WatchStatus{Verdict: verify.Pass, Broken: map[string]int{"CrashLooping": 1}, ReadAt: time.Unix(100, 0)})
+	got := get(t, r, "/metrics").Body.String()
+	for _, want := range []string{`last_verdict{verdict="pass"} 1`, `broken_objects{code="CrashLooping"} 1`, "last_reading_timestamp_seconds 100"} {
+		if !strings.Contains(got, "fluxverify_"+want+"\n") {
+			t.Errorf("lacks %s:\n%s", want, got)
+		}
+	}
+}

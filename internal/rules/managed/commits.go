@@ -76,6 +76,9 @@ func (c commits) accountsForRemoval(ref model.Ref) bool {
 // knowsBefore reports whether a fault can be told to be older than the change.
 func (e *Set) knowsBefore() bool { return e.Before != nil || e.Want.Change.HasSince() }
 
+// IsReached reports whether the change is known to be for an object.
+func (e *Set) IsReached(ref model.Ref) bool { return e.affectedByChange(ref) }
+
 // affectedByChange reports whether the commits are for an object. What an applier builds shows
 // in the change, but any other object goes with the release or the custom resource that made it.
 func (e *Set) affectedByChange(ref model.Ref) bool {

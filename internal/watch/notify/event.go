@@ -46,8 +46,10 @@ func newEvent(n model.Notification) eventv1.Event {
 	case verdict.Fail:
 		event.Severity, event.Reason = eventv1.EventSeverityError, n.Code
 	default:
-		// A commit status is a success or a failure, and this is neither. Git providers set none for this reason.
+		// A commit status is a success or a failure, and this is neither. Most Git providers set none
+		// for this reason. Gitea would leave the commit pending, so the event names none.
 		event.Severity, event.Reason = eventv1.EventSeverityError, meta.ProgressingReason
+		return event
 	}
 	if n.Revision != "" {
 		event.Metadata[group+eventv1.MetaRevisionKey] = n.Revision

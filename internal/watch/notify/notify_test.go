@@ -26,7 +26,7 @@ func TestEachVerdictHasItsSeverityAndReason(t *testing.T) {
 }
 
 func TestAnEventIsOnTheCommitUnderANameOfItsOwn(t *testing.T) {
-	event := newEvent(model.Notification{Source: model.KindOCIRepository.Ref("team", "app"), Revision: "v1@sha256:aa", Commit: "main@sha1:bb"})
+	event := newEvent(model.Notification{Source: model.KindOCIRepository.Ref("team", "app"), Revision: "v1@sha256:aa", Commit: "main@sha1:bb", Verdict: "pass"})
 	if object := event.InvolvedObject; object.Kind != "OCIRepository" || object.Namespace != "team" || object.Name != "fluxverify.app" {
 		t.Errorf("got the object %v", object)
 	}
@@ -101,4 +101,39 @@ func TestAFullQueueKeepsTheLatest(t *testing.T) {
 	if unsent := q.Unsent(); len(unsent) != maxQueued || unsent[maxQueued-1].Message != "latest" || warning == nil {
 		t.Errorf("holds %d, with the warning %v", len(unsent), warning)
 	}
+}
+
+// Gitea would set a pending status for any commit or revision that the event names.
+func TestAnInconclusiveEventNamesNoCommit(t *testing.T) {
+	event := newEvent(model.Notification{Source: model.KindGitRepository.Ref("team", "app"), Revision: "main@sha1:bb", Commit: "main@sha1:bb", Verdict: "inconclusive"})
+	for key, value := range event.Metadata {
+		if value == "main@sha1:bb" {
+			t.Errorf("%s names it", key)
+		}
+	}
+}
+
+func TestAStatusCannotOvertakeTheOneThatItReplaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Like the controller, this accepts an event at once. The Provider is slow on a failure.
+		arrived := make(chan string, 4)
+		q := NewQueue(func(_ context.Context, content []byte) error {
+			var event eventv1.Event
+			err := json.Unmarshal(content, &event)
+			time.AfterFunc(map[string]time.Duration{eventv1.EventSeverityError: 15 * time.Second}[event.Severity], func() { arrived <- event.Message })
+			return err
+		}, clock.RealClock{}, func(error) {})
+		q.MayBeUnderWay(model.Ref{}, "old")
+		q.Add(
+			model.Notification{Commit: "a", Verdict: "fail", Message: "a fails"},
+			model.Notification{Commit: "b", Verdict: "pass", Message: "b passes"},
+			model.Notification{Commit: "old", Verdict: "fail", Message: "old fails"},
+			model.Notification{Commit: "a", Verdict: "pass", Message: "a passes"},
+		)
+		go q.Run(t.Context())
+
+		if diff := cmp.Diff([]string{"b passes", "a fails", "a passes", "old fails"}, []string{<-arrived, <-arrived, <-arrived, <-arrived}); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	})
 }
