@@ -223,6 +223,10 @@ var (
 		"The object is in the inventories of two Kustomizations or releases. Each undoes what the other applies, and either may prune it. A shared Namespace or CRD only warns.",
 		"Keep it in one of them. To move it, first mark it kustomize.toolkit.fluxcd.io/prune: disabled.")
 
+	SecretExposed = define("SecretExposed", Change, fail, quickly, "the change commits a secret in the clear",
+		"A Secret that was encrypted with SOPS is committed decrypted.",
+		"Encrypt it again, take the commit out of the history, and replace the values that were pushed.")
+
 	DataPruned = define("DataPruned", Change, fail, quickly, "the change would delete data",
 		"Flux would prune a bound claim, or a Namespace, CRD or release that takes data or others' objects with it.",
 		"Put it back. If it is meant to go, say so in the commit with the trailer Fluxverify-Ignore: KIND/NAMESPACE/NAME.")

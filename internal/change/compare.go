@@ -1,5 +1,3 @@
-// Package change works out what some commits do to a cluster: it builds the clones
-// as they were and as they are, and compares the two. It reads the cluster only through Cluster.
 package change
 
 import (
@@ -7,169 +5,195 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/build"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/predict"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
+// Mode says where the states before and after a change come from.
+type Mode int
+
+// The modes.
+const (
+	// Preflight leads from what the cluster has applied to the working trees, once they are merged.
+	Preflight Mode = iota
+	// NoCluster leads there from a commit that is taken to be applied.
+	NoCluster
+	// Merged leads from one commit or artifact to another, which the cluster may have taken already.
+	Merged
+)
+
 // Request says what to compare.
 type Request struct {
-	Clones []Clone
-	// Head is the commit that ends a change which has been merged. If it is empty,
-	// the change is yet to come: it leads from what is applied to the working tree.
-	Head string
-	// Since is the commit before a merged change. Without it, Baseline tells.
+	Mode Mode
+	// Since is the commit before the change. A Preflight has none, and a merged change may go by Baseline instead.
 	Since    string
 	Baseline *model.Baseline
+	// Head is the commit that ends a merged change. Artifacts stand in for clones, by source.
+	Head      string
+	Artifacts map[model.Ref]Artifacts
 
 	// Root is the root Kustomization, if there is one, and Namespace is Flux's.
 	Root      model.Ref
 	Namespace string
-	// Controllers run today. Target is the release that replaces them, or nil.
+	// Controllers run today.
 	Controllers []*install.Controller
-	Target      *semver.Version
 	Registry    *profile.Registry
+	// Flux and Kubernetes are the versions that will replace today's, if any.
+	Flux       *semver.Version
+	Kubernetes string
+	DryRun     expect.DryRun
 }
 
-// Comparison is a change, with the manifests that must not be recorded.
-type Comparison struct {
+// Artifacts are those of a source before and after a change, as source-controller served them. Before is nil if it is not known.
+type Artifacts struct{ Before, After *source.Tree }
+
+// Result is what a change does.
+type Result struct {
+	*model.Change
+	// Upgrade is nil unless the change alters Flux's own controllers.
+	Upgrade *expect.Upgrade
+}
+
+// comparison is the work on one cluster.
+type comparison struct {
 	Request
-	// Summary is what may be recorded. It is complete once Finish has been called.
-	Summary *model.Change
-
-	// Live holds Flux's objects as they are in the cluster.
-	Live map[model.Ref]*FluxObject
-	// Before has no Kustomizations where the clones lack the earlier commit. After is nil if nothing could be compared.
-	Before, After *build.Result
-	Difference    *build.Difference
-	// Objects are all that are applied afterwards, and Applied those of this cluster by name.
-	Objects []*Object
-	Applied map[model.Ref]*Object
-	// Pruned is what Flux will delete. It is nil for a merged change.
-	Pruned map[model.Ref]*Removal
-
-	// Tomorrow are the controllers after the change, and Manifests what Git says of them if it changes them.
-	Tomorrow  []*install.Controller
-	Manifests *expect.Manifests
-
-	cluster   Cluster
+	cluster   *witness
+	builder   *state.Builder
 	checkouts checkouts
-	builder   build.Builder
-	// former holds the objects of Before by name.
-	former map[model.Ref]*Object
-	// removed are those of them that nothing applies afterwards.
-	removed []*Object
-	mu      sync.Mutex
+	summary   *model.Change
 }
 
-// Compare returns an error for bad input. What goes wrong with the cluster or a build is in the Summary.
-func Compare(ctx context.Context, cluster Cluster, request Request) (*Comparison, error) {
-	c := &Comparison{Request: request, Summary: &model.Change{}, cluster: cluster}
-	if c.Live, c.Summary.Errors = listFlux(ctx, cluster); len(c.Summary.Errors) > 0 {
-		return c, nil
+// unverifiable marks an error that is no bad input, and that makes a run inconclusive.
+type unverifiable struct{ error }
+
+func (u unverifiable) Unwrap() error { return u.error }
+
+// inconclusive returns a change that could not be worked out.
+func (r Request) inconclusive(err error) *model.Change {
+	subject := cmp.Or(r.Root, state.KindNamespace.Ref("", r.Namespace))
+	return &model.Change{Predictions: []model.Prediction{predict.Unverified(subject, err, "the change could not be worked out")}}
+}
+
+// Compare returns an error for bad input. What goes wrong with the cluster or a build is in the result.
+func (w *Workspace) Compare(ctx context.Context, cluster state.Cluster, request Request) (Result, error) {
+	if w.failure != nil {
+		return Result{Change: request.inconclusive(w.failure)}, nil
 	}
-	defer func() { c.checkouts.close() }()
-	for _, clone := range request.Clones {
+	live, errs := state.ListFlux(ctx, cluster)
+	if len(errs) > 0 {
+		return Result{Change: &model.Change{Errors: errs}}, nil
+	}
+	return w.compare(ctx, cluster, live, request)
+}
+
+func (w *Workspace) compare(ctx context.Context, cluster state.Cluster, live map[model.Ref]*state.FluxObject, request Request) (Result, error) {
+	tools, done := w.tools()
+	defer done()
+	c := &comparison{Request: request, cluster: &witness{Cluster: cluster}, summary: &model.Change{}, builder: &state.Builder{
+		Tools: tools, Live: live, Controllers: request.Controllers, Namespace: request.Namespace, Registry: request.Registry, Wanted: sets.New[model.Ref](),
+	}}
+	result := Result{Change: c.summary}
+	step, err := c.findStep(ctx, w.Clones)
+	if _, inconclusive := errors.AsType[unverifiable](err); inconclusive && ctx.Err() == nil {
+		c.summary.Predictions = c.inconclusive(err).Predictions
+	} else if err != nil {
+		return Result{}, err
+	} else {
+		c.summarize(ctx, step, predict.Predict(ctx, step, c.checks(step)))
+		result.Upgrade = c.upgrade(step)
+	}
+	c.summary.Errors = append(c.summary.Errors, c.cluster.failures()...)
+	sortSummary(c.summary)
+	return result, ctx.Err()
+}
+
+// findStep builds the states again for as long as they show that the change reaches more that takes a download or a chart.
+func (c *comparison) findStep(ctx context.Context, clones []Clone) (*state.Step, error) {
+	for _, clone := range clones {
 		if err := c.checkOut(ctx, clone); err != nil {
 			return nil, err
 		}
 	}
-	err := c.buildBothSides(ctx)
-	if limit, exceeded := errors.AsType[build.Fault](err); exceeded {
-		c.After = nil
-		c.Predict(OverLimit(limit, cmp.Or(c.Root, KindNamespace.Ref("", c.Namespace))))
-		return c, nil
-	} else if err != nil {
+	for {
+		step, err := c.buildStates(ctx)
+		if err != nil {
+			return nil, unverifiable{err}
+		}
+		more := step.Wanted().Difference(c.builder.Wanted)
+		if c.Mode == NoCluster && len(more) == 0 {
+			if c.assumeSources(step) {
+				continue
+			}
+			more = c.wantedWithoutCluster(ctx, step)
+		}
+		if len(more) == 0 {
+			return step, c.checkouts.checkUsed()
+		}
+		c.builder.Wanted = c.builder.Wanted.Union(more)
+	}
+}
+
+func (c *comparison) buildStates(ctx context.Context) (*state.Step, error) {
+	before := state.View{Files: c.files(false), Trusted: true, Inventories: c.Mode == Preflight}
+	from, err := c.builder.Current(ctx, c.cluster, before)
+	if err != nil {
 		return nil, err
 	}
-	for _, out := range c.checkouts {
-		if !out.used && out.source == nil {
-			return nil, fmt.Errorf("neither the cluster nor the change has a source named %s", out.Source)
+	c.checkouts.noteAddresses(from)
+	base := from
+	if before.Inventories = false; c.Mode == Preflight {
+		if base, err = c.builder.Next(ctx, c.cluster, from, before); err != nil {
+			return nil, err
 		}
-		c.Summary.Base = cmp.Or(c.Summary.Base, out.base)
 	}
-	c.findTouched()
-	c.noteGaps()
-	if c.Head != "" {
-		c.listMerged()
-	}
-	return c, nil
-}
-
-// OverLimit is inconclusive: the limit is this program's, and Flux might get through.
-func OverLimit(fault build.Fault, root model.Ref) model.Prediction {
-	return model.Prediction{
-		Code: cause.ExpectationUnverifiable.Name, Subject: cmp.Or(model.Ref(fault.Kustomization), root), Message: fault.Error(), Origin: fault.File,
-		Title: "it is over a limit on what is built", Advice: "Make it smaller, or check it with flux build.",
-	}
-}
-
-// Predict adds a fault to the Summary. Like Skip, Require and List, it is safe for concurrent use.
-func (c *Comparison) Predict(p model.Prediction) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.Summary.Predictions = append(c.Summary.Predictions, p)
-}
-
-// List adds an object's change to the Summary.
-func (c *Comparison) List(change model.ObjectChange) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.Summary.Objects = append(c.Summary.Objects, change)
-}
-
-// Skip names something that was not checked.
-func (c *Comparison) Skip(format string, args ...any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.Summary.NotChecked = append(c.Summary.NotChecked, fmt.Sprintf(format, args...))
-}
-
-// Require reports whether a read that a verdict needs succeeded.
-func (c *Comparison) Require(err *model.Error) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	after := state.View{Files: c.files(true), Trusted: c.Mode == Merged, Flux: c.Flux, Kubernetes: c.Kubernetes}
+	to, err := c.builder.Next(ctx, c.clusterIn(from), from, after)
 	if err != nil {
-		c.Summary.Errors = append(c.Summary.Errors, err)
+		return nil, err
 	}
-	return err == nil
+	return state.NewStep(base, to), nil
 }
 
-// Optional is Require, except that what the caller may not do is only named as not checked.
-func (c *Comparison) Optional(what string, err *model.Error) bool {
-	if err.Has(model.Forbidden) {
-		c.Skip("%s: may not %s", what, err.Request)
-		return false
+// clusterIn returns a cluster that is in the state before the change.
+func (c *comparison) clusterIn(from *state.State) state.Cluster {
+	if c.Mode == Preflight {
+		return c.cluster
 	}
-	return c.Require(err)
+	return state.Assumed{Cluster: c.cluster, State: from}
 }
 
-// Finish puts the Summary in an order that does not depend on timing, and returns it.
-func (c *Comparison) Finish() *model.Change {
-	s := c.Summary
-	slices.SortFunc(s.Objects, func(a, b model.ObjectChange) int { return cmp.Or(a.Subject.Compare(b.Subject), a.By.Compare(b.By)) })
-	slices.SortFunc(s.Predictions, func(a, b model.Prediction) int {
-		return cmp.Or(a.Subject.Compare(b.Subject), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
-	})
-	slices.SortFunc(s.Errors, func(a, b *model.Error) int { return cmp.Compare(a.Request.String(), b.Request.String()) })
-	s.Errors = slices.CompactFunc(s.Errors, func(a, b *model.Error) bool { return a.Request == b.Request })
-	s.NotChecked = slices.Compact(slices.Sorted(slices.Values(s.NotChecked)))
-	return s
+func (c *comparison) checks(step *state.Step) predict.Options {
+	options := predict.Options{Cluster: c.clusterIn(step.From), DryRun: c.DryRun, Registry: c.builder.Remote}
+	if c.Mode != Merged {
+		options.Charts = c.builder.Helm
+	}
+	return options
 }
 
-// Sorted returns the values of a map in the order of their names.
-func Sorted[T any](objects map[model.Ref]T) (sorted []T) {
-	for _, ref := range slices.SortedFunc(maps.Keys(objects), model.Ref.Compare) {
-		sorted = append(sorted, objects[ref])
+// upgrade says what the rules of an upgrade should judge.
+func (c *comparison) upgrade(step *state.Step) *expect.Upgrade {
+	manifests := step.To.Manifests
+	if manifests == nil || c.Mode != Preflight {
+		return nil
 	}
-	return sorted
+	running, _ := install.NewVersions(c.Registry, c.Controllers).Identify()
+	release := cmp.Or(state.ReleaseOf(manifests, c.Registry), running)
+	if release == nil {
+		c.skip("the arguments and APIs of Flux, whose version is not known")
+		return nil
+	}
+	return &expect.Upgrade{To: profile.Tag(release), Manifests: &manifests.Manifests}
+}
+
+func (c *comparison) skip(format string, args ...any) {
+	c.summary.NotChecked = append(c.summary.NotChecked, fmt.Sprintf(format, args...))
 }

@@ -1,93 +1,122 @@
 package change
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/build"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/predict"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-// listMerged goes by Git alone, as the cluster may already have taken the change.
-func (c *Comparison) listMerged() {
-	for _, o := range c.Objects {
-		if o.Change != nil {
-			c.List(o.Describe(model.Action(o.Change.Action)))
+// summarizeMerged goes by Git alone, and leaves it to the cluster to show how the change has turned out.
+func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outcome *predict.Outcome) {
+	s := c.summary
+	c.listChanges(step, nil)
+	for _, r := range step.Removed {
+		if step.Change(r.Ref) == nil {
+			entry := deletion(step, r.Object)
+			entry.StillInTree = wasOverlooked(step, r)
+			s.Objects = append(s.Objects, entry)
 		}
 	}
-	tree, removed := manifestIndex{}, map[build.ID]*Object{}
-	for _, o := range c.removed {
-		removed[o.ID] = o
+	for _, o := range step.Left {
+		s.Objects = append(s.Objects, deletion(step, o))
 	}
-	// A manifest that now makes a new object, as under another namespace or prefix, is in use.
-	type use struct{ file, kind string }
-	reused := map[use]bool{}
-	for _, o := range c.Objects {
-		if o.Change != nil && o.Change.Action == build.Create {
-			reused[use{o.File, o.Kind}] = true
+	for _, f := range outcome.Faults {
+		switch a := step.To.Appliers[f.Subject]; {
+		// No status shows these.
+		case f.Code == cause.DataPruned.Name, f.Code == cause.SecretExposed.Name:
+			s.Predictions = append(s.Predictions, f)
+		case f.Code == cause.NotDelivered.Name && a != nil && a.Release != nil && a.Release.Unpackaged && !a.Held():
+			f.Harmless = false
+			s.Predictions = append(s.Predictions, f)
+		// What could not be built only widens the check, to all that its applier has.
+		case f.Code == cause.ExpectationUnverifiable.Name:
+			c.skip("what the change does to the objects of %s, so all of them count as changed: %s", f.Subject, f.Message)
+		case !f.Old && !f.Harmless && f.Code != cause.NotChecked.Name:
+			s.Foreseen = append(s.Foreseen, f)
 		}
 	}
-	// Retiring a Kustomization is meant for all that it applied, although its folder may stay.
-	overlooked := func(o *Object) bool {
-		for k := o.By; k != nil && removed[k.ID] != nil && removed[k.ID] != o; k = k.Parent {
-			o = removed[k.ID]
-		}
-		source := model.Ref(o.By.Source)
-		return !reused[use{o.File, o.Kind}] && tree.holds(c.checkouts.of(source, c.Definition(source)), o)
-	}
-	for _, o := range c.removed {
-		c.List(model.ObjectChange{Action: model.Delete, Subject: o.Ref, By: o.Owner(), Origin: o.File, StillInTree: c.isPrunedByGit(o) && overlooked(o)})
-	}
-	c.findAffected()
-	for _, fault := range c.Difference.NewFaults {
-		if fault.Reason == build.LimitExceeded {
-			c.Predict(OverLimit(fault, c.Root))
-		}
-	}
+	s.Settings = step.Settings(ctx)
+	s.Affected = c.affected(ctx, step).UnsortedList()
 }
 
-// isPrunedByGit reports whether the manifests let Flux delete an object that is no longer built.
-func (c *Comparison) isPrunedByGit(o *Object) bool {
-	return !o.By.Remote() && !isKept(o.Manifest) && Field[bool](o.Change.By.Definition.Manifest, "spec", "prune")
-}
-
-// manifestIndex has the objects that each file holds, as they are written.
-type manifestIndex map[string][]metav1.PartialObjectMetadata
-
-// holds reports whether an object's manifest is still in its file, or has moved to a new one.
-func (x manifestIndex) holds(source *checkout, o *Object) bool {
-	if source == nil || source.before == nil {
-		return false
+// affected returns what the change leaves as it is, and may break all the same.
+func (c *comparison) affected(ctx context.Context, step *state.Step) sets.Set[model.Ref] {
+	var altered []model.Ref
+	for _, o := range c.summary.Objects {
+		if !o.Noise {
+			altered = append(altered, o.Subject)
+		}
 	}
-	in := func(folder, file string) bool {
-		return slices.ContainsFunc(x.read(filepath.Join(folder, filepath.FromSlash(file))), func(written metav1.PartialObjectMetadata) bool {
-			return written.Kind == o.Kind && written.Name == o.Name && (written.Namespace == "" || written.Namespace == o.ID.Namespace)
-		})
-	}
-	return in(source.after.Dir(), o.File) || slices.ContainsFunc(source.changed, func(file string) bool {
-		return in(source.after.Dir(), file) && !in(source.before.Dir(), file)
-	})
-}
-
-func (x manifestIndex) read(path string) []metav1.PartialObjectMetadata {
-	objects, known := x[path]
-	if known {
-		return objects
-	}
-	if file, err := os.Open(path); err == nil {
-		defer file.Close()
-		for document, err := range new(safeyaml.Budget).Documents(file) {
-			var object metav1.PartialObjectMetadata
-			if err == nil && json.Unmarshal(document, &object) == nil {
-				objects = append(objects, object)
+	unseen := sets.New[model.Ref]()
+	for _, a := range step.To.Appliers {
+		if !step.Touched.Has(a.Ref) || a.Remote {
+			continue
+		}
+		for _, o := range a.Objects {
+			if (!a.Builds() && step.Rebuilds(a) && (a.Result == nil || len(a.Result.Faults) == 0)) || (len(o.Unknown) > 0 && step.SecretsDiffer(a)) {
+				unseen.Insert(o.Ref)
 			}
 		}
 	}
-	x[path] = objects
-	return objects
+	affected, unread := step.Affected(ctx, append(altered, unseen.UnsortedList()...))
+	for _, err := range unread {
+		if err.Has(model.Forbidden) {
+			c.skip("what refers to the objects that change: may not %s", err.Request)
+		}
+	}
+	for ref := range affected.Clone() {
+		// An object that its CRD no longer takes shows in the status of its applier.
+		if o := step.To.Objects[ref]; o != nil && state.IsCustom(ref.Group) && !model.KindOf(ref).IsFlux() && o.By.Is(model.KindKustomization) {
+			if api, _ := step.From.API(ctx, state.GroupKind(ref)); api != nil && step.Alters(state.KindCRD.Ref("", api.Resource.String())) {
+				affected.Insert(o.By)
+			}
+		}
+	}
+	return affected.Union(unseen)
+}
+
+// wasOverlooked reports whether a pruned object's manifest is still in its file, or has moved to a new one.
+func wasOverlooked(step *state.Step, r *state.Removal) bool {
+	// Retiring a Kustomization is meant for all that it applied, although its folder may stay.
+	if len(r.With) > 0 {
+		r = step.Removed[r.With[len(r.With)-1]]
+	}
+	a, base := step.To.Appliers[r.By], step.Base.Appliers[r.By]
+	if a == nil || a.Release != nil || a.Tree == nil || base.Tree == nil {
+		return false
+	}
+	// A manifest that now makes a new object, as under another namespace or prefix, is in use.
+	if slices.ContainsFunc(step.Changes, func(c *state.Change) bool { return c.Before == nil && c.File == r.File && c.Kind == r.Kind }) {
+		return false
+	}
+	return holds(a.Tree, r.File, r.Object) || slices.ContainsFunc(step.ChangedFiles(a), func(file string) bool {
+		return holds(a.Tree, file, r.Object) && !holds(base.Tree, file, r.Object)
+	})
+}
+
+// holds reports whether a file has an object's manifest, as it was written.
+func holds(tree *source.Tree, file string, o *state.Object) bool {
+	content, err := tree.ReadFile(file)
+	if err != nil || !bytes.Contains(content, []byte(o.Name)) {
+		return false
+	}
+	for document, err := range new(safeyaml.Budget).Documents(bytes.NewReader(content)) {
+		var written metav1.PartialObjectMetadata
+		if err == nil && json.Unmarshal(document, &written) == nil &&
+			written.Kind == o.Kind && written.Name == o.Name && (written.Namespace == "" || written.Namespace == o.Object.Ref.Namespace) {
+			return true
+		}
+	}
+	return false
 }

@@ -32,6 +32,7 @@ func (r *runner) runAll(ctx context.Context, targets []target, do job) ([]*verif
 	free := make(slots, r.clustersAtOnce)
 	runOne := func(t target) outcome {
 		t.progress = func(report *verify.Report) { progress.Update(time.Since(began), report) }
+		t.fetching = func(what string) { progress.Fetching(time.Since(began), t.caller.Context, what) }
 		r.logRequests(t)
 		report, err := free.run(ctx, t, do)
 		if report != nil {

@@ -40,6 +40,7 @@ type target struct {
 	namespace string
 	caller    verify.Caller
 	progress  func(*verify.Report)
+	fetching  func(what string)
 	// record is nil without --record.
 	record io.Writer
 	logs   bool
@@ -48,6 +49,7 @@ type target struct {
 // options aims a command's options at the cluster.
 func (t target) options(o verify.Options) verify.Options {
 	o.Caller, o.Progress, o.Record, o.NoLogs = t.caller, t.progress, t.record, !t.logs
+	o.Fetching = t.fetching
 	return o
 }
 

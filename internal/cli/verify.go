@@ -25,13 +25,14 @@ type verifyCommand struct {
 	manifests    manifestFlags
 	options      verify.Options
 	failFast     bool
+	fetch        bool
 	baselinePath string
 	profilePaths []string
 	repos        []string
 }
 
 func newVerifyCommand(a *app) *verifyCommand {
-	v := &verifyCommand{failFast: true}
+	v := &verifyCommand{failFast: true, fetch: true}
 	v.runner = newRunner(a, &v.options.Timeout)
 	return v
 }
@@ -66,6 +67,9 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 	if err := v.complete(command); err != nil {
 		return err
 	}
+	if err := v.options.Validate(); err != nil {
+		return err
+	}
 	return v.runner.run(command, func(ctx context.Context, t target) (*verify.Report, error) {
 		return verify.Run(ctx, t.config, t.options(v.options))
 	})
@@ -74,7 +78,7 @@ func (v *verifyCommand) run(command *cobra.Command, _ []string) error {
 // complete checks all input before anything is read from the cluster or written to a file.
 func (v *verifyCommand) complete(command *cobra.Command) error {
 	if err := refuseEmpty(command.Flags(), "expect-version", "expect-revision", "repo", "to", "namespace", "sync", "components", "addons",
-		"baseline", "only", "ignore", "kubernetes", "profiles", "since", "dry-run"); err != nil {
+		"baseline", "only", "ignore", "kubernetes", "profiles", "since", "dry-run", "base", "path", "allow-host", "cache-dir"); err != nil {
 		return err
 	}
 	if err := v.runner.validate(command.Flags(), slices.Concat(v.manifests.Files, v.profilePaths, []string{v.baselinePath})...); err != nil {
@@ -109,10 +113,10 @@ func (v *verifyCommand) complete(command *cobra.Command) error {
 			v.options.Baseline = v.options.Baseline.ForFleet()
 		}
 	}
-	v.options.NoFailFast = !v.failFast
+	v.options.NoFailFast, v.options.NoFetch = !v.failFast, !v.fetch
 	v.options.NoPodUptime = command.Flags().Changed("stable-for") && v.options.StableFor == 0
 	if len(v.repos) == 0 && (v.options.Since != "" || runsInCloneOf(command.Context(), v.options.ExpectRevision)) {
 		v.options.Repo = "."
 	}
-	return v.options.Validate()
+	return nil
 }

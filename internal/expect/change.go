@@ -21,6 +21,8 @@ type Change struct {
 	SkipFluxHealth bool `json:"alone,omitempty"`
 	// BesideManifests is set if the user gave Flux's manifests apart from the clone.
 	BesideManifests bool `json:"besideManifests,omitempty"`
+	// NoCluster is set if Git alone is judged.
+	NoCluster bool `json:"noCluster,omitempty"`
 	// Since is the commit before a merged change, if no baseline tells.
 	Since string `json:"since,omitempty"`
 }

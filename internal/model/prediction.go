@@ -16,6 +16,8 @@ type Prediction struct {
 	Old bool `json:"old,omitempty"`
 	// Harmless is set if it would stop nothing for now.
 	Harmless bool `json:"harmless,omitempty"`
+	// Stops is the applier that would go no further, if any. It is for the checks alone.
+	Stops Ref `json:"-"`
 	// Missing is the object whose removal would bring the fault about.
 	Missing Ref `json:"missing,omitzero"`
 	// RemovedWith are, for data that would be deleted, the removed objects that take it with them.

@@ -51,6 +51,8 @@ func New(want *expect.Expectations, registry *profile.Registry) *Judge {
 		table := predicting
 		if want.Wait != nil {
 			table = waiting
+		} else if want.Change.NoCluster {
+			table = onChange
 		}
 		j := newJudge(table, want, registry)
 		j.engine.Skip = nil
@@ -92,7 +94,7 @@ func (j *Judge) Step(last Judgement, s *model.Snapshot) Judgement {
 	next := Judgement{Facts: Facts{Change: cmp.Or(s.Change, last.Change)}}
 	if j.want.Wait != nil {
 		next.Objects = objects.NewSet(j.want.Wait, s)
-	} else {
+	} else if j.want.Change == nil || !j.want.Change.NoCluster {
 		next.Install = flux.NewInstall(last.Install, s, j.want, j.registry)
 	}
 	if next.Install != nil && readsManaged(j.want) {

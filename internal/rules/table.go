@@ -80,9 +80,9 @@ var verifying = slices.Concat(onChange, []row{
 
 // onChange is for any run that reads the change from a clone.
 var onChange = []row{
-	always(changes.Known, changed).only(func(w *want) bool { return w.Change != nil }),
-	always(changes.Reviews, changed).only(predicts),
-	always(changes.DryRuns, changed).only(func(w *want) bool { return predicts(w) && w.Change.DryRun != expect.DryRunClient }),
+	always(changes.Merged, changed).only(func(w *want) bool { return w.Change != nil && !predicts(w) }),
+	always(changes.Predicted, changed).only(func(w *want) bool { return predicts(w) && w.Change.DryRun == expect.DryRunClient }),
+	always(changes.Tried, changed).only(func(w *want) bool { return predicts(w) && w.Change.DryRun != expect.DryRunClient }),
 }
 
 // predicting is for the preflight of a change alone. The change itself may be an upgrade of Flux.

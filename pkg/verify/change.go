@@ -8,12 +8,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/live"
+
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
-	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -51,8 +54,8 @@ func (o *Options) change() *expect.Change {
 	switch {
 	case o.Preflight:
 		alone := o.UpgradeTo == "" && o.UpgradeKubernetesTo == "" && o.Manifests == nil && len(o.Addons)+len(o.Components)+len(o.ExtraComponents) == 0
-		return &expect.Change{DryRun: expect.DryRun(cmp.Or(o.DryRun, DryRunAuto)), SkipFluxHealth: alone, BesideManifests: o.Manifests != nil}
-	case o.Since != "", o.Baseline != nil && len(o.repos()) > 0:
+		return &expect.Change{DryRun: expect.DryRun(cmp.Or(o.DryRun, DryRunAuto)), SkipFluxHealth: alone || o.noCluster, NoCluster: o.noCluster, BesideManifests: o.Manifests != nil}
+	case o.Since != "", o.Baseline != nil && len(o.repos())+len(o.artifacts) > 0:
 		return &expect.Change{Since: o.Since}
 	default:
 		return nil
@@ -84,43 +87,48 @@ func (o *Options) validateChange() error {
 	return allAmong("dry run", []string{string(cmp.Or(o.DryRun, DryRunAuto))}, []string{string(DryRunAuto), string(DryRunServer), string(DryRunClient)})
 }
 
-// openClones puts commits in place of the names in the expectations, and returns the clone that holds the expected one first.
-func (o *Options) openClones(ctx context.Context, want *expect.Expectations) (clones []change.Clone, err error) {
-	for _, repo := range o.repos() {
-		found, err := gitrepo.Find(ctx, repo.Dir)
-		if err != nil {
-			return nil, err
-		}
-		clones = append(clones, change.Clone{Repository: found, Source: repo.Source})
+// request says what to compare, as far as that is known without the cluster.
+func (o *Options) request(want *expect.Expectations) change.Request {
+	request := change.Request{
+		Mode: change.Preflight, Since: want.Change.Since, Artifacts: o.artifacts,
+		Namespace: want.Namespace, Registry: o.Profiles.orEmbedded(), DryRun: want.Change.DryRun,
 	}
-	if want.Change.Predicts() {
-		return clones, nil
+	if revision, _ := profile.ParseRevision(want.Revision); !want.Change.Predicts() {
+		request.Mode, request.Head = change.Merged, revision.Digest()
 	}
-	if want.Revision == "" {
-		if want.Revision, err = clones[0].Resolve(ctx, "HEAD"); err != nil {
-			return nil, err
-		}
+	if want.Upgrade != nil {
+		request.Flux = profile.ParseVersion(want.Upgrade.To)
 	}
-	revision, err := profile.ParseRevision(want.Revision)
-	if err != nil {
-		return nil, err
+	if version := profile.ParseKubernetes(want.Upgrade.KubernetesTarget()); version != nil {
+		request.Kubernetes = profile.Tag(version)
 	}
-	at := slices.IndexFunc(clones, func(c change.Clone) bool { return c.Has(ctx, revision.Digest()) })
-	if at < 0 {
-		return nil, fmt.Errorf("cannot use %s: %s", clones[0].Root(), clones[0].Lacks(ctx, revision.Digest()))
+	return request
+}
+
+// compare has the change worked out against the cluster. The error is for bad input: what could not be read is in the result.
+func (r *run) compare(ctx context.Context) (change.Result, error) {
+	var cluster *live.Cluster
+	flux, failure := r.collector.ReadInstall(ctx, func(discovery *kube.Discovery) {
+		cluster = live.New(r.client, discovery)
+		state.Prefetch(ctx, cluster)
+	})
+	if failure != nil {
+		return change.Result{Change: &model.Change{Errors: []*model.Error{failure}}}, nil
+	} else if len(flux.Controllers) == 0 {
+		return change.Result{Change: &model.Change{}}, nil
 	}
-	clones[0], clones[at] = clones[at], clones[0]
-	if want.Change.HasSince() {
-		want.Change.Since, err = clones[0].Resolve(ctx, want.Change.Since)
-	}
-	return clones, err
+	request := r.options.request(r.want)
+	request.Root, request.Controllers, request.Baseline = flux.Root, flux.Controllers, flux.Baseline
+	return r.workspace.Compare(ctx, cluster, request)
 }
 
 // readChange works the change out for the first reading to carry. The time that it takes comes off the wait.
-func (r *run) readChange(ctx context.Context, clones []change.Clone) (upgrade *expect.Upgrade, err error) {
+func (r *run) readChange(ctx context.Context) (upgrade *expect.Upgrade, err error) {
 	incomplete := func() bool { return err == nil && slices.ContainsFunc(r.change.Errors, (*model.Error).Transient) }
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		r.change, upgrade, err = r.collector.ReadChange(ctx, clones)
+		var result change.Result
+		result, err = r.compare(ctx)
+		r.change, upgrade = result.Change, result.Upgrade
 		return !incomplete() || time.Since(r.startedAt) >= min(r.options.Timeout, verdict.Slowly), nil
 	})
 	// A baseline can do without the clone, and did before it could use one.
@@ -132,6 +140,9 @@ func (r *run) readChange(ctx context.Context, clones []change.Clone) (upgrade *e
 		r.change, err = &model.Change{NotChecked: []string{"what the commits change: " + err.Error()}}, nil
 	case optional && err == nil && len(r.change.Errors) > 0 && !incomplete():
 		r.change = &model.Change{NotChecked: []string{"what the commits change: " + r.change.Errors[0].Error()}}
+	}
+	if err == nil && r.want.Change.SkipsFluxHealth() {
+		r.change.NotChecked = append(r.change.NotChecked, "whether Flux works today")
 	}
 	if r.options.Timeout = max(r.options.Timeout-time.Since(r.startedAt), 0); incomplete() {
 		r.options.Timeout = 0 // No reading can make up for it.

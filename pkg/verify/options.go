@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -56,6 +59,19 @@ type Options struct {
 	// Since judges what the commits from this revision of the first clone to its HEAD change. It
 	// implies Managed, and that HEAD as ExpectRevision. A fault in what they leave alone only warns.
 	Since string
+	// Base and Paths are for PreflightWithoutCluster: the revision that is taken to be applied, by default the
+	// default branch of the clone's remote, and the folders that the roots apply, by default those that the repository bootstraps.
+	Base  string
+	Paths []string
+	// NoFetch contacts nothing but the API server. Otherwise, with a clone, the chart repositories,
+	// registries and Git remotes that a change rests on are read too.
+	NoFetch bool
+	// AllowHosts are the private hosts that a change may lead to, beside those that are in use already.
+	AllowHosts []string
+	// CacheDir is where charts are kept. By default it is under the user's cache folder.
+	CacheDir string
+	// Fetching, if set, is told of each download as it begins.
+	Fetching func(what string)
 	// Manifests should be running or, with UpgradeTo, are those of the target.
 	Manifests *Manifests
 	// UpgradeTo also requires that the cluster may be upgraded to this release.
@@ -98,6 +114,9 @@ type Options struct {
 
 	// afterReading is Progress for a watcher, which needs more than the report.
 	afterReading func(*session)
+	noCluster bool
+	// artifacts stand in for clones in a merged change.
+	artifacts map[model.Ref]change.Artifacts
 }
 
 // Caller is how the user reaches this program and the cluster.

@@ -14,7 +14,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/recording"
-	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
@@ -38,7 +37,12 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *exp
 	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
-	r := &run{session: session{want: want, caller: options.Caller, startedAt: time.Now()}, options: options, interrupted: ctx.Err}
+	workspace, err := options.openClones(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer workspace.Close() //nolint:errcheck // It is in the temporary folder, and the verdict does not depend on it.
+	r := &run{workspace: workspace, session: session{want: want, caller: options.Caller, startedAt: time.Now()}, options: options, interrupted: ctx.Err}
 	if err := r.prepare(ctx, config); err != nil {
 		return nil, nil, err
 	}
@@ -57,26 +61,19 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *exp
 
 // prepare does all that comes before the first reading, and completes the expectations with what the clones show.
 func (r *run) prepare(ctx context.Context, config *rest.Config) (err error) {
-	var clones []change.Clone
-	folder := r.options.Repo
-	if r.want.Change != nil || len(r.options.SourceRepos) > 0 {
-		switch clones, err = r.options.openClones(ctx, r.want); {
-		case err == nil:
-			folder = clones[0].Root()
-		case !r.changeIsOptional():
+	if len(r.workspace.Clones) > 0 && !r.want.Change.Predicts() {
+		if r.history, err = resolveRevisions(ctx, r.workspace.Clones, r.want); err != nil {
 			return err
-		default:
-			// A baseline can do without the change, and a bare clone can still tell which commit contains which.
-			r.want.Change = nil
 		}
+		r.want.HasRepo = true
 	}
-	if err := r.connect(ctx, config, folder); err != nil || r.want.Change == nil {
+	if err := r.connect(config); err != nil || r.want.Change == nil {
 		return err
 	}
-	upgrade, err := r.readChange(ctx, clones)
+	upgrade, err := r.readChange(ctx)
 	if err == nil && upgrade != nil {
 		expectUpgrade(r.want, upgrade)
-		err = r.connect(ctx, config, folder)
+		err = r.connect(config)
 	}
 	// What the change cost is no reason to put off a reading.
 	sent, before := r.requests, r.requests()
@@ -85,7 +82,7 @@ func (r *run) prepare(ctx context.Context, config *rest.Config) (err error) {
 }
 
 // connect picks the rules, and makes a collector that is held to what they declare.
-func (r *run) connect(ctx context.Context, cluster *rest.Config, clone string) error {
+func (r *run) connect(cluster *rest.Config) error {
 	r.session = newSession(r.want, r.options.Profiles.orEmbedded(), r.caller, r.startedAt)
 	config := collect.Config{Want: r.want, Registry: r.options.Profiles.orEmbedded(), Plan: r.judge.Plan()}
 	client, err := kube.NewClient(cluster, config.Plan)
@@ -98,21 +95,24 @@ func (r *run) connect(ctx context.Context, cluster *rest.Config, clone string) e
 	if r.options.Baseline != nil {
 		config.Baseline = &r.options.Baseline.file
 	}
-	if clone != "" && r.want.Revision != "" {
-		config.Repo, err = gitrepo.Open(ctx, clone, r.want.Revision)
-		r.want.HasRepo = config.Repo != nil
+	if r.history != nil {
+		config.Repo = r.history
 	}
-	r.collector, r.requests = collect.New(client, config), client.Sent
-	return err
+	r.client, r.collector, r.requests = client, collect.New(client, config), client.Sent
+	return nil
 }
 
 // run is the Poller's Reader: it has the collector read, and the judge say what that means.
 type run struct {
 	session
 	options   Options
+	client    *kube.Client
 	collector *collect.Collector
-	recorder  *recording.Writer
-	requests  func() int64
+	workspace *change.Workspace
+	// history is nil unless there is a clone to compare revisions in.
+	history  *history
+	recorder *recording.Writer
+	requests func() int64
 	// change is nil unless it is read from a clone.
 	change *model.Change
 	// interrupted reports whether the caller has given up.

@@ -18,7 +18,7 @@ import (
 
 // Validate returns the error that Run would, without needing a cluster.
 func (o *Options) Validate() error {
-	return cmp.Or(o.validateObjects(), o.validateScope(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateChange(), o.validateVersions())
+	return cmp.Or(o.validateObjects(), o.validateScope(), o.validateNames(), o.validateWait(), o.validateSync(), o.validateChange(), o.validateNoCluster(), o.validateVersions())
 }
 
 func (o *Options) validateNames() error {

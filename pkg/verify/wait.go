@@ -26,7 +26,7 @@ type Objects struct {
 func (o *Options) validateObjects() error {
 	rest := *o
 	rest.Wait, rest.Namespace, rest.Timeout, rest.NoFailFast, rest.Strict = nil, "", 0, false, false
-	rest.NoLogs = false
+	rest.NoLogs, rest.Fetching = false, nil
 	rest.Record, rest.Progress, rest.Caller = nil, nil, Caller{}
 	switch {
 	case o.Wait == nil:

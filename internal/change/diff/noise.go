@@ -3,6 +3,7 @@ package diff
 import (
 	"slices"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 )
 
@@ -12,7 +13,7 @@ var versionLabels = []string{"helm.sh/chart", "chart", "app.kubernetes.io/versio
 // markNoise marks the version labels that do nothing. Those in a selector or a claim's template never count as
 // such. Those of a pod template do only beside another change to it: alone, they are why the pods are replaced.
 func markNoise(kind string, differences []difference) {
-	template := podTemplates[kind]
+	template := build.PodTemplates[kind]
 	restarts := len(template) > 0 && slices.ContainsFunc(differences, func(d difference) bool {
 		return d.path.Within(template) && !d.isVersionLabelOf(template)
 	})

@@ -12,19 +12,6 @@ import (
 
 const cronJobKind = "CronJob.batch"
 
-// podTemplates says where each built-in kind has its pod template. A Pod is its own.
-var podTemplates = map[string]field.Path{
-	"Pod":                   {},
-	"PodTemplate":           field.NewPath("template"),
-	"ReplicationController": field.NewPath("spec", "template"),
-	"Deployment.apps":       field.NewPath("spec", "template"),
-	"StatefulSet.apps":      field.NewPath("spec", "template"),
-	"DaemonSet.apps":        field.NewPath("spec", "template"),
-	"ReplicaSet.apps":       field.NewPath("spec", "template"),
-	"Job.batch":             field.NewPath("spec", "template"),
-	cronJobKind:             field.NewPath("spec", "jobTemplate", "spec", "template"),
-}
-
 // podSpec has only the fields that are looked at, so that a bad quantity elsewhere does not hide them.
 type podSpec struct {
 	HostNetwork, HostPID, HostIPC bool
@@ -47,7 +34,7 @@ func Images(o *build.Object) map[string]string {
 }
 
 func podSpecOf(kind string, manifest map[string]any) podSpec {
-	if template, has := podTemplates[kind]; has {
+	if template, has := build.PodTemplates[kind]; has {
 		return read[podSpec](manifest, template.Child("spec"))
 	}
 	return podSpec{}

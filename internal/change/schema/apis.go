@@ -49,7 +49,7 @@ func BuiltInAPIs(release *semver.Version) map[schema.GroupKind]API {
 // resourceOf is false for the other types of the scheme, such as options and subresources.
 func resourceOf(kind schema.GroupVersionKind) (API, bool) {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
-	isListed := kind.Kind != "APIGroup" && scheme.Scheme.Recognizes(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	isListed := kind.Kind != "APIGroup" && scheme.Scheme.Recognizes(kind.GroupVersion().WithKind(kind.Kind+"List"))
 	return API{Resource: resource.GroupResource(), Namespaced: !isClusterScoped(kind)}, isListed || strings.HasSuffix(kind.Kind, "Review")
 }
 
@@ -58,7 +58,7 @@ func isClusterScoped(kind schema.GroupVersionKind) bool {
 	switch kind.Group {
 	case "":
 		return slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind.Kind)
-	case "admissionregistration.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io", "node.k8s.io", "storagemigration.k8s.io":
+	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io", "internal.apiserver.k8s.io", "node.k8s.io", "storagemigration.k8s.io":
 		return true
 	case "authorization.k8s.io", "certificates.k8s.io", "resource.k8s.io", "storage.k8s.io":
 		return !slices.Contains([]string{"LocalSubjectAccessReview", "PodCertificateRequest", "ResourceClaim", "ResourceClaimTemplate", "CSIStorageCapacity"}, kind.Kind)

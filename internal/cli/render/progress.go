@@ -88,6 +88,18 @@ func (p *Progress) Update(elapsed time.Duration, r *verify.Report) {
 	}
 }
 
+// Fetching shows a download that a cluster's change needs, until the next report on it.
+func (p *Progress) Fetching(elapsed time.Duration, context, what string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w := wait{line: text.Clean(what)}
+	if p.waits[context] = []wait{w}; p.width > 0 {
+		p.redraw(elapsed)
+	} else {
+		p.log(elapsed, "fetching ", w)
+	}
+}
+
 // Tick moves the clock on. Call it every second.
 func (p *Progress) Tick(elapsed time.Duration) {
 	p.mu.Lock()

@@ -4,19 +4,24 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/change"
-	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/live"
-	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
+	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
-	"github.com/fluxverify/kubectl-fluxverify/internal/predict"
 )
 
-// ReadChange works out what the clones change. It comes before the readings, as a build may take
-// longer than one of those. The upgrade is nil unless the change alters Flux's own controllers.
-// The error is for bad input: what could not be read is in the change.
-func (o *Collector) ReadChange(ctx context.Context, clones []change.Clone) (*model.Change, *expect.Upgrade, error) {
+// Install is what must be known of Flux before a change to it can be worked out.
+type Install struct {
+	// Controllers is empty if there is no Flux to compare with. The readings will say why.
+	Controllers []*install.Controller
+	// Root has no name if there is none.
+	Root     model.Ref
+	Baseline *model.Baseline
+}
+
+// ReadInstall comes before the readings, as working a change out may take longer than one of those.
+// discovered is called as soon as the APIs are known, and runs beside the remaining reads.
+func (o *Collector) ReadInstall(ctx context.Context, discovered func(*kube.Discovery)) (Install, *model.Error) {
 	d := &draft{Collector: o, Snapshot: &model.Snapshot{Brief: true}}
 	o.client.LogIn(ctx)
 	together(
@@ -26,46 +31,13 @@ func (o *Collector) ReadChange(ctx context.Context, clones []change.Clone) (*mod
 	)
 	// The first reading has to bring the baseline too, as only readings are recorded.
 	o.identified = false
-	controllers := install.WithRole(install.Find(o.Registry, &d.Flux), profile.RoleFlux)
-	d.readSync(ctx, controllers)
-	if err := cmp.Or(d.APIs.Err, d.Flux.Owners.Err, d.Root.Err, d.Objects.Identity.Err); err != nil {
-		return &model.Change{Errors: []*model.Error{err}}, nil, nil
-	} else if len(controllers) == 0 || o.mismatch != nil {
-		return &model.Change{}, nil, nil // The readings will say what is wrong.
-	}
-
-	request := change.Request{
-		Clones: clones, Since: o.Want.Change.Since, Baseline: d.Objects.Before,
-		Namespace: o.Want.Namespace, Controllers: controllers, Registry: o.Registry,
-	}
-	if revision, err := profile.ParseRevision(o.Want.Revision); err == nil && !o.Want.Change.Predicts() {
-		request.Head = revision.Digest()
+	found := Install{Controllers: install.WithRole(install.Find(o.Registry, &d.Flux), profile.RoleFlux), Baseline: d.Objects.Before}
+	together(func() { d.readSync(ctx, found.Controllers) }, unless(d.APIs.Err != nil, func() { discovered(d.discovery) }))
+	if err := cmp.Or(d.APIs.Err, d.Flux.Owners.Err, d.Root.Err, d.Objects.Identity.Err); err != nil || o.mismatch != nil {
+		return Install{}, err
 	}
 	if root := d.Root.Value; root != nil {
-		request.Root = root.Ref
+		found.Root = root.Ref
 	}
-	if o.Want.Upgrade != nil {
-		request.Target = profile.ParseVersion(o.Want.Upgrade.To)
-	}
-	cluster := live.New(o.client, d.discovery)
-	comparison, err := change.Compare(ctx, cluster, request)
-	if err != nil {
-		return nil, nil, err
-	}
-	if o.Want.Change.Predicts() {
-		predict.Predict(ctx, cluster, comparison, o.Want.Change.DryRun)
-	}
-	if o.Want.Change.SkipsFluxHealth() {
-		comparison.Skip("whether Flux works today")
-	}
-	var upgrade *expect.Upgrade
-	if comparison.Manifests != nil {
-		running, _ := install.NewVersions(o.Registry, controllers).Identify()
-		if release := cmp.Or(comparison.Release(), running); release != nil {
-			upgrade = &expect.Upgrade{To: profile.Tag(release), Manifests: comparison.Manifests}
-		} else {
-			comparison.Skip("the arguments and APIs of Flux, whose version is not known")
-		}
-	}
-	return comparison.Finish(), upgrade, nil
+	return found, nil
 }

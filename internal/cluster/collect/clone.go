@@ -6,6 +6,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
+// History knows the commits of a repository.
+type History interface {
+	// Contains reports whether the commit of a Flux revision has the expected one among its ancestors. known is false if it cannot tell.
+	Contains(ctx context.Context, revision string) (contains, known bool)
+}
+
 // askClone finds out which of the commits that the cluster is at contain the expected one.
 func (d *draft) askClone(ctx context.Context) {
 	if d.Repo == nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/baseline"
-	"github.com/fluxverify/kubectl-fluxverify/internal/gitrepo"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
@@ -30,7 +29,7 @@ type Config struct {
 	Plan access.Plan
 	// Manifests, Repo and Baseline are nil unless the user gave them.
 	Manifests *manifest.File
-	Repo      *gitrepo.Clone
+	Repo      History
 	Baseline  *baseline.File
 }
 

@@ -49,6 +49,19 @@ func (c *Client) Discover(ctx context.Context) (*Discovery, *model.Error) {
 	return &Discovery{client: c, groups: slices.Concat(core, groups.Groups, document.Groups), resources: resources}, nil
 }
 
+// Available returns the names of the groups, less those that the API server says are down.
+func (d *Discovery) Available() (groups []string) {
+	for _, group := range d.groups {
+		down := func(v metav1.GroupVersionForDiscovery) bool {
+			return d.resources[schema.GroupVersion{Group: group.Name, Version: v.Version}] == nil
+		}
+		if group.Name == "" || len(d.resources) == 0 || !slices.ContainsFunc(group.Versions, down) {
+			groups = append(groups, group.Name)
+		}
+	}
+	return groups
+}
+
 // Kinds is the kinds of some API groups.
 type Kinds struct {
 	Groups []*restmapper.APIGroupResources

@@ -8,7 +8,7 @@ import (
 	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
@@ -20,15 +20,19 @@ var rbacDenial = regexp.MustCompile(`is forbidden: User "[^"]*" cannot `)
 // lastingServerError is a 500 that the object or its webhook causes, so that another try would get it too.
 var lastingServerError = regexp.MustCompile(`failed to (?:create typed|convert)|webhook`)
 
-// DryRun asks what would become of a server-side apply or, if the rule's verb is create, of a create.
-func (c *Client) DryRun(ctx context.Context, r Request, object *unstructured.Unstructured, fieldManager string) (refusal model.Refusal, failure *model.Error) {
-	var err error
-	if r.body, err = object.MarshalJSON(); err != nil {
-		return nil, r.fail(model.Failed, err.Error())
+// DryRun asks what would become of a write.
+func (c *Client) DryRun(ctx context.Context, r Request, write model.Write) (refusal model.Refusal, failure *model.Error) {
+	if r.body = write.Patch; r.body == nil {
+		var err error
+		if r.body, err = write.Object.MarshalJSON(); err != nil {
+			return nil, r.fail(model.Failed, err.Error())
+		}
 	}
-	r.dryRun, r.Query = true, url.Values{"fieldManager": {fieldManager}}
-	if r.Rule.Verb == "patch" {
-		r.Name = object.GetName()
+	r.dryRun, r.patchType, r.Query = true, write.PatchType, url.Values{"fieldManager": {write.Manager}}
+	if write.PatchType != "" {
+		r.Name = write.Object.GetName()
+	}
+	if write.PatchType == types.ApplyPatchType {
 		r.Query.Set("force", "true")
 	}
 	if err := r.build(c.rest).Error(); err != nil {

@@ -32,6 +32,7 @@ type Request struct {
 	body      []byte
 	keepBytes int64
 	dryRun    bool
+	patchType types.PatchType
 }
 
 // build leaves it to client-go to refuse a name that could steer the request elsewhere.
@@ -40,10 +41,8 @@ func (r Request) build(client *rest.RESTClient) *rest.Request {
 	switch {
 	case r.body == nil:
 		request = client.Get()
-	case r.Rule.Verb == "patch" && r.dryRun:
-		request = client.Patch(types.ApplyPatchType).Body(r.body)
 	case r.Rule.Verb == "patch":
-		request = client.Patch(types.MergePatchType).Body(r.body)
+		request = client.Patch(cmp.Or(r.patchType, types.MergePatchType)).Body(r.body)
 	default:
 		request = client.Post().SetHeader("Content-Type", "application/json").Body(r.body)
 	}
@@ -123,4 +122,9 @@ func (r Request) classifyTransport(err error) *model.Error {
 	default:
 		return r.fail(model.Unreachable, message)
 	}
+}
+
+// IsAddressable reports whether an object's name can stand in a request. No object has any other.
+func IsAddressable(ref model.Ref) bool {
+	return ref.Name != "" && len(rest.IsValidPathSegmentName(ref.Name))+len(rest.IsValidPathSegmentName(ref.Namespace)) == 0
 }

@@ -25,6 +25,8 @@ const (
 	flagStorageAddr      = "storage-addr"
 	flagAdvertised       = "storage-adv-addr"
 	flagEventsAddr       = "events-addr"
+	flagNoRemoteBases    = "no-remote-bases"
+	flagCustomStage      = "custom-apply-stage-kinds"
 	flagDefaultAccount   = "default-service-account"
 
 	// FlagStoragePath names the folder that holds artifacts.
@@ -32,7 +34,7 @@ const (
 )
 
 var (
-	valuedFlags = []string{flagSelector, flagGates, flagStorageAddr, flagAdvertised, flagEventsAddr, flagDefaultAccount, FlagStoragePath}
+	valuedFlags = []string{flagSelector, flagGates, flagStorageAddr, flagAdvertised, flagEventsAddr, flagDefaultAccount, flagCustomStage, FlagStoragePath}
 
 	flagName = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
 	// electionFlag and lockFlag are how controllers in general spell these.

@@ -30,3 +30,8 @@ func (r Revision) Matches(status string) bool {
 
 // Digest is the commit's SHA, or a prefix of it.
 func (r Revision) Digest() string { return r.digest }
+
+// IsCommit is false for the digest of an artifact, which is longer than a commit's.
+func (r Revision) IsCommit() bool { return len(r.digest) <= commitLength }
+
+const commitLength = 40

@@ -16,18 +16,20 @@ import (
 // subject stands for the change as a whole.
 var subject = model.Ref{Kind: "Change", Name: "clone"}
 
-// Known requires that the change could be worked out, and brings no fault.
-var Known = verdict.Rule[*model.Change]{
-	ID: "change", Check: cause.Change,
-	Reads: slices.Concat(access.GetSync, []access.Rule{access.ListRoots, access.GetAny, access.ListAny}),
-	Judge: judge,
-}
+// Merged requires that a merged change could be worked out, and has lost no data.
+var Merged = rule()
 
-// Reviews and DryRuns only declare the further questions that a preflight asks, as Known judges all answers.
+// Predicted requires that a change which is yet to come could be worked out, and brings no fault. Tried also sends dry runs.
 var (
-	Reviews = verdict.Rule[*model.Change]{ID: "change-reviews", Check: cause.Change, Reads: []access.Rule{access.CreateReview}, Judge: func(*model.Change, *verdict.Run) {}}
-	DryRuns = verdict.Rule[*model.Change]{ID: "change-dry-runs", Check: cause.Change, Reads: access.DryRunAny, Judge: func(*model.Change, *verdict.Run) {}}
+	Predicted = rule(access.CreateReview)
+	Tried     = rule(append([]access.Rule{access.CreateReview}, access.DryRunAny...)...)
 )
+
+// rule declares what working a change out asks of the cluster.
+func rule(questions ...access.Rule) verdict.Rule[*model.Change] {
+	reads := slices.Concat(access.GetSync, []access.Rule{access.ListRoots, access.GetAny, access.ListAny}, questions)
+	return verdict.Rule[*model.Change]{ID: "change", Check: cause.Change, Reads: reads, Judge: judge}
+}
 
 func judge(c *model.Change, r *verdict.Run) {
 	whole := r.About(subject)

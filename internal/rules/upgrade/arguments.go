@@ -31,28 +31,8 @@ var Coverage = verdict.Rule[*managed.Set]{
 	Judge: check(checker.checkCoverage),
 }
 
-// controllersAfter returns the controllers after the change: those of the manifests, and
-// those that run now and that the manifests do not replace.
 func (e checker) controllersAfter() []*install.Controller {
-	all := slices.Clone(e.Core)
-	pins, _ := e.Registry.FindRelease(e.target)
-	for i, c := range all {
-		all[i] = install.Planned(c.Profile, c.Ref(), pins.Pins[c.Profile.Name], c.Spec.Flags)
-	}
-	for _, planned := range ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).Controllers {
-		p := e.Registry.Named(planned.Profile)
-		if p == nil {
-			continue
-		}
-		version := profile.ParseImage(planned.Image).Version()
-		if planned.Image == "" {
-			version = pins.Pins[p.Name]
-		}
-		ref := model.KindDeployment.Ref(e.Want.Namespace, planned.Deployment)
-		all = slices.DeleteFunc(all, func(c *install.Controller) bool { return c.Ref() == ref && c.Profile == p })
-		all = append(all, install.Planned(p, ref, version, planned.Flags))
-	}
-	return all
+	return install.ControllersAfter(e.Registry, e.Want.Namespace, e.Core, ptr.Deref(e.Want.Upgrade.Manifests, expect.Manifests{}).Controllers, e.target)
 }
 
 func (e checker) inManifests(c *install.Controller) bool {

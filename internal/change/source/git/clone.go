@@ -23,6 +23,7 @@ var (
 	ErrUnknownRevision = errors.New("no such commit")
 	ErrShallow         = errors.New("the clone is shallow")
 	ErrIncomplete      = errors.New("the clone lacks files")
+	ErrNoScratch       = errors.New("the temporary folder cannot be written")
 	ErrConflict        = errors.New("there is a merge conflict")
 )
 
@@ -85,10 +86,10 @@ func Open(ctx context.Context, dir string, guard Guard) (*Clone, error) {
 		return nil, err
 	}
 	if c.store, err = newStore(ctx, "", format); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNoScratch, err)
 	}
 	if err := c.store.borrow(objects, shallow); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot make a temporary repository: %w", err), c.Close())
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrNoScratch, err), c.Close())
 	}
 	c.git = in(c.root).withEnv("GIT_OBJECT_DIRECTORY="+c.store.path("objects"), "GIT_SHALLOW_FILE="+c.store.path("shallow"))
 	for _, name := range c.config.remotes() {

@@ -1,0 +1,65 @@
+package predict
+
+import (
+	"context"
+	"strings"
+
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+var immutableAdvice = "Keep the field as it is, or mark the object with " + state.ForceEnabled.String() + " so that Flux deletes and creates it."
+
+// checkApply judges an object as the API server will. A dry run has the last word, and reads stand in for one that cannot be had.
+func (c *checker) checkApply(ctx context.Context, s *subject) {
+	conformance := c.conform(ctx, s)
+	c.warnOfDropped(s, conformance)
+	recreates := s.applier.Recreates(s.Object, s.live)
+	// What the Go type of a built-in kind shows is refused for sure, and that names the field better.
+	if fresh := s.Hook || c.To.Removed[s.Ref] != nil; !fresh && (state.IsCustom(s.Group) || len(conformance.Invalid) == 0) {
+		switch answered, refusal := c.tryApply(ctx, s); {
+		case !answered:
+		case refusal == nil:
+			return
+		case recreates && (s.live != nil || !s.liveKnown) && ssaerrors.IsImmutableError(refusal.err):
+			c.checkCreate(ctx, s)
+			c.replace(ctx, s)
+			return
+		default:
+			c.refuse(s, refusal)
+			return
+		}
+	}
+	if c.refuseBySchema(s, conformance) {
+		return
+	}
+	if s.Hook || (s.live == nil && s.liveKnown) {
+		c.checkCreate(ctx, s)
+		return
+	}
+	switch fixed := changedImmutableFields(s); {
+	case len(fixed) == 0:
+	case recreates:
+		c.replace(ctx, s)
+	default:
+		f := c.refused(s.Object, "%s is immutable", strings.Join(fixed, ", "))
+		f.Advice = adviceOnImmutable(s)
+		c.predict(f)
+	}
+}
+
+func adviceOnImmutable(s *subject) string {
+	if s.applier.Release != nil {
+		return "Keep the field as it is through the values or a post-renderer, or delete the object by hand when you merge."
+	}
+	return immutableAdvice
+}
+
+// replace is for an object that Flux will delete in order to create it anew.
+func (c *checker) replace(ctx context.Context, s *subject) {
+	if c.setAction(s.Ref, model.Replace); c.subjects == nil {
+		c.checkReplaced(ctx, s)
+	}
+}

@@ -1,0 +1,108 @@
+package predict
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+// immutableFields are the well-known ones, by kind and group.
+var immutableFields = map[string][]string{
+	"Deployment.apps":       {"spec.selector"},
+	"DaemonSet.apps":        {"spec.selector"},
+	"ReplicaSet.apps":       {"spec.selector"},
+	"StatefulSet.apps":      {"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
+	"Job.batch":             {"spec.selector", "spec.completionMode", "spec.template"},
+	"Service":               {"spec.clusterIP"},
+	"Secret":                {"type"},
+	"PersistentVolumeClaim": {"spec.accessModes", "spec.storageClassName", "spec.volumeName", "spec.volumeMode", "spec.selector"},
+
+	"RoleBinding.rbac.authorization.k8s.io":         {"roleRef.kind", "roleRef.name"},
+	"ClusterRoleBinding.rbac.authorization.k8s.io":  {"roleRef.kind", "roleRef.name"},
+	"StorageClass.storage.k8s.io":                   {"provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"},
+	"PriorityClass.scheduling.k8s.io":               {"value"},
+	"IngressClass.networking.k8s.io":                {"spec.controller"},
+	"CustomResourceDefinition.apiextensions.k8s.io": {"spec.scope", "spec.names.kind"},
+}
+
+// changedImmutableFields compares with the live object or, if that was not read, with the earlier manifest.
+func changedImmutableFields(s *subject) (changed []string) {
+	desired, live := s.applier.AsApplied(s.Object, s.Manifest), s.live
+	var before *unstructured.Unstructured
+	if s.before != nil && s.before.Manifest != nil {
+		before = s.applier.AsApplied(s.Object, s.before.Manifest)
+	}
+	if live = cmp.Or(live, before); live == nil {
+		return nil
+	}
+	at := func(object *unstructured.Unstructured, path string) any {
+		if object == nil {
+			return nil
+		}
+		value, _ := field.NewPath(strings.Split(path, ".")...).Get(object.Object)
+		if s.Is(state.KindSecret) && path == "type" && (value == nil || value == "") {
+			return string(corev1.SecretTypeOpaque)
+		}
+		return value
+	}
+	paths := immutableFields[state.GroupKind(s.Ref).String()]
+	if at(live, "immutable") == true {
+		paths = slices.Concat(paths, []string{"data", "binaryData"})
+	}
+	// A Job that has yet to start may be changed in more ways, and an ExternalName has no address.
+	if at(live, "spec.suspend") == true || at(live, "spec.type") == string(corev1.ServiceTypeExternalName) {
+		return nil
+	}
+	for _, path := range paths {
+		wanted, present, earlier := at(desired, path), at(live, path), at(before, path)
+		// A claim's class and volume may be set once.
+		if present == nil && s.Is(model.KindClaim) {
+			continue
+		}
+		if keys := field.NewPath(strings.Split(path, ".")...); !s.Knows(keys) || (s.before != nil && !s.before.Knows(keys)) {
+			// Only the earlier build has the same stand-ins, and so shows whether anything else differs.
+			if before != nil && slices.ContainsFunc(state.Differences(s.before.Object, s.Object.Object), func(d field.Difference) bool {
+				return d.Path.Within(keys) && s.Knows(d.Path) && s.before.Knows(d.Path)
+			}) {
+				changed = append(changed, path)
+			}
+			continue
+		}
+		// A plain field that is left out gets its default, which may be what it was.
+		_, isPlain := earlier.(string)
+		removes := !isPlain && covers(present, earlier) && !covers(wanted, earlier)
+		if removes || !covers(present, wanted) {
+			changed = append(changed, path)
+		}
+	}
+	return changed
+}
+
+// covers reports whether a value has all that another sets, and perhaps defaults besides.
+func covers(whole, part any) bool {
+	switch part := part.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		fields, _ := whole.(map[string]any)
+		for name, value := range part {
+			if !covers(fields[name], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := whole.([]any)
+		return slices.EqualFunc(items, part, covers)
+	default:
+		return part == "" || reflect.DeepEqual(whole, part)
+	}
+}

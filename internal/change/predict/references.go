@@ -1,0 +1,97 @@
+package predict
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+// checkReferences finds what an object needs in order to work, and nothing provides. Unless all is set, it keeps to what the change alters.
+func (c *checker) checkReferences(ctx context.Context, o *state.Object, all bool) {
+	var seen []state.Reference
+	for _, r := range c.To.References(ctx, o) {
+		repeated := slices.ContainsFunc(seen, func(other state.Reference) bool {
+			return other.Ref == r.Ref && other.Key == r.Key && other.Port == r.Port
+		})
+		switch {
+		case r.Use == state.Selects:
+			c.checkSelector(ctx, o, r)
+		// Flux's own references are checked by its builds and its graph.
+		case r.Optional || repeated || (r.Use != state.Needs && r.Use != state.ReadsAtStart && r.Use != state.SendsTo):
+		case all || c.Alters(r.Ref):
+			seen = append(seen, r)
+		}
+	}
+	state.Each(seen, func(r state.Reference) { c.checkReference(ctx, o, r) })
+}
+
+func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.Reference) {
+	found, err := c.To.Find(ctx, r.Ref)
+	if err == state.ErrNotAsked && r.Is(state.KindSecret) && c.To.Objects[r.Ref] == nil && c.isNew(ctx, o, r) {
+		c.skip("whether the Secrets exist that are referred to and not in Git")
+	}
+	if !c.optional("whether each "+r.Kind+" that is referred to exists", err) {
+		return
+	}
+	code, title := cause.PodConfigMissing, "it needs something that would not be there"
+	if r.Is(state.KindAccount) {
+		code = cause.PodCreationRefused
+	} else if r.Use == state.SendsTo {
+		code, title = cause.ObjectMissing, "its traffic would lead nowhere"
+	}
+	var f model.Prediction
+	switch {
+	case found == nil:
+		f = c.fault(code, o.Ref, "%s needs %s, which would not exist", o.Ref, r.Ref)
+	case r.Key != "" && lacksKey(found, r.Key):
+		f = c.fault(code, o.Ref, "%s needs the key %s, which %s would not have", o.Ref, r.Key, r.Ref)
+	case r.Is(model.KindService) && lacksPort(found, r.Port):
+		f = c.fault(code, o.Ref, "%s needs the port %s, which %s would not have", o.Ref, r.Port.String(), r.Ref)
+	default:
+		return
+	}
+	f.Title, f.Advice, f.Harmless = title, "Add it, or correct its name.", state.IsIdle(o.Object)
+	if found == nil || !r.Is(model.KindService) {
+		f = c.unlessProvided(f, r.Ref, model.Ref{})
+	}
+	c.predict(f)
+}
+
+// isNew reports whether the change brings a reference.
+func (c *checker) isNew(ctx context.Context, o *state.Object, r state.Reference) bool {
+	before := c.From.Objects[o.Ref]
+	return before == nil || !slices.ContainsFunc(c.From.References(ctx, before), func(was state.Reference) bool { return was.Ref == r.Ref })
+}
+
+// lacksKey is false where the keys themselves are hidden, as in an encrypted env file.
+func lacksKey(o *build.Object, key string) bool {
+	hidden := slices.ContainsFunc(state.Guessed(o), func(path field.Path) bool {
+		return len(path) == 1 || (len(path) == 2 && state.Placeholder.MatchString(path[1].Key))
+	})
+	// A Secret with no keys, or one that asks for a generator, a replicator or a token, is there for a controller to fill.
+	keys := state.Keys(o.Manifest)
+	filledLater := o.Ref.Is(state.KindSecret) && (len(keys) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(o.Manifest.GetAnnotations())), func(name string) bool {
+		return strings.Contains(name, "generat") || strings.Contains(name, "replicat") || strings.Contains(name, "reflect") || name == corev1.ServiceAccountNameKey
+	}))
+	return !hidden && !filledLater && !slices.Contains(keys, key)
+}
+
+func lacksPort(service *build.Object, port intstr.IntOrString) bool {
+	spec := state.Known[corev1.ServiceSpec](service, "spec")
+	if spec == nil || port == (intstr.IntOrString{}) || spec.Type == corev1.ServiceTypeExternalName || !service.Knows(field.NewPath("spec", "ports")) {
+		return false
+	}
+	return !slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool {
+		return port == intstr.FromInt32(p.Port) || port == intstr.FromString(p.Name)
+	})
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+// TemplatePath says where an object keeps its pod template, if its kind has one.
+func TemplatePath(ref model.Ref) (_ field.Path, runsPods bool) {
+	path, runsPods := build.PodTemplates[GroupKind(ref).String()]
+	return path, runsPods
+}
+
+// Template returns what is known of an object's pod template, or nil. o may be nil.
+func Template(o *build.Object) *corev1.PodTemplateSpec {
+	if o == nil {
+		return nil
+	}
+	path, runsPods := TemplatePath(o.Ref)
+	if !runsPods {
+		return nil
+	}
+	var keys []string
+	for _, step := range path {
+		keys = append(keys, step.Key)
+	}
+	return Known[corev1.PodTemplateSpec](o, keys...)
+}
+
+// workloadSpec has the fields that a workload may have beside its pod template.
+type workloadSpec struct {
+	Replicas             *int32                         `json:"replicas"`
+	Suspend              bool                           `json:"suspend"`
+	VolumeClaimTemplates []metav1.PartialObjectMetadata `json:"volumeClaimTemplates"`
+}
+
+// IsIdle reports whether a workload asks for no pods.
+func IsIdle(o *build.Object) bool {
+	spec := Known[workloadSpec](o, "spec")
+	return spec != nil && (spec.Suspend || ptr.Deref(spec.Replicas, 1) == 0)
+}
+
+// inEveryNamespace are made for each namespace, even for one that is new.
+var inEveryNamespace = []string{
+	"ServiceAccount/default", "ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt", "ConfigMap/istio-ca-root-cert",
+}
+
+// podUses gathers the references of a pod.
+type podUses struct {
+	namespace string
+	all       []Reference
+}
+
+func (p *podUses) add(kind *model.Kind, name, key string, use Use, optional *bool) {
+	given := slices.Contains(inEveryNamespace, kind.Name+"/"+name)
+	p.all = append(p.all, Reference{Ref: kind.Ref(p.namespace, name), Use: use, Key: key, Optional: given || ptr.Deref(optional, false)})
+}
+
+func (p *podUses) addItems(kind *model.Kind, name string, items []corev1.KeyToPath, use Use, optional *bool) {
+	if len(items) == 0 {
+		p.add(kind, name, "", use, optional)
+	}
+	for _, item := range items {
+		p.add(kind, name, item.Key, use, optional)
+	}
+}
+
+func podReferences(o *Object) []Reference {
+	template := Template(o.Object)
+	if template == nil {
+		return nil
+	}
+	p, pod := podUses{namespace: o.Namespace}, &template.Spec
+	p.add(KindAccount, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, model.DefaultAccount), "", Needs, nil)
+	// The kubelet refreshes a mounted file, unless it is mounted by subPath.
+	mounted := map[string]Use{}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		p.addEnvironment(container)
+		for _, mount := range container.VolumeMounts {
+			if use, seen := mounted[mount.Name]; mount.SubPath+mount.SubPathExpr == "" {
+				mounted[mount.Name] = Needs
+			} else if !seen || use != Needs {
+				mounted[mount.Name] = ReadsAtStart
+			}
+		}
+	}
+	claimTemplates := ptr.Deref(Known[workloadSpec](o.Object, "spec"), workloadSpec{}).VolumeClaimTemplates
+	for _, volume := range pod.Volumes {
+		switch use, isMounted := mounted[volume.Name]; {
+		case slices.ContainsFunc(claimTemplates, func(t metav1.PartialObjectMetadata) bool { return t.Name == volume.Name }):
+		case volume.PersistentVolumeClaim != nil:
+			p.add(model.KindClaim, volume.PersistentVolumeClaim.ClaimName, "", Needs, nil)
+		case isMounted: // The kubelet leaves out any other.
+			p.addVolume(volume, use)
+		}
+	}
+	return p.all
+}
+
+func (p *podUses) addVolume(volume corev1.Volume, use Use) {
+	if from := volume.ConfigMap; from != nil {
+		p.addItems(KindConfigMap, from.Name, from.Items, use, from.Optional)
+	}
+	if from := volume.Secret; from != nil {
+		p.addItems(KindSecret, from.SecretName, from.Items, use, from.Optional)
+	}
+	for _, projected := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+		if from := projected.ConfigMap; from != nil {
+			p.addItems(KindConfigMap, from.Name, from.Items, use, from.Optional)
+		} else if from := projected.Secret; from != nil {
+			p.addItems(KindSecret, from.Name, from.Items, use, from.Optional)
+		}
+	}
+}
+
+func (p *podUses) addEnvironment(container corev1.Container) {
+	for _, from := range container.EnvFrom {
+		if ref := from.ConfigMapRef; ref != nil {
+			p.add(KindConfigMap, ref.Name, "", ReadsAtStart, ref.Optional)
+		} else if ref := from.SecretRef; ref != nil {
+			p.add(KindSecret, ref.Name, "", ReadsAtStart, ref.Optional)
+		}
+	}
+	for _, variable := range container.Env {
+		from := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
+		if ref := from.ConfigMapKeyRef; ref != nil {
+			p.add(KindConfigMap, ref.Name, ref.Key, ReadsAtStart, ref.Optional)
+		} else if ref := from.SecretKeyRef; ref != nil {
+			p.add(KindSecret, ref.Name, ref.Key, ReadsAtStart, ref.Optional)
+		}
+	}
+}
