@@ -121,19 +121,12 @@ func (r *renderer) findIgnored() (set, kept []field.Path) {
 	return set, kept
 }
 
-// mayRestateDefault reports whether a switch that the templates know may only say what they would assume. Such
-// defaults are not in values.yaml, which leaves a map empty if the names of its entries are up to the release.
+// mayRestateDefault reports whether a switch that the templates know may only say what they would assume, as values.yaml does not tell.
 func (r *renderer) mayRestateDefault(path field.Path) bool {
 	value, _ := path.Get(r.values.set)
-	if _, isBool := value.(bool); !isBool || !r.chart.vocabulary().words.Has(lastKey(path)) {
-		return false
-	}
-	for i := range path {
-		if fallback, found := path[:i+1].Get(r.chart.defaults()); found && isBlank(fallback) {
-			return true
-		}
-	}
-	return false
+	_, isBool := value.(bool)
+	_, hasDefault := path.Get(r.chart.defaults())
+	return isBool && !hasDefault && r.chart.vocabulary().words.Has(lastKey(path)) && !r.isForeign(path)
 }
 
 // findRead returns the paths that this chart reads, and would still read with the later values.

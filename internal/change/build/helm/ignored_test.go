@@ -18,7 +18,7 @@ func ignoredValues(t *testing.T, before *Input, after Input) string {
 func TestValuesThatANewReleaseSetsToNoEffect(t *testing.T) {
 	chart := files{
 		"Chart.yaml":  "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, version: '*', condition: db.enabled}, {name: cache, version: '*', tags: [fast]}]}",
-		"values.yaml": "{replicas: 1, unused: 1, resources: {}, services: {}, ingress: {enabled: false, host: '', annotations: {}}, db: {enabled: false}, image: {tag: 1.0.0}}",
+		"values.yaml": "{replicas: 1, unused: 1, resources: {}, ingress: {enabled: false, host: '', annotations: {}}, db: {enabled: false}, image: {tag: 1.0.0}}",
 		"templates/a.yaml": configMap("a",
 			`replicas: "{{ .Values.replicas }}"`,
 			`resources: {{ toYaml .Values.resources | sha256sum }}`,
