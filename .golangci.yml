@@ -55,19 +55,89 @@ linters:
             - {pkg: k8s.io/client-go, desc: rules get data and no client}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube, desc: rules get data and no client}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/live, desc: rules get data and no client}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: rules get only the summary of a change}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/text, desc: text is masked only where it leaves}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/, desc: rules get data and no client}
         reading-judges-nothing:
-          files: ["**/internal/cluster/collect/**", "**/internal/cluster/kube/*.go"]
+          files: ["**/internal/cluster/collect/**", "**/internal/cluster/{kube,live}/*.go"]
           list-mode: lax
           deny:
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: reads go by the plan that is passed in}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/health, desc: reads go by the plan that is passed in}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/verify, desc: reads go by the plan that is passed in}
-        command-line:
-          files: ["**/internal/{cli,cli/render}/*.go"]
+        reading-knows-no-change:
+          files: ["**/internal/cluster/{collect,kube}/*.go"]
           list-mode: lax
           deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: pkg/verify joins the two pipelines}
+        change:
+          files: ["**/internal/change/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cli, desc: a change asks only a state.Cluster and gives only a model.Change}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/, desc: a change asks only a state.Cluster and gives only a model.Change}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/rules, desc: a change asks only a state.Cluster and gives only a model.Change}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/watch, desc: a change asks only a state.Cluster and gives only a model.Change}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/pkg/verify, desc: a change asks only a state.Cluster and gives only a model.Change}
+        change-source:
+          files: ["**/internal/change/source/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/source
+            - github.com/fluxverify/kubectl-fluxverify/internal/format/
+          deny:
+            - {pkg: github.com/fluxverify/, desc: a source knows only files}
+        change-build:
+          files: ["**/internal/change/build/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/build
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/field
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/source$
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: a build gets files and fetches none}
+        change-manifests:
+          files: ["**/internal/change/{diff,field,schema}/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/build$
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/field
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: these know single objects and no state}
+        change-state:
+          files: ["**/internal/change/state/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/build
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/field
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/schema
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/source
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cause, desc: a state judges nothing}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: a state judges nothing}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/health, desc: a state judges nothing}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/verdict, desc: a state judges nothing}
+        change-predict:
+          files: ["**/internal/change/predict/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/build
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/diff
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/field
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/schema
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/source$
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/state
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: a check gets a step and its options}
+        command-line:
+          files: ["**/internal/cli/**"]
+          list-mode: lax
+          allow:
+            - github.com/fluxverify/kubectl-fluxverify/internal/change/source/git
+          deny:
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/change, desc: the one way in is pkg/verify}
+            - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/live, desc: the one way in is pkg/verify}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube, desc: the one way in is pkg/verify}
             - {pkg: github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect, desc: the one way in is pkg/verify}
   exclusions:
