@@ -15,8 +15,9 @@ import (
 
 // The names that docs/library.md gives outside its blocks of code.
 var _ = []any{
-	verify.TakeBaseline, verify.Watch, verify.Replay,
+	verify.TakeBaseline, verify.Watch, verify.Replay, verify.PreflightWithoutCluster,
 	verify.Options{Wait: nil, Repo: "", SourceRepos: nil, Preflight: true, Since: "", Timeout: 0, NoLogs: true, NoPodUptime: true},
+	verify.Options{Base: "", Paths: nil, NoFetch: true, AllowHosts: nil, CacheDir: "", Fetching: nil},
 	waiters.Poller{}, waiters.Retrier{}, waiters.Read[int], waiters.List, waiters.Loop, waiters.Compute, waiters.Each[int, int], waiters.Await[int],
 }
 
