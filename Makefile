@@ -16,7 +16,7 @@ SCRIPTS = $(shell git ls-files '*.sh' '*/runbook-stubs/*' .ci/run kubectl_comple
 # Neither reads KUBECONFIG, which many shells point at a cluster that matters.
 on_node := $(CURDIR)/test/node/cluster.sh with
 
-.PHONY: help build compile test test-race test-oldest lint e2e demo bench generate release-check
+.PHONY: help build compile test test-race test-oldest lint e2e example demo bench generate release-check
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,11 +53,14 @@ e2e: build ## Break real pods on a real kubelet, and check each verdict.
 	cd test/e2e && $(if $(E2E_KUBECONFIG),E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)),$(on_node)) \
 		../../bin/e2e.test -test.v -test.parallel 4 -test.timeout 25m $(E2E_ARGS)
 
-demo: ## Upgrade Flux on a throwaway cluster, and name the app that broke.
+example: build ## Judge a pull request to examples/fleet, with no cluster, no root and no network.
+	@hack/example.sh $(PLUGIN)
+
+demo: ## Run the example, and then a pull request, a merge and an upgrade on a throwaway cluster.
 	@hack/demo.sh
 
-bench: build ## Measure the plugin against flux check.
-	hack/tools.sh clients
+bench: build ## Measure the plugin against flux, helm and kubectl.
+	hack/tools.sh clients helm
 	go build -o bin/bench ./test/bench
 	assets=$$(hack/tools.sh control-plane); \
 	KUBEBUILDER_ASSETS=$$assets $(if $(BENCH_KUBECONFIG),KUBECONFIG=$(BENCH_KUBECONFIG),$(on_node) test/node/flux.sh with) \

@@ -1,22 +1,13 @@
 #!/usr/bin/env bash
-# Shows a pull request, a merge, and an upgrade that breaks one app: on a throwaway node where one can run, and from a recording elsewhere.
+# Shows a chart bump that would delete a claim, with no cluster. Then shows a pull request, a merge, and an upgrade that breaks
+# one app: on a throwaway node where one can run, and from a recording elsewhere.
 # To renew that recording, copy bin/demo/upgrade.jsonl to hack/demo.jsonl after a run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=hack/show.sh
+source hack/show.sh
 
 readonly plugin=bin/demo/kubectl-fluxverify old=v2.8.3 new=v2.8.8
-
-say() { printf '\n# %s\n' "$*"; }
-
-# show EXIT_CODE ARGUMENT... runs the plugin, and fails if it gives another verdict.
-show() {
-  local want=$1 got=0
-  shift
-  printf '$ kubectl fluxverify %s\n' "$*"
-  "$plugin" "$@" || got=$?
-  echo "(exit code $got)"
-  ((got == want)) || { echo "demo: expected exit code $want" >&2; exit 1; }
-}
 
 # commit FLUX CHECKOUT_PORT prints the repository: Flux's manifests, and the apps.
 commit() {
@@ -66,6 +57,7 @@ fi
 
 say "Build the plugin. The first time takes minutes."
 go build -ldflags '-s -w' -o "$plugin" ./cmd/kubectl-fluxverify
+hack/example.sh "$plugin"
 
 # The live demo removes this file. That tells a node that did not start from a demo that went wrong.
 not_started=$(mktemp)

@@ -1,0 +1,5 @@
+image: registry.example.com/books
+replicaCount: 1
+persistence:
+  enabled: false
+  size: 10Gi
