@@ -6,6 +6,7 @@
 #   oldest         the same for the oldest Kubernetes that is supported
 #   old-apiserver  kube-apiserver-v1.24, which still serves APIs that later releases removed
 #   clients        kubectl, flux, and the older flux that upgrades start from
+#   helm           helm, which the benchmark compares with
 #   node           the rest of a cluster; installs Debian packages, so it needs root
 #   lint           golangci-lint, actionlint and shellcheck
 #   release        goreleaser, krew and krew's manifest validator
@@ -13,12 +14,12 @@
 # Programs land in $FLUXVERIFY_TOOLS/bin, which the Makefile puts first on PATH.
 set -euo pipefail
 
-readonly KUBERNETES=1.34.3 OLDEST_KUBERNETES=1.25.3 OLD_KUBERNETES=1.24.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 KREW=v0.4.3
+readonly KUBERNETES=1.34.3 OLDEST_KUBERNETES=1.25.3 OLD_KUBERNETES=1.24.3 FLUX=2.8.8 PREVIOUS_FLUX=2.8.3 HELM=4.2.0 KREW=v0.4.3
 readonly tools=${FLUXVERIFY_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/fluxverify}
 readonly bin=$tools/bin
 
 die() { echo "tools: $*" >&2; exit 1; }
-have() { command -v "$1" >/dev/null; }
+have() { type -P "$1" >/dev/null; }
 conda_client() { command -v micromamba || command -v mamba || command -v conda; }
 
 # conda_install PACKAGE=VERSION prints the folder of the package's programs.
@@ -109,6 +110,8 @@ clients() {
   link "$(command -v "flux-v$FLUX")" "$bin/flux"
 }
 
+helm() { provide "kubernetes-helm=$HELM" helm; }
+
 node() {
   provide "kubernetes-server=$KUBERNETES" kube-apiserver kube-controller-manager kube-scheduler
   provide "kubernetes-node=$KUBERNETES" kubelet kube-proxy
@@ -144,12 +147,12 @@ go_install() { # PROGRAM PACKAGE@VERSION
   [[ -x $bin/$1 ]] || GOBIN=$bin go install "$2" >&2
 }
 
-(($#)) || die "usage: hack/tools.sh control-plane|oldest|old-apiserver|clients|node|lint|release..."
+(($#)) || die "usage: hack/tools.sh control-plane|oldest|old-apiserver|clients|helm|node|lint|release..."
 mkdir -p "$bin"
 PATH=$bin:$PATH
 for group; do
   case $group in
-    control-plane | oldest | old-apiserver | clients | node | lint | release) "${group/-/_}" ;;
+    control-plane | oldest | old-apiserver | clients | helm | node | lint | release) "${group/-/_}" ;;
     *) die "no group named $group" ;;
   esac
 done

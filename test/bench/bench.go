@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -29,6 +30,8 @@ type bench struct {
 	// noInternet is a proxy that refuses at once. `flux check` asks GitHub for
 	// the latest release, and the time of that is not what we want to compare.
 	noInternet *httptest.Server
+	// nowhere is for programs that must do without a cluster. It leads to noInternet.
+	nowhere *route
 }
 
 func newBench(ctx context.Context, o options) (*bench, error) {
@@ -42,6 +45,11 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		b.close()
 		return nil, fmt.Errorf("building test/bench/measure: %w\n%s", err, output)
+	}
+	b.nowhere = &route{kubeconfig: filepath.Join(dir, "nowhere")}
+	if err := clientcmd.WriteToFile(link.Kubeconfig(map[string]*rest.Config{"none": {Host: b.noInternet.URL}}), b.nowhere.kubeconfig); err != nil {
+		b.close()
+		return nil, err
 	}
 	return b, nil
 }
@@ -110,6 +118,15 @@ func (r *route) close() {
 // command is a program and its arguments.
 type command []string
 
+// quoted is the command as a shell takes it.
+func (c command) quoted() string {
+	var words []string
+	for _, word := range c {
+		words = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+	}
+	return strings.Join(words, " ")
+}
+
 func (b *bench) verify(args ...string) command { return slices.Concat(command{b.plugin}, args) }
 func (b *bench) check(args ...string) command  { return slices.Concat(command{b.flux, "check"}, args) }
 
@@ -121,11 +138,23 @@ type sample struct {
 	output    string
 }
 
+// command has none of the caller's settings, and no way to a host that is not on loopback.
+func (b *bench) command(ctx context.Context, r *route, c command) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c[0], c[1:]...)
+	cmd.Env = []string{
+		"KUBECONFIG=" + r.kubeconfig, "HOME=" + b.dir, "PATH=" + os.Getenv("PATH"),
+		"HTTP_PROXY=" + b.noInternet.URL, "HTTPS_PROXY=" + b.noInternet.URL, "SSL_CERT_FILE=" + b.authorityFile(),
+	}
+	return cmd
+}
+
+// authorityFile has the certificate of the registry, once one has been started.
+func (b *bench) authorityFile() string { return filepath.Join(b.dir, "authority.pem") }
+
 // run returns an error only if the command could not be run to its end.
 func (b *bench) run(ctx context.Context, r *route, c command) (sample, error) {
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join(b.dir, "measure"), c...)
-	cmd.Env = []string{"KUBECONFIG=" + r.kubeconfig, "HOME=" + b.dir, "PATH=" + os.Getenv("PATH"), "HTTPS_PROXY=" + b.noInternet.URL}
+	cmd := b.command(ctx, r, slices.Concat(command{filepath.Join(b.dir, "measure")}, c))
 	cmd.Stderr, cmd.WaitDelay = &output, time.Second
 	figures, err := cmd.Output()
 	s := sample{output: output.String()}
@@ -164,11 +193,25 @@ type medians struct {
 	seconds, mebibytes float64
 }
 
-// alternate runs the commands in turn, so that whatever else loads the machine
-// falls on all alike. The first round only warms the caches.
+// atMost returns a bench that takes no more than that many runs for a median.
+func (b *bench) atMost(runs int) *bench {
+	fewer := *b
+	fewer.runs = min(b.runs, runs)
+	return &fewer
+}
+
+// alternate is takeTurns after a round that only warms the caches.
 func (b *bench) alternate(ctx context.Context, r *route, turns ...command) ([]medians, error) {
+	if _, err := b.atMost(1).takeTurns(ctx, r, turns...); err != nil {
+		return nil, err
+	}
+	return b.takeTurns(ctx, r, turns...)
+}
+
+// takeTurns runs the commands in turn, so that whatever else loads the machine falls on all alike.
+func (b *bench) takeTurns(ctx context.Context, r *route, turns ...command) ([]medians, error) {
 	seconds, mebibytes := make([][]float64, len(turns)), make([][]float64, len(turns))
-	for range 1 + b.runs {
+	for range b.runs {
 		for i, c := range turns {
 			s, err := b.runToPass(ctx, r, c)
 			if err != nil {
@@ -180,7 +223,7 @@ func (b *bench) alternate(ctx context.Context, r *route, turns ...command) ([]me
 	}
 	results := make([]medians, len(turns))
 	for i := range results {
-		results[i] = medians{seconds: median(seconds[i][1:]), mebibytes: median(mebibytes[i][1:])}
+		results[i] = medians{seconds: median(seconds[i]), mebibytes: median(mebibytes[i])}
 	}
 	return results, nil
 }

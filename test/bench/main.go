@@ -1,9 +1,10 @@
-// Bench measures the plugin against `flux check`, and prints a Markdown table.
+// Bench measures the plugin against what people run without it, and prints a Markdown table.
 //
 // It needs a healthy throwaway cluster with Flux in flux-system. The measure
 // "flaky" scales source-controller to zero for a while, and "crowd" fills the
 // cluster with objects. Both undo their changes, also after Ctrl-C. The measures
-// of --managed, a change and watch need no cluster, as each starts an API server of its own.
+// of --managed, a change, charts and watch need no cluster, as each starts an API
+// server of its own. Nor does "no-cluster". git, helm and kubectl must be on PATH.
 //
 //	go run ./test/bench -kubeconfig FILE -plugin BIN -flux BIN
 package main
@@ -39,6 +40,8 @@ var measures = []measure{
 	{"managed", onSimulation((*simulation).managed)},
 	{"managed-flaky", onSimulation((*simulation).managedFlaky)},
 	{"change", onSimulation((*simulation).change)},
+	{"charts", onSimulation((*simulation).charts)},
+	{"no-cluster", (*bench).noCluster},
 	{"watch", onSimulation((*simulation).watch)},
 	{"flaky", onCluster((*bench).flaky)},
 	{"crowd", onCluster((*bench).crowd)},

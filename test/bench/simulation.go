@@ -20,9 +20,11 @@ import (
 // simulation is Flux on a bare API server, which can hold more pods than any kubelet.
 type simulation struct {
 	*bench
-	install *flux.Installation
-	node    *node.Node
-	tenants []*flux.Tenant
+	lifetime *lifetime
+	applier  flux.ServerSide
+	install  *flux.Installation
+	node     *node.Node
+	tenants  []*flux.Tenant
 }
 
 // onSimulation takes a measure on an API server of its own.
@@ -50,10 +52,15 @@ func onSimulation(take func(*simulation, context.Context) ([]row, error)) takeFu
 		}
 		defer network.Close()
 
+		applier, err := flux.NewServerSide(b.cluster)
+		if err != nil {
+			return nil, err
+		}
 		t := newLifetime()
 		defer t.end()
 		on := node.Start(t, kubernetes.NewForConfigOrDie(protobuf), network, 0)
-		return take(&simulation{bench: b, node: on, install: flux.Install(t, dynamic.NewForConfigOrDie(b.cluster), on, flux.Options{})}, ctx)
+		install := flux.Install(t, dynamic.NewForConfigOrDie(b.cluster), on, flux.Options{})
+		return take(&simulation{bench: b, lifetime: t, applier: applier, install: install, node: on}, ctx)
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -38,13 +37,20 @@ const (
 	ArtifactMediaType = "application/vnd.cncf.flux.content.v1.tar+gzip"
 )
 
+// T is the part of a test that a Server needs.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+}
+
 // Server has its index at URL, and its charts also as oci://HOST/charts/NAME. It is safe for concurrent use.
 type Server struct {
 	*httptest.Server
 	// Host is the address with its port.
 	Host string
 
-	tb       testing.TB
+	tb       T
 	registry http.Handler
 
 	mu        sync.Mutex
@@ -62,12 +68,12 @@ type entry struct {
 }
 
 // Start returns a server that speaks plain HTTP until the test ends.
-func Start(tb testing.TB) *Server { return start(tb, (*httptest.Server).Start) }
+func Start(tb T) *Server { return start(tb, (*httptest.Server).Start) }
 
 // StartTLS returns a server with the certificate of httptest.
-func StartTLS(tb testing.TB) *Server { return start(tb, (*httptest.Server).StartTLS) }
+func StartTLS(tb T) *Server { return start(tb, (*httptest.Server).StartTLS) }
 
-func start(tb testing.TB, listen func(*httptest.Server)) *Server {
+func start(tb T, listen func(*httptest.Server)) *Server {
 	quiet := log.New(io.Discard, "", 0)
 	s := &Server{tb: tb, registry: registry.New(registry.Logger(quiet)), entries: map[string][]entry{}, files: map[string][]byte{}}
 	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
@@ -213,7 +219,7 @@ func (d direct) RoundTrip(req *http.Request) (*http.Response, error) {
 func (s *Server) must(err error) {
 	s.tb.Helper()
 	if err != nil {
-		s.tb.Fatal(err)
+		s.tb.Fatalf("%v", err)
 	}
 }
 

@@ -33,19 +33,22 @@ var (
 	beta2To28   = apiVersion{"v1beta2", "0.41", "2.9"}
 	imageStable = apiVersion{"v1", "2.7", ""}
 
-	gitRepositories = api{Source, sourceGroup, "GitRepository", "gitrepositories", []apiVersion{beta1, beta2To27, {"v1", "2.0", ""}}}
-	kustomizations  = api{Kustomize, "kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", []apiVersion{beta1, beta2To27, {"v1", "2.0", ""}}}
-	fluxInstances   = api{"flux-operator", "fluxcd.controlplane.io", "FluxInstance", "fluxinstances", []apiVersion{{"v1", "0.1", ""}}}
+	gitRepositories  = api{Source, sourceGroup, "GitRepository", "gitrepositories", []apiVersion{beta1, beta2To27, {"v1", "2.0", ""}}}
+	kustomizations   = api{Kustomize, "kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", []apiVersion{beta1, beta2To27, {"v1", "2.0", ""}}}
+	helmCharts       = api{Source, sourceGroup, "HelmChart", "helmcharts", []apiVersion{beta1, beta2To27, {"v1", "2.3", ""}}}
+	helmRepositories = api{Source, sourceGroup, "HelmRepository", "helmrepositories", []apiVersion{beta1, beta2To27, {"v1", "2.3", ""}}}
+	helmReleases     = api{Helm, "helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", []apiVersion{{"v2beta1", "0.1", "2.7"}, {"v2beta2", "2.2", "2.8"}, {"v2", "2.3", ""}}}
+	fluxInstances    = api{"flux-operator", "fluxcd.controlplane.io", "FluxInstance", "fluxinstances", []apiVersion{{"v1", "0.1", ""}}}
 
 	apis = []api{
 		gitRepositories,
 		{Source, sourceGroup, "Bucket", "buckets", []apiVersion{beta1, beta2To27, {"v1", "2.4", ""}}},
-		{Source, sourceGroup, "HelmChart", "helmcharts", []apiVersion{beta1, beta2To27, {"v1", "2.3", ""}}},
-		{Source, sourceGroup, "HelmRepository", "helmrepositories", []apiVersion{beta1, beta2To27, {"v1", "2.3", ""}}},
+		helmCharts,
+		helmRepositories,
 		{Source, sourceGroup, "OCIRepository", "ocirepositories", []apiVersion{beta2To27, {"v1", "2.6", ""}}},
 		{Source, sourceGroup, "ExternalArtifact", "externalartifacts", []apiVersion{{"v1", "2.7", ""}}},
 		kustomizations,
-		{Helm, "helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", []apiVersion{{"v2beta1", "0.1", "2.7"}, {"v2beta2", "2.2", "2.8"}, {"v2", "2.3", ""}}},
+		helmReleases,
 		{Notification, notificationGroup, "Alert", "alerts", []apiVersion{beta1, beta2To28, {"v1beta3", "2.2", ""}}},
 		{Notification, notificationGroup, "Provider", "providers", []apiVersion{beta1, beta2To28, {"v1beta3", "2.2", ""}}},
 		{Notification, notificationGroup, "Receiver", "receivers", []apiVersion{beta1, beta2To28, {"v1", "2.0", ""}}},

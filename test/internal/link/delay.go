@@ -5,19 +5,18 @@ import (
 	"time"
 )
 
-// delayer relays TCP connections to a target, late but at full speed.
 type delayer struct {
-	listener  net.Listener
 	target    string
 	roundTrip time.Duration
 }
 
-func startDelayer(target string, roundTrip time.Duration) (*delayer, error) {
+// Delay relays TCP connections from loopback to a target, late but at full speed, until the listener is closed.
+func Delay(target string, roundTrip time.Duration) (net.Listener, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	d := &delayer{listener: listener, target: target, roundTrip: roundTrip}
+	d := &delayer{target: target, roundTrip: roundTrip}
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -27,7 +26,7 @@ func startDelayer(target string, roundTrip time.Duration) (*delayer, error) {
 			go d.serve(client)
 		}
 	}()
-	return d, nil
+	return listener, nil
 }
 
 func (d *delayer) serve(client net.Conn) {

@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -38,7 +39,7 @@ type Rule struct {
 // Link is a running proxy on loopback.
 type Link struct {
 	server   *httptest.Server
-	delay    *delayer
+	delay    net.Listener
 	upstream http.Handler
 	config   rest.Config
 
@@ -70,11 +71,11 @@ func Start(upstream *rest.Config, options Options) (*Link, error) {
 
 	address := l.server.Listener.Addr().String()
 	if options.RoundTrip > 0 {
-		if l.delay, err = startDelayer(address, options.RoundTrip); err != nil {
+		if l.delay, err = Delay(address, options.RoundTrip); err != nil {
 			l.server.Close()
 			return nil, err
 		}
-		address = l.delay.listener.Addr().String()
+		address = l.delay.Addr().String()
 	}
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.server.Certificate().Raw})
 	l.config = rest.Config{
@@ -108,7 +109,7 @@ func (l *Link) Requests(match Matcher) []Request {
 // Close stops the link. From then on its address refuses connections.
 func (l *Link) Close() {
 	if l.delay != nil {
-		l.delay.listener.Close()
+		l.delay.Close()
 	}
 	l.server.CloseClientConnections()
 	l.server.Close()

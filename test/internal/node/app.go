@@ -73,11 +73,15 @@ func (n *Node) RunApp(ctx context.Context, app App) error {
 	if err != nil {
 		return err
 	}
+	return n.runPod(ctx, app, template, ownedBy(owner, ownerKind), phase)
+}
 
-	template.Name, template.OwnerReferences, template.Spec.NodeName = app.podName(), ownedBy(owner, ownerKind), n.name
-	_, err = createWithStatus(ctx, n.client.CoreV1().Pods(app.Namespace), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+// runPod leaves a pod that has passed its probes for Uptime.
+func (n *Node) runPod(ctx context.Context, app App, template corev1.PodTemplateSpec, owners []metav1.OwnerReference, phase corev1.PodPhase) error {
+	template.Name, template.OwnerReferences, template.Spec.NodeName = app.podName(), owners, n.name
+	_, err := createWithStatus(ctx, n.client.CoreV1().Pods(app.Namespace), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
 		func(created *corev1.Pod) {
-			(&pod{Pod: created, paths: map[int32][]string{appPort: {appProbePath}}}).setRunning(since)
+			(&pod{Pod: created, paths: map[int32][]string{appPort: {appProbePath}}}).setRunning(metav1.NewTime(n.Now().Add(-Uptime)))
 			created.Status.Phase = phase
 		})
 	return err
@@ -107,16 +111,20 @@ func (n *Node) runDeployment(ctx context.Context, app App, since metav1.Time) (*
 	if err != nil {
 		return nil, err
 	}
+	return n.runReplicaSet(ctx, deployment, "1")
+}
+
+func (n *Node) runReplicaSet(ctx context.Context, deployment *appsv1.Deployment, revision string) (*appsv1.ReplicaSet, error) {
+	template := deployment.Spec.Template
 	template.Labels = withTemplateHash(template.Labels)
-	selector.MatchLabels = template.Labels
 	replicaSet := &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: app.Name + "-" + appRevision, Labels: template.Labels, Annotations: map[string]string{revisionAnnotation: "1"},
-			OwnerReferences: ownedBy(deployment, app.GroupVersionKind()),
+			Name: deployment.Name + "-" + appRevision, Labels: template.Labels, Annotations: map[string]string{revisionAnnotation: revision},
+			OwnerReferences: ownedBy(deployment, appsv1.SchemeGroupVersion.WithKind("Deployment")),
 		},
-		Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template},
+		Spec: appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template},
 	}
-	return createWithStatus(ctx, apps.ReplicaSets(app.Namespace), replicaSet, func(rs *appsv1.ReplicaSet) {
+	return createWithStatus(ctx, n.client.AppsV1().ReplicaSets(deployment.Namespace), replicaSet, func(rs *appsv1.ReplicaSet) {
 		rs.Status = appsv1.ReplicaSetStatus{ObservedGeneration: 1, Replicas: 1, FullyLabeledReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1}
 	})
 }

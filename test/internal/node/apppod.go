@@ -63,7 +63,11 @@ func (n *Node) ExposeApp(ctx context.Context, app App, served bool) error {
 	if _, err := n.client.CoreV1().Services(app.Namespace).Create(ctx, service, metav1.CreateOptions{}); err != nil || !served {
 		return err
 	}
-	meta.Labels = map[string]string{discoveryv1.LabelServiceName: app.Name}
+	return n.serveApp(ctx, app)
+}
+
+func (n *Node) serveApp(ctx context.Context, app App) error {
+	meta := metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, Labels: map[string]string{discoveryv1.LabelServiceName: app.Name}}
 	_, err := n.client.DiscoveryV1().EndpointSlices(app.Namespace).Create(ctx, &discoveryv1.EndpointSlice{
 		ObjectMeta: meta, AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Port: new(int32(appPort))}},
 		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}, TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: app.podName()}}},

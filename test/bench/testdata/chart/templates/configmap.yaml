@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "webapp.metadata" (list .) | nindent 2 }}
+data:
+  config.yaml: | {{- tpl (toYaml .Values.config) . | nindent 4 }}
