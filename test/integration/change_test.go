@@ -58,7 +58,7 @@ func TestPreflightOfAClone(t *testing.T) {
 	t.Parallel()
 	c := healthyCluster(t)
 	f := c.newFleet()
-	if v := c.preflight("--repo", f.Dir).expectPass(); v.Changes == nil || len(v.Changes) > 0 {
+	if v := c.preflight("--fetch=false", "--repo", f.Dir).expectPass(); v.Changes == nil || len(v.Changes) > 0 {
 		t.Errorf("an unchanged tree has the changes %v", v.Changes)
 	}
 
@@ -66,7 +66,7 @@ func TestPreflightOfAClone(t *testing.T) {
 	f.edit("secret.yaml", "one", "private-7351")
 	f.Write(gitfixture.Files{fleetFolder + "kustomization.yaml": "commonLabels: {}\nresources: [" + strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(f.files)), ", "), fleetFolder, "") + "]"})
 	recording := filepath.Join(t.TempDir(), "recording")
-	v := c.preflight("--repo", f.Dir, "--record", recording)
+	v := c.preflight("--fetch=false", "--repo", f.Dir, "--record", recording)
 	v.expectFail("ApplyFailed").about(c.deployment("web")).mentions("immutable", "deployment.yaml")
 	if strings.Contains(v.stderr, "deprecated") {
 		t.Errorf("kustomize wrote to standard error: %s", v.stderr)
@@ -78,7 +78,7 @@ func TestPreflightOfAClone(t *testing.T) {
 	}
 	expectEqual(t, "requests for Secrets", len(c.link.Requests(link.Resource("secrets"))), 0)
 
-	c.with(t, link.Rule{Match: link.Resource("deployments"), Fault: link.Forbid}).preflight("--repo", f.Dir).expectInconclusive("AccessDenied")
+	c.with(t, link.Rule{Match: link.Resource("deployments"), Fault: link.Forbid}).preflight("--fetch=false", "--repo", f.Dir).expectInconclusive("AccessDenied")
 
 	other := gitfixture.New(t, t.TempDir())
 	other.Commit("Start", gitfixture.Files{"a": "b"})
@@ -98,7 +98,7 @@ func TestPredictionsAgreeWithTheRealApply(t *testing.T) {
 	c := healthyCluster(t)
 	f, random := c.newFleet(), rand.New(rand.NewPCG(*mutationSeed, 0))
 	refusal := func(mode verify.DryRun) string {
-		report, err := verify.Run(t.Context(), c.server.Config(), verify.Options{Namespace: c.flux.Namespace, Repo: f.Dir, Preflight: true, DryRun: mode, Timeout: patience})
+		report, err := verify.Run(t.Context(), c.server.Config(), verify.Options{Namespace: c.flux.Namespace, Repo: f.Dir, Preflight: true, NoFetch: true, DryRun: mode, Timeout: patience})
 		must(t, err)
 		if report.Verdict == verify.Inconclusive {
 			t.Fatalf("%s is inconclusive: %v", mode, report.Causes)

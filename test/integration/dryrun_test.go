@@ -28,9 +28,9 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	f.edit("deployment.yaml", "name: app", "name: Not A Name")
 
 	c.grant(user, "--dry-run=client", "--service-account", account)
-	unsent := c.preflight("--repo", f.Dir).expectPass()
+	unsent := c.preflight("--fetch=false", "--repo", f.Dir).expectPass()
 	expectMentions(t, "what was not checked", strings.Join(unsent.Comparison.NotChecked, "\n"), "may not patch deployments")
-	c.preflight("--repo", f.Dir, "--dry-run=server").expectInconclusive("AccessDenied").mentions("--dry-run")
+	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectInconclusive("AccessDenied").mentions("--dry-run")
 
 	for range 2 {
 		c.grant(user, "--dry-run", "--service-account", account)
@@ -41,7 +41,7 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	isGuarded := func(err error) bool {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "only dry runs")
 	}
-	c.preflight("--repo", f.Dir, "--dry-run=server").expectFail("ApplyFailed").mentions("RFC 1123")
+	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectFail("ApplyFailed").mentions("RFC 1123")
 
 	// Every right that it has, by the API server's own account, is a read of no Secret, a review, or a write that is refused.
 	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
