@@ -60,7 +60,7 @@ func (w *Workspace) CompareWithoutCluster(ctx context.Context, request Request, 
 		if err != nil {
 			return nil, err
 		}
-		if len(result.Touched) == 0 && !slices.ContainsFunc(result.Predictions, func(f model.Prediction) bool { return !f.Old }) {
+		if len(result.Touched)+len(result.NotChecked) == 0 && !slices.ContainsFunc(result.Predictions, func(f model.Prediction) bool { return !f.Old }) {
 			unreached.Built = append(unreached.Built, result.Built...)
 			continue
 		}
@@ -166,7 +166,7 @@ func assumedSource(ref model.Ref, address state.Address) *state.FluxObject {
 func (c *comparison) wantedWithoutCluster(ctx context.Context, step *state.Step) sets.Set[model.Ref] {
 	groups, names := sets.New[string](), map[string][]string{}
 	for _, ref := range step.Altered() {
-		if api, _ := step.From.API(ctx, state.GroupKind(ref)); api == nil && step.Removed[ref] == nil && state.IsCustom(ref.Group) && !profile.IsFluxGroup(ref.Group) {
+		if api, _ := step.From.API(ctx, state.GroupKind(ref)); api == nil && step.Change(ref) != nil && !step.Change(ref).IsOfMetadata() && state.IsCustom(ref.Group) && !profile.IsFluxGroup(ref.Group) {
 			groups.Insert(ref.Group)
 		} else if ref.Group == "" && step.From.Objects[ref] != nil && step.From.Objects[ref].By.Is(model.KindKustomization) {
 			names[ref.Namespace] = append(names[ref.Namespace], ref.Name)
@@ -174,6 +174,10 @@ func (c *comparison) wantedWithoutCluster(ctx context.Context, step *state.Step)
 	}
 	likely, others := sets.New[model.Ref](), sets.New[model.Ref]()
 	for ref, a := range step.To.Appliers {
+		// Only its build shows which Kustomizations it brings, and those may be what the change is for.
+		if a.Release == nil && a.Tree != nil && a.AwaitsFetch() && !c.builder.Wanted.Has(ref) {
+			likely.Insert(ref)
+		}
 		release, _ := a.Typed.(*helmv2.HelmRelease)
 		if release == nil || a.Remote || c.builder.Wanted.Has(ref) {
 			continue
@@ -182,7 +186,7 @@ func (c *comparison) wantedWithoutCluster(ctx context.Context, step *state.Step)
 			return strings.HasPrefix(name, a.Release.Name) || (release.Spec.Values != nil && strings.Contains(string(release.Spec.Values.Raw), name))
 		})
 		// A chart is most often named as the group of its CRDs is.
-		if uses || slices.ContainsFunc(groups.UnsortedList(), func(group string) bool { return strings.Contains(group, strings.Split(ref.Name, "-")[0]) }) {
+		if uses || (len(groups) > 0 && strings.Contains(ref.Name, "crd")) || slices.ContainsFunc(groups.UnsortedList(), func(group string) bool { return strings.Contains(group, strings.Split(ref.Name, "-")[0]) }) {
 			likely.Insert(ref)
 		} else if len(groups) > 0 {
 			others.Insert(ref)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
@@ -124,8 +123,10 @@ func (f rootFinder) ofInstances(ctx context.Context, content []byte) (roots []bo
 			}
 		}
 		// Any other file may have these words in it.
-		if err != nil || json.Unmarshal(document, &written) != nil {
+		if err != nil {
 			break
+		} else if json.Unmarshal(document, &written) != nil {
+			continue
 		}
 		for _, in := range []instance{written.Spec.instance, written.Spec.Values.Instance, written.Instance} {
 			if in.Sync == nil || in.Sync.URL == "" || in.Sync.Path == "" {
@@ -148,7 +149,7 @@ func (f rootFinder) ofInstance(ctx context.Context, namespace string, in instanc
 	var content []byte
 	for _, object := range []any{
 		// Of a source of any kind, only the address is read.
-		sourcev1.GitRepository{TypeMeta: typeMeta(sourcev1.GroupVersion.String(), kind), ObjectMeta: meta, Spec: sourcev1.GitRepositorySpec{URL: url, Reference: gitRef(in.Sync.Ref)}},
+		sourcev1.GitRepository{TypeMeta: typeMeta(sourcev1.GroupVersion.String(), kind), ObjectMeta: meta, Spec: sourcev1.GitRepositorySpec{URL: url, Reference: &sourcev1.GitRepositoryRef{Name: in.Sync.Ref}}},
 		// Whether it decrypts may have been set up by hand.
 		kustomizev1.Kustomization{TypeMeta: typeMeta(kustomizev1.GroupVersion.String(), kustomizev1.KustomizationKind), ObjectMeta: meta, Spec: kustomizev1.KustomizationSpec{
 			Path: in.Sync.Path, Prune: true, Decryption: &kustomizev1.Decryption{Provider: "sops"}, SourceRef: kustomizev1.CrossNamespaceSourceReference{Kind: kind, Name: meta.Name},
@@ -177,11 +178,4 @@ func (f rootFinder) atPath(ctx context.Context, folder string) ([]bootstrap, err
 
 func typeMeta(apiVersion, kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
-}
-
-func gitRef(name string) *sourcev1.GitRepositoryRef {
-	if branch, isBranch := strings.CutPrefix(name, "refs/heads/"); isBranch {
-		return &sourcev1.GitRepositoryRef{Branch: branch}
-	}
-	return &sourcev1.GitRepositoryRef{Name: name}
 }

@@ -2,11 +2,13 @@ package change
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
@@ -52,6 +54,7 @@ func utf16(text string) string {
 var decrypts = files{appsLayer: layer("apps", "decryption: {provider: sops}")}
 
 func TestBuilds(t *testing.T) {
+	withVariables := files{appsLayer: layer("apps", "decryption: {provider: sops}, postBuild: {substituteFrom: [{kind: Secret, name: s}]}")}
 	listed := files{"apps/kustomization.yaml": "resources: [web.yaml]"}
 	ownVariables := files{appsLayer: layer("apps", "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars, optional: true}]}"), "apps/v.yaml": vars("A: a")}
 	unset := files{appsLayer: layer("apps", "postBuild: {substitute: {A: b}}"), "apps/s.yaml": settings("", "a: '${UNSET}x'")}
@@ -80,6 +83,8 @@ func TestBuilds(t *testing.T) {
 		"a file that is not listed":        {before: listed, after: files{"apps/s.yaml": settings("", "")}, want: "FileNotUsed apps", says: "apps/s.yaml"},
 		"one that is no manifest":          {before: listed, after: files{"apps/notes.yaml": "a: b", "docs/s.yaml": settings("", "")}},
 		"a Secret is decrypted":            {before: all(decrypts, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/s.yaml": secret("stringData: {a: b}")}, want: "SecretExposed token"},
+		"with a variable in it":            {before: all(withVariables, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/s.yaml": secret("stringData: {a: b, url: 'x.${DOMAIN}'}")}, want: "SecretExposed token"},
+		"for variables alone":              {before: all(withVariables, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/s.yaml": secret("stringData: {a: '${A}'}")}},
 		"it gains a key":                   {before: all(decrypts, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/s.yaml": encrypted("b")}, changes: "update token"},
 		"the variables are deleted":        {before: variables, after: files{"infra/v.yaml": ""}, want: "BuildFailed apps"},
 		"a variable from a Secret":         {after: files{appsLayer: layer("apps", "postBuild: {substituteFrom: [{kind: Secret, name: s}]}"), "apps/web.yaml": web("replicas: '${N}'", "")}},
@@ -103,6 +108,7 @@ func TestRefusals(t *testing.T) {
 		"it loses its type":            {before: files{"apps/s.yaml": secret("type: example.com/key")}, after: files{"apps/s.yaml": secret()}, want: "ApplyFailed token"},
 		"a namespace comes too late":   {after: files{"infra/s.yaml": object("v1 ConfigMap shop/settings"), "apps/n.yaml": namespace("shop", "")}, want: "ApplyFailed settings", says: "which waits for"},
 		"it comes in time":             {after: files{"apps/s.yaml": object("v1 ConfigMap shop/settings"), "infra/n.yaml": namespace("shop", "")}},
+		"a release creates it":         {after: all(shopChart("1.0.0"), files{"infra/r.yaml": release("targetNamespace: shop, install: {createNamespace: true}"), "apps/s.yaml": object("v1 ConfigMap shop/settings")})},
 		"a null":                       {after: files{"apps/w.yaml": widget("size: null")}, want: "ApplyFailed basket"},
 		"a misspelt field":             {after: files{"apps/web.yaml": web("replica: 2", "")}, want: "FieldIgnored web"},
 		"a new selector":               {after: files{"apps/web.yaml": relabelled}, want: "ApplyFailed web"},
@@ -136,44 +142,50 @@ func TestRefusals(t *testing.T) {
 
 func TestWhatCannotRun(t *testing.T) {
 	const byKey, privileged = "env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: a}}}]", "securityContext: {privileged: true}"
+	monitors := strings.NewReplacer("Widget", "PodMonitor", "widget", "podmonitor").Replace(base["infra/widgets.yaml"])
 	route := func(port string) string {
 		return object("gateway.networking.k8s.io/v1 HTTPRoute apps/way", "spec: {rules: [{backendRefs: [{name: front, port: "+port+"}]}]}")
 	}
 	baseline := files{"flux-system/namespaces.yaml": join(namespace("apps", "labels: {pod-security.kubernetes.io/enforce: baseline}"), namespace("flux-system", ""))}
 	check(t, map[string]scenario{
-		"a missing ConfigMap":               {after: files{"apps/web.yaml": web("", usesIt)}, want: "PodConfigMissing web"},
-		"an optional one":                   {after: files{"apps/web.yaml": web("", "envFrom: [{configMapRef: {name: settings, optional: true}}]")}},
-		"one made by hand":                  {cluster: with(settings("", "")), after: files{"apps/web.yaml": web("", usesIt)}},
-		"one of another layer":              {after: files{"apps/web.yaml": web("", usesIt), "infra/s.yaml": settings("", "")}},
-		"one that a chart makes":            {after: all(withRelease("", shopChart("1.0.0", settings("", ""))), files{"apps/web.yaml": web("", usesIt)})},
-		"and another chart does not":        {after: all(withRelease("", shopChart("1.0.0")), files{"apps/web.yaml": web("", usesIt)}), want: "PodConfigMissing web"},
-		"a chart's pod loses it":            {before: all(withRelease("", shopChart("1.0.0", web("", usesIt))), files{"apps/web.yaml": "", "apps/s.yaml": settings("", "")}), after: files{"apps/s.yaml": ""}, want: "PodConfigMissing web"},
-		"an encrypted Secret lacks the key": {before: all(decrypts, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/web.yaml": web("", strings.NewReplacer("configMap", "secret", "settings", "token", "key: a", "key: b").Replace(byKey))}, want: "PodConfigMissing web"},
-		"a setting that is read once":       {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "a: c")}, want: "~NotDelivered web"},
-		"with a new template":               {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "a: c"), "apps/web.yaml": web("", usesIt+", tty: true")}},
-		"a Service":                         {after: files{"apps/s.yaml": service("app: web", "")}},
-		"that selects nothing":              {after: files{"apps/s.yaml": service("app: www", "")}, want: "ServiceWithoutEndpoints front"},
-		"but an operator's pod":             {cluster: with(object("v1 Pod apps/p labels: {app: www}")), after: files{"apps/s.yaml": service("app: www", "")}},
-		"whose workload goes":               {cluster: with(object("v1 Pod apps/p labels: {app: web}")), before: files{"apps/s.yaml": service("app: web", "")}, after: files{"apps/web.yaml": ""}, want: "ServiceWithoutEndpoints front"},
-		"whose port is not there":           {after: files{"apps/s.yaml": service("app: web", "targetPort: http")}, want: "ServiceWithoutEndpoints front"},
-		"a route loses its backend":         {before: files{"apps/s.yaml": service("app: web", ""), "apps/r.yaml": route("80")}, after: files{"apps/s.yaml": ""}, want: "ObjectMissing way"},
-		"or names another port":             {after: files{"apps/s.yaml": service("app: web", ""), "apps/r.yaml": route("81")}, want: "ObjectMissing way", says: "the port 81"},
-		"no pod needs it":                   {after: files{"apps/web.yaml": web("replicas: 0", usesIt)}, want: "~PodConfigMissing web"},
-		"it was missing before":             {before: files{"apps/web.yaml": web("", usesIt)}, after: files{"apps/web.yaml": web("replicas: 2", usesIt)}, want: "~PodConfigMissing web"},
-		"it is deleted":                     {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "")}, after: files{"apps/s.yaml": ""}, want: "PodConfigMissing web"},
-		"its key is renamed":                {before: files{"apps/web.yaml": web("", byKey), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "b: b")}, want: "PodConfigMissing web"},
-		"a Secret is not in Git":            {after: files{"apps/web.yaml": web("", "envFrom: [{secretRef: {name: token}}]")}},
-		"a release's values":                {after: withRelease("valuesFrom: [{kind: ConfigMap, name: settings}]", shopChart("1.0.0")), want: "ReleaseFailed shop"},
-		"or their key":                      {cluster: with(settings("", "a: b")), after: withRelease("valuesFrom: [{kind: ConfigMap, name: settings}]", shopChart("1.0.0")), want: "ReleaseFailed shop", says: "values.yaml"},
-		"a privileged pod":                  {before: baseline, after: files{"apps/web.yaml": web("", privileged)}, want: "PodCreationRefused web"},
-		"that is exempt":                    {cluster: refusing(""), before: baseline, after: files{"apps/web.yaml": web("", privileged)}},
-		"a stricter namespace":              {before: files{"apps/web.yaml": web("", privileged)}, after: baseline, want: "PodCreationRefused web"},
+		"a missing ConfigMap":                   {after: files{"apps/web.yaml": web("", usesIt)}, want: "PodConfigMissing web"},
+		"an optional one":                       {after: files{"apps/web.yaml": web("", "envFrom: [{configMapRef: {name: settings, optional: true}}]")}},
+		"one made by hand":                      {cluster: with(settings("", "")), after: files{"apps/web.yaml": web("", usesIt)}},
+		"one of another layer":                  {after: files{"apps/web.yaml": web("", usesIt), "infra/s.yaml": settings("", "")}},
+		"one that a chart makes":                {after: all(withRelease("", shopChart("1.0.0", settings("", ""))), files{"apps/web.yaml": web("", usesIt)})},
+		"and another chart does not":            {after: all(withRelease("", shopChart("1.0.0")), files{"apps/web.yaml": web("", usesIt)}), want: "PodConfigMissing web"},
+		"a chart's pod loses it":                {before: all(withRelease("", shopChart("1.0.0", web("", usesIt))), files{"apps/web.yaml": "", "apps/s.yaml": settings("", "")}), after: files{"apps/s.yaml": ""}, want: "PodConfigMissing web"},
+		"an encrypted Secret lacks the key":     {before: all(decrypts, files{"apps/s.yaml": encrypted("a")}), after: files{"apps/web.yaml": web("", strings.NewReplacer("configMap", "secret", "settings", "token", "key: a", "key: b").Replace(byKey))}, want: "PodConfigMissing web"},
+		"a setting that is read once":           {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "a: c")}, want: "~NotDelivered web"},
+		"with a new template":                   {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "a: c"), "apps/web.yaml": web("", usesIt+", tty: true")}},
+		"a Service":                             {after: files{"apps/s.yaml": service("app: web", "")}},
+		"that selects nothing":                  {after: files{"apps/s.yaml": service("app: www", "")}, want: "ServiceWithoutEndpoints front"},
+		"but an operator's pod":                 {cluster: with(object("v1 Pod apps/p labels: {app: www}")), after: files{"apps/s.yaml": service("app: www", "")}},
+		"or a label that a pod gets as it runs": {cluster: with(object("v1 Pod apps/p labels: {app: web, role: leader}")), before: files{"apps/s.yaml": service("app: web, role: leader", "")}, after: files{"apps/web.yaml": web("replicas: 2", "")}},
+		"a monitor provides nothing":            {before: files{"infra/m.yaml": monitors}, after: files{"apps/web.yaml": web("", usesIt), "apps/m.yaml": object("example.com/v1 PodMonitor apps/web")}, want: "PodConfigMissing web"},
+		"another custom resource may":           {after: files{"apps/web.yaml": web("", usesIt), "apps/w.yaml": widget("")}, want: "NotChecked web"},
+		"whose workload goes":                   {cluster: with(object("v1 Pod apps/p labels: {app: web}")), before: files{"apps/s.yaml": service("app: web", "")}, after: files{"apps/web.yaml": ""}, want: "ServiceWithoutEndpoints front"},
+		"whose port is not there":               {after: files{"apps/s.yaml": service("app: web", "targetPort: http")}, want: "ServiceWithoutEndpoints front"},
+		"a route loses its backend":             {before: files{"apps/s.yaml": service("app: web", ""), "apps/r.yaml": route("80")}, after: files{"apps/s.yaml": ""}, want: "ObjectMissing way"},
+		"or names another port":                 {after: files{"apps/s.yaml": service("app: web", ""), "apps/r.yaml": route("81")}, want: "ObjectMissing way", says: "the port 81"},
+		"no pod needs it":                       {after: files{"apps/web.yaml": web("replicas: 0", usesIt)}, want: "~PodConfigMissing web"},
+		"it was missing before":                 {before: files{"apps/web.yaml": web("", usesIt)}, after: files{"apps/web.yaml": web("replicas: 2", usesIt)}, want: "~PodConfigMissing web"},
+		"it is deleted":                         {before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "")}, after: files{"apps/s.yaml": ""}, want: "PodConfigMissing web"},
+		"its key is renamed":                    {before: files{"apps/web.yaml": web("", byKey), "apps/s.yaml": settings("", "a: b")}, after: files{"apps/s.yaml": settings("", "b: b")}, want: "PodConfigMissing web"},
+		"a Secret is not in Git":                {after: files{"apps/web.yaml": web("", "envFrom: [{secretRef: {name: token}}]")}},
+		"a release's values":                    {after: withRelease("valuesFrom: [{kind: ConfigMap, name: settings}]", shopChart("1.0.0")), want: "ReleaseFailed shop"},
+		"or their key":                          {cluster: with(settings("", "a: b")), after: withRelease("valuesFrom: [{kind: ConfigMap, name: settings}]", shopChart("1.0.0")), want: "ReleaseFailed shop", says: "values.yaml"},
+		"a privileged pod":                      {before: baseline, after: files{"apps/web.yaml": web("", privileged)}, want: "PodCreationRefused web"},
+		"that is exempt":                        {cluster: refusing(""), before: baseline, after: files{"apps/web.yaml": web("", privileged)}},
+		"a stricter namespace":                  {before: files{"apps/web.yaml": web("", privileged)}, after: baseline, want: "PodCreationRefused web"},
 	})
 }
 
 func TestData(t *testing.T) {
 	inApps, inInfra := files{"apps/c.yaml": claim("")}, files{"infra/c.yaml": claim("")}
 	const keep = "annotations: {helm.sh/resource-policy: keep}"
+	noInventory := func(c *fakeCluster) { unstructured.RemoveNestedField(c.objects[shop].Object, "status", "inventory") }
+	sized := func(size string) string { return claim("") + "spec: {resources: {requests: {storage: " + size + "}}}" }
 	keptByHand := func(c *fakeCluster) {
 		c.set(model.KindClaim.Ref("apps", "ledger"), "keep", "metadata", "annotations", "helm.sh/resource-policy")
 	}
@@ -211,8 +223,25 @@ func TestData(t *testing.T) {
 		"a layer moves to another parent":    {before: inApps, after: files{appsLayer: "", "infra/apps.yaml": base[appsLayer]}, want: "DataPruned apps"},
 		"a release whose chart is gone": {
 			cluster: with(claim(ofRelease+"}") + "status: {phase: Bound}"),
-			before:  files{"apps/r.yaml": release("")}, after: files{"apps/r.yaml": ""}, want: "DataPruned shop",
+			before:  files{"apps/r.yaml": release("")}, after: files{"apps/r.yaml": ""}, want: "DataPruned ledger",
 		},
+		"an old release has no inventory": {cluster: noInventory, before: withRelease("", shopChart("1.0.0", claim(""))), history: []commit{{files: shopChart("1.0.0")}}, after: shopChart("2.0.0"), want: "DataPruned ledger"},
+		"a Secret's values bring a claim": {
+			cluster: func(c *fakeCluster) { noInventory(c); c.add(claim(ofRelease+"}") + "status: {phase: Bound}") },
+			before:  withRelease("valuesFrom: [{kind: Secret, name: values}]", shopChart("1.0.0", settings("", ""))), after: shopChart("2.0.0", settings("", "a: b")), says: "keeps PersistentVolumeClaim/apps/ledger",
+		},
+		"one of two owners gives it up": {before: all(inApps, inInfra), after: files{"infra/c.yaml": ""}, want: "DataPruned ledger"},
+		"a claim becomes a hook":        {before: withRelease("", shopChart("1.0.0", claim(""))), after: shopChart("2.0.0", claim("annotations: {helm.sh/hook: pre-upgrade}")), want: "DataPruned ledger"},
+		"a claim shrinks":               {before: files{"apps/c.yaml": sized("2Gi")}, after: files{"apps/c.yaml": sized("1Gi")}, want: "ApplyFailed ledger"},
+		"or is written otherwise":       {before: files{"apps/c.yaml": sized("2Gi")}, after: files{"apps/c.yaml": sized("2048Mi")}},
+		"a ResourceSet with a claim": {
+			before: files{"apps/set.yaml": object("fluxcd.controlplane.io/v1 ResourceSet apps/set")}, after: files{"apps/set.yaml": ""}, want: "DataPruned set",
+			cluster: func(c *fakeCluster) {
+				c.add(claim("") + "status: {phase: Bound}")
+				c.set(model.KindResourceSet.Ref("apps", "set"), []any{map[string]any{"id": "apps_ledger__PersistentVolumeClaim", "v": "v1"}}, "status", "inventory", "entries")
+			},
+		},
+		"the root forgets itself": {before: files{"flux-system/sync.yaml": rootSync}, after: files{"flux-system/sync.yaml": ""}, want: "ObjectMissing apps, ObjectMissing flux-system, SyncMissing flux-system, ObjectMissing infra"},
 	})
 }
 
@@ -265,4 +294,25 @@ func TestRights(t *testing.T) {
 			want: "ApplyFailed flux-system, ApplyFailed infra",
 		},
 	})
+}
+
+func TestARefusalEchoesNoValueFromASecret(t *testing.T) {
+	t.Parallel()
+	migrate := job("", "'db.${PASSWORD}'")
+	summary := scenario{
+		before: files{appsLayer: layer("apps", "postBuild: {substituteFrom: [{kind: Secret, name: s}]}"), "apps/j.yaml": migrate},
+		after:  files{"apps/j.yaml": strings.Replace(migrate, "name: app,", "name: app, tty: true,", 1)},
+		cluster: func(c *fakeCluster) {
+			c.add(strings.Replace(migrate, "${PASSWORD}", "hunter2", 1))
+			c.dryRun = func(write model.Write) error {
+				if sent, _ := write.Object.MarshalJSON(); strings.Contains(string(sent), "tty") {
+					return apierrors.NewBadRequest("there is no place for " + string(sent))
+				}
+				return nil
+			}
+		},
+	}.run(t)
+	if said := fmt.Sprint(summary); faultsOf(summary) != "ApplyFailed migrate" || strings.Contains(said, "hunter2") || !strings.Contains(said, "db.***") {
+		t.Errorf("the summary is %s", said)
+	}
 }

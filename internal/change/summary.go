@@ -91,10 +91,15 @@ func (c *comparison) listChanges(step *state.Step, actions map[model.Ref]model.A
 	}
 }
 
-// isOfGit is false for an object that was built from a live definition where Git has one, as Flux may have put a Secret's values into that.
+// isOfGit is false for an object that was built from a live definition, if Flux may have put a Secret's values into that.
 func isOfGit(step *state.Step, before *state.Object) bool {
-	now := step.To.Appliers[before.By]
-	return step.From.Appliers[before.By].Built.File != "" || now == nil || len(now.Built.UnknownVariables) == 0
+	a := step.From.Appliers[before.By]
+	if a.Built.File != "" {
+		return true
+	}
+	parent := step.From.Parent(a.Ref)
+	fromSecret := parent != nil && slices.ContainsFunc(parent.Values, func(ref model.Ref) bool { return ref.Is(state.KindSecret) })
+	return !fromSecret && a.Labels["resourceset.fluxcd.controlplane.io/name"] == ""
 }
 
 func deletion(step *state.Step, o *state.Object) model.ObjectChange {

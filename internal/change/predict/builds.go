@@ -2,6 +2,7 @@ package predict
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -32,20 +33,36 @@ func failureOf(applier model.Ref) *verdict.Code {
 	return cause.BuildFailed
 }
 
-func (c *checker) checkBuilds() {
+func (c *checker) checkBuilds(ctx context.Context) {
 	for _, a := range state.Sorted(c.To.Appliers) {
 		// A release that is not rendered anew has no new way to fail.
 		if a.Release != nil && c.subjects == nil && !c.Rebuilds(a) {
 			continue
 		}
-		if a.Result != nil {
+		switch from := c.From.Appliers[a.Ref]; {
+		case from != nil && errors.Is(from.Err, state.ErrDisagrees) && !a.Builds():
+			c.disagree(a, from.Err)
+		case a.Result != nil:
 			c.checkResult(a)
-		} else if c.subjects != nil || c.Rebuilds(a) {
+		case c.subjects != nil || c.Rebuilds(a):
 			c.explain(a, a.Err)
 		}
-		if from := c.From.Appliers[a.Ref]; from != nil && c.Reached.Has(a.Ref) && c.subjects == nil {
-			c.checkEarlierBuild(a, from)
+	}
+	for _, from := range state.Sorted(c.From.Appliers) {
+		if c.subjects == nil && c.Reached.Has(from.Ref) {
+			c.checkEarlierBuild(ctx, from)
 		}
+	}
+}
+
+// disagree is for an applier whose faults say nothing, as it has them where Flux has none.
+func (c *checker) disagree(a *state.Applier, err error) {
+	f := Unverified(a.Ref, err, "it cannot be built as Flux builds it")
+	if a.Release == nil {
+		f.Advice = "If its artifact is made from a folder of the clone, name that with --repo " + a.Source.Namespace + "/" + a.Source.Name + "=DIR."
+	}
+	if c.Reached.Has(a.Ref) {
+		c.predict(f)
 	}
 }
 
@@ -104,25 +121,31 @@ func (c *checker) explain(a *state.Applier, err error) {
 	}
 }
 
-// checkEarlierBuild makes sure that a Kustomization's part in the change was seen.
-func (c *checker) checkEarlierBuild(a, from *state.Applier) {
-	base := cmp.Or(c.Base.Appliers[a.Ref], from)
-	switch files := c.FilesFor(a); {
-	case errors.Is(from.Err, state.ErrDisagrees) && !a.Builds():
-		f := Unverified(a.Ref, from.Err, "the clone does not hold what Flux builds")
-		f.Advice = "If its artifact is made from a folder of the clone, name that with --repo " + a.Source.Namespace + "/" + a.Source.Name + "=DIR."
-		c.predict(f)
-	case a.Release == nil && !a.Held() && failsAlike(base, a) && len(files) > 0:
-		f := Unverified(a.Ref, errors.New("the changes to "+few(files)+" would not be applied, and could not be checked"), "it does not build, with or without the change")
+// checkEarlierBuild makes sure that an applier's part in the change was seen.
+func (c *checker) checkEarlierBuild(ctx context.Context, from *state.Applier) {
+	a, base := c.To.Appliers[from.Ref], cmp.Or(c.Base.Appliers[from.Ref], from)
+	if a != nil && !c.Rebuilds(a) {
+		return
+	}
+	if a != nil && failsAlike(base, a) && (len(c.FilesFor(a)) > 0 || (a.Release != nil && c.Touched.Has(a.Ref))) {
+		f := Unverified(a.Ref, errors.New("the changes to it would not be applied, and could not be checked"), "it does not build, with or without the change")
 		f.Advice = "Mend its build in this change, or before it."
 		c.predict(f)
 	}
-	// Where only the source has lost what was applied, the inventory stands in, and all objects are checked as new.
+	if from.Release != nil && from.Live != nil && from.Live.Inventory == nil && !from.Remote {
+		c.list(ctx, state.GroupKind(model.KindClaim.Ref("", "")), from.Release.Namespace, c.require)
+	}
 	for _, err := range []error{from.Err, base.Err} {
 		_, ofSource := errors.AsType[state.SourceError](err)
 		_, isGap := errors.AsType[build.Gap](err)
-		if err != nil && a.Result != nil && !ofSource && !isGap && !isAny(err, state.ErrNotBuilt, state.ErrNoSource, state.ErrDisagrees, source.ErrFetchDisabled) {
-			c.unverified(a.Ref, err, "what it applies today could not be worked out")
+		switch {
+		case err == nil || from.Suspended || from.Remote || (a != nil && !a.Builds()) || isAny(err, state.ErrNotBuilt, state.ErrDisagrees):
+		// The cluster stands in for what a source has lost, and all objects are checked as new.
+		case from.Live != nil && (ofSource || isGap || isAny(err, state.ErrNoSource, source.ErrFetchDisabled)):
+		case isGap || isAny(err, state.ErrNoSource, source.ErrFetchDisabled):
+			c.skip("what %s applies today: %v", from.Ref, err)
+		default:
+			c.unverified(from.Ref, err, "what it applies today could not be worked out")
 		}
 	}
 }

@@ -29,7 +29,13 @@ func (c *checker) checkData(ctx context.Context) {
 	state.Each(c.Changes, func(change *state.Change) { c.checkMoved(ctx, change) })
 	for _, a := range c.To.Appliers {
 		if a.Release != nil && a.Release.Reinstalled != "" && c.Reached.Has(a.Ref) {
-			c.checkUninstall(ctx, a.Ref, a.Ref.String()+" would be uninstalled, as "+a.Release.Reinstalled+" changes")
+			c.checkUninstall(ctx, a.Ref)
+		} else if before := c.From.Appliers[a.Ref]; before != nil && c.Rebuilds(a) {
+			for _, o := range before.Objects {
+				if c.To.Objects[o.Ref] == nil && state.Unseen(before, a, o) {
+					c.skip("whether %s keeps %s, which only a Secret would show", a.Ref, o.Ref)
+				}
+			}
 		}
 	}
 	for _, o := range c.Left {
@@ -47,8 +53,12 @@ func (c *checker) checkRemoved(ctx context.Context, r *state.Removal) {
 	} else {
 		c.optional("whether what is removed from Git is marked to stay", r.Err)
 	}
-	if r.Is(model.KindHelmRelease) {
-		c.checkUninstall(ctx, r.Ref, r.Ref.String()+" would be deleted")
+	if r.By == r.Ref {
+		f := c.fault(cause.SyncMissing, r.Ref, "%s would no longer build its own manifest, and would prune itself", r.Ref)
+		f.Title, f.Advice = "it would delete itself", "Have its folder include its own manifest and those of Flux."
+		c.predict(f)
+	} else if r.Is(model.KindHelmRelease) {
+		c.checkUninstall(ctx, r.Ref)
 	} else if loss := c.lossOf(ctx, r.Live); loss != "" {
 		f := c.fault(cause.DataPruned, r.Ref, "%s would be deleted, and %s", r.Ref, loss)
 		f.RemovedWith, f.Advice = r.With, "Put it back, or "+model.AllowRemoval(r.Ref)
@@ -66,34 +76,18 @@ func (c *checker) checkRemoved(ctx context.Context, r *state.Removal) {
 	}
 }
 
-// checkUninstall is for the claims of a release whose manifest is not known. Those of any other are removals in their own right.
-func (c *checker) checkUninstall(ctx context.Context, release model.Ref, what string) {
+// checkUninstall is for a release whose manifest is not known. An uninstall goes by that, so a claim's own mark may not keep it.
+func (c *checker) checkUninstall(ctx context.Context, release model.Ref) {
 	a := c.From.Appliers[release]
-	if a == nil || a.Suspended || a.Remote || a.Builds() {
+	if a == nil || a.Live == nil || a.Suspended || a.Remote || a.Err == nil {
 		return
 	}
-	var kept []string
-	lost := c.boundClaims(ctx, a.Release.Namespace, c.require, func(claim *unstructured.Unstructured) bool {
-		if install.AppliedBy(claim.GetLabels()) != release || len(claim.GetOwnerReferences()) > 0 || !state.IsOfRelease(claim) {
-			return false
-		}
-		deleted := a.Deletes(&state.Object{Ref: state.RefOf(claim), Object: state.AsBuilt(claim)}, claim, true)
-		if !deleted {
-			kept = append(kept, state.RefOf(claim).String())
-		}
-		return deleted
+	kept := c.boundClaims(ctx, a.Release.Namespace, c.require, func(claim *unstructured.Unstructured) bool {
+		return install.AppliedBy(claim.GetLabels()) == release && state.IsOfRelease(claim) && len(claim.GetOwnerReferences()) == 0
 	})
-	if len(lost) > 0 {
-		f := c.fault(cause.DataPruned, release, "%s, and with it %s", what, few(lost))
-		if f.Advice = "Put it back, or " + model.AllowRemoval(release); c.Removed[release] != nil {
-			f.RemovedWith = c.Removed[release].With
-		}
-		c.predict(f)
-	}
-	// An uninstall goes by the stored manifest, which an annotation by hand does not reach.
 	if len(kept) > 0 && errors.Is(a.Err, source.ErrFetchDisabled) {
 		c.skip("whether the chart of %s asks Helm to keep %s", release, few(kept))
-	} else if len(kept) > 0 && a.Err != nil {
+	} else if len(kept) > 0 {
 		c.unverified(release, a.Err, "whether its chart asks Helm to keep "+few(kept)+" could not be worked out")
 	}
 }
@@ -122,7 +116,14 @@ func (c *checker) checkMoved(ctx context.Context, change *state.Change) {
 		return
 	}
 	live, err := c.Cluster.Get(ctx, change.Ref)
-	if (holdsData(change.Ref) && !c.require(err)) || live == nil || !former.Deletes(change.Before, live, retired) {
+	if (holdsData(change.Ref) && !c.require(err)) || live == nil {
+		return
+	}
+	marked := live
+	if c.From.Owners[change.Ref] != nil {
+		marked = former.AsApplied(change.Object, live) // Its labels are those of whichever owner came last.
+	}
+	if !former.Deletes(change.Before, marked, retired) {
 		return
 	}
 	if loss := c.lossOf(ctx, live); loss != "" {
@@ -153,6 +154,8 @@ func (c *checker) lossOf(ctx context.Context, live *unstructured.Unstructured) s
 		lost = c.notMeantToGo(c.list(ctx, state.NewCRD(live).Kind, "", c.require))
 	case state.IsApplier(ref):
 		lost = c.lostWithApplier(ctx, ref, 0)
+	case ref.Is(model.KindResourceSet):
+		lost = c.lostWithResourceSet(ctx, ref)
 	case ref.Namespace != "" && (ref.Is(model.KindStatefulSet) || (state.IsCustom(ref.Group) && !model.KindOf(ref).IsFlux())):
 		optional := func(err *model.Error) bool { return c.optional("whether what is deleted owns a claim", err) }
 		lost = c.boundClaims(ctx, ref.Namespace, optional, func(claim *unstructured.Unstructured) bool {
@@ -182,6 +185,23 @@ func (c *checker) lostWithApplier(ctx context.Context, ref model.Ref, depth int)
 			lost = append(lost, c.lostWithApplier(ctx, o.Ref, depth+1)...)
 		case c.lossOf(ctx, live) != "":
 			lost = append(lost, o.Ref.String())
+		}
+	}
+	return lost
+}
+
+// lostWithResourceSet goes by its live inventory, all of which the operator deletes with it.
+func (c *checker) lostWithResourceSet(ctx context.Context, ref model.Ref) (lost []string) {
+	set := c.From.Flux[ref]
+	if set == nil || set.Live == nil || set.Suspended {
+		return nil
+	}
+	for _, entry := range set.Live.Entries() {
+		if c.To.Objects[entry.Ref] != nil || (!holdsData(entry.Ref) && !state.IsApplier(entry.Ref)) {
+			continue
+		}
+		if live, err := c.Cluster.Get(ctx, entry.Ref); c.require(err) && live != nil && live.GetAnnotations()[operatorGroup+"/prune"] != "disabled" && c.lossOf(ctx, live) != "" {
+			lost = append(lost, entry.Ref.String())
 		}
 	}
 	return lost

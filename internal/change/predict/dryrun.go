@@ -81,7 +81,7 @@ func (c *checker) send(ctx context.Context, write model.Write) (answered bool, r
 
 // try sends an object with its stand-ins and, if one of those may not even be of the right type, again without them.
 func (c *checker) try(ctx context.Context, s *subject, write func(*unstructured.Unstructured) model.Write) (answered bool, _ *refusal) {
-	desired, invented := withStandIns(s)
+	desired, invented, borrowed := withStandIns(s)
 	answered, err := c.send(ctx, write(desired))
 	if err != nil && len(invented) > 0 && !isValidation(err) {
 		for _, path := range invented {
@@ -103,6 +103,9 @@ func (c *checker) try(ctx context.Context, s *subject, write func(*unstructured.
 	if len(reasons) == 0 {
 		c.skip("%s of %s, as that rests on a field that is not known", admission, s.Ref)
 		return false, nil
+	}
+	for i := range reasons {
+		reasons[i].message = borrowed.hide(reasons[i].message)
 	}
 	return true, &refusal{err: err, reasons: reasons}
 }
@@ -167,11 +170,11 @@ func (c *checker) mendedByChange(s *subject, refused *refusal) (model.Ref, bool)
 	}
 	named := func(ref model.Ref) bool {
 		// Policy engines name their policies in words of their own.
-		isPolicy := strings.Contains(ref.Kind, "Policy") || strings.HasSuffix(ref.Group, "gatekeeper.sh")
+		isPolicy := (strings.Contains(ref.Kind, "Policy") && !strings.HasSuffix(ref.Kind, "NetworkPolicy")) || strings.HasSuffix(ref.Group, "gatekeeper.sh")
 		return ref.Name != s.Name && (ref.Namespace == "" || ref.Namespace == s.Namespace) && (slices.Contains(names, ref.Name) || (isPolicy && strings.Contains(message, ref.Name)))
 	}
 	for _, other := range c.Changes {
-		if !named(other.Ref) || (other.Before != nil && other.Before.Manifest == nil) {
+		if !named(other.Ref) || (other.Before != nil && other.Before.Manifest == nil) || (other.IsOfMetadata() && !other.Is(state.KindNamespace)) {
 			continue
 		} else if c.ArrivesBefore(other.Object, s.Object) {
 			return other.Ref, true

@@ -1,6 +1,8 @@
 package predict
 
 import (
+	"cmp"
+	"errors"
 	"path"
 	"slices"
 
@@ -23,11 +25,12 @@ func (c *checker) checkFiles() {
 	}
 	for _, a := range state.Sorted(c.To.Appliers) {
 		if a.Release != nil || !a.Builds() {
+			c.checkHidden(a, read)
 			continue
 		}
 		for _, name := range c.ChangedFiles(a) {
 			e, err := a.Tree.Stat(name)
-			if err != nil || read.Has(e.Origin) || !slices.Contains([]string{".yaml", ".yml"}, path.Ext(name)) || !isInBuiltFolder(a, name, e.Origin) || c.mayBeRead(a.Tree, name) {
+			if err != nil || read.Has(e.Origin) || !isYAML(name) || !isInBuiltFolder(a, name, e.Origin) || c.mayBeRead(a.Tree, name) {
 				continue
 			}
 			if content, err := a.Tree.ReadFile(name); err != nil {
@@ -43,6 +46,18 @@ func (c *checker) checkFiles() {
 		c.predict(f)
 	}
 }
+
+// checkHidden is for a Kustomization that could not be built, with no cluster to show the others that it brings. A file that no build has read may be theirs.
+func (c *checker) checkHidden(a *state.Applier, read sets.Set[string]) {
+	isRoot := c.To.Parent(a.Ref) == nil
+	if a.Release != nil || a.Live != nil || c.Rebuilds(a) || (a.Err == nil && !isRoot) ||
+		!slices.ContainsFunc(c.ChangedFiles(a), func(name string) bool { return isYAML(name) && !read.Has(name) }) {
+		return
+	}
+	c.explain(a, cmp.Or(a.Err, errors.New("it does not build, so what the change does to the Kustomizations that it brings is not known")))
+}
+
+func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
 
 // isInBuiltFolder reports whether a file lies in a Kustomization's own folder, or beside the kustomization of one of its bases.
 func isInBuiltFolder(a *state.Applier, name, origin string) bool {
@@ -81,13 +96,18 @@ func (c *checker) checkEncryption() {
 	}
 	for _, a := range state.Sorted(c.To.Appliers) {
 		for _, o := range secretsOf(a) {
-			if !o.Encrypted && len(o.UnknownVariables) == 0 && len(state.Keys(o.Manifest)) > 0 && (encrypted.Has(o.Ref) || files.Has(o.File+" "+generatedName(o.Ref))) {
+			if !o.Encrypted && showsAValue(o) && (encrypted.Has(o.Ref) || files.Has(o.File+" "+generatedName(o.Ref))) {
 				f := c.fault(cause.SecretExposed, o.Ref, "%s was encrypted with SOPS, and is committed decrypted", o.Ref)
 				f.Origin = o.File
 				c.predict(f)
 			}
 		}
 	}
+}
+
+// showsAValue is false for a Secret that takes all its values from variables.
+func showsAValue(secret *build.Object) bool {
+	return len(state.Keys(state.WithoutGuesses(secret))) > 0
 }
 
 func secretsOf(a *state.Applier) []*build.Object {

@@ -39,12 +39,16 @@ func (c *checker) broughtImages(ctx context.Context) []*model.ImageChange {
 	all := map[[2]string]*model.ImageChange{}
 	for _, change := range c.Changes {
 		after := diff.Images(change.Object.Object)
-		if len(after) == 0 {
+		if len(after) == 0 || !c.Touched.Has(change.By) {
 			continue
 		}
 		var earlier *build.Object
 		if change.Before != nil {
 			earlier, _ = c.From.Find(ctx, change.Ref)
+		}
+		// An image of an earlier commit, which Flux has yet to apply, is not this change's.
+		if base := c.Base.Objects[change.Ref]; base != nil && base.Manifest != nil && !c.Base.Appliers[base.By].Held() {
+			earlier = base.Object
 		}
 		before := diff.Images(earlier)
 		for container, image := range after {

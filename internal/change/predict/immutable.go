@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxcd/pkg/ssa/normalize"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,7 +24,7 @@ var immutableFields = map[string][]string{
 	"Job.batch":             {"spec.selector", "spec.completionMode", "spec.template"},
 	"Service":               {"spec.clusterIP"},
 	"Secret":                {"type"},
-	"PersistentVolumeClaim": {"spec.accessModes", "spec.storageClassName", "spec.volumeName", "spec.volumeMode", "spec.selector"},
+	"PersistentVolumeClaim": {"spec.accessModes", "spec.storageClassName", "spec.volumeName", "spec.volumeMode", "spec.selector", "spec.dataSource", "spec.dataSourceRef"},
 
 	"RoleBinding.rbac.authorization.k8s.io":         {"roleRef.kind", "roleRef.name"},
 	"ClusterRoleBinding.rbac.authorization.k8s.io":  {"roleRef.kind", "roleRef.name"},
@@ -35,10 +36,20 @@ var immutableFields = map[string][]string{
 
 // changedImmutableFields compares with the live object or, if that was not read, with the earlier manifest.
 func changedImmutableFields(s *subject) (changed []string) {
-	desired, live := s.applier.AsApplied(s.Object, s.Manifest), s.live
+	// The API server writes a quantity or a default in its own way.
+	normalized := func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+		object := s.applier.AsApplied(s.Object, manifest)
+		_ = normalize.Unstructured(object) // What does not fit its Go type is compared as it is.
+		return object
+	}
+	desired := normalized(s.Manifest)
+	var live *unstructured.Unstructured
+	if s.live != nil {
+		live = normalized(s.live)
+	}
 	var before *unstructured.Unstructured
 	if s.before != nil && s.before.Manifest != nil {
-		before = s.applier.AsApplied(s.Object, s.before.Manifest)
+		before = normalized(s.before.Manifest)
 	}
 	if live = cmp.Or(live, before); live == nil {
 		return nil
@@ -64,7 +75,7 @@ func changedImmutableFields(s *subject) (changed []string) {
 	for _, path := range paths {
 		wanted, present, earlier := at(desired, path), at(live, path), at(before, path)
 		// A claim's class and volume may be set once.
-		if present == nil && s.Is(model.KindClaim) {
+		if present == nil && (path == "spec.storageClassName" || path == "spec.volumeName" || path == "spec.volumeMode") {
 			continue
 		}
 		if keys := field.NewPath(strings.Split(path, ".")...); !s.Knows(keys) || (s.before != nil && !s.before.Knows(keys)) {
@@ -83,7 +94,21 @@ func changedImmutableFields(s *subject) (changed []string) {
 			changed = append(changed, path)
 		}
 	}
+	if s.Is(model.KindClaim) && s.live != nil && shrinks(s.live, state.WithoutGuesses(s.Object.Object)) {
+		changed = append(changed, "spec.resources.requests.storage, which may only grow,")
+	}
 	return changed
+}
+
+// shrinks reports whether a claim asks for less than it did, and than it has.
+func shrinks(live, desired *unstructured.Unstructured) bool {
+	was, _ := state.Decode[corev1.PersistentVolumeClaim](live)
+	now, _ := state.Decode[corev1.PersistentVolumeClaim](desired)
+	if was == nil || now == nil || now.Spec.Resources.Requests.Storage().IsZero() {
+		return false
+	}
+	wanted, has := now.Spec.Resources.Requests.Storage(), was.Status.Capacity.Storage()
+	return wanted.Cmp(*was.Spec.Resources.Requests.Storage()) < 0 && (has.IsZero() || wanted.Cmp(*has) <= 0)
 }
 
 // covers reports whether a value has all that another sets, and perhaps defaults besides.

@@ -23,12 +23,24 @@ type subject struct {
 
 // checkObjects looks in full at what is applied anew, and at the rest for what the change takes away from it.
 func (c *checker) checkObjects(ctx context.Context) {
-	applied, others := c.pickObjects(ctx)
-	state.Each(applied, func(o *state.Object) { c.checkApplied(ctx, o) })
-	state.Each(state.Sorted(others), func(o *state.Object) { c.checkUnchanged(ctx, o) })
+	applied, others := c.pickObjects()
+	c.run([]func(){
+		func() { state.Each(applied, func(o *state.Object) { c.checkApplied(ctx, o) }) },
+		func() {
+			for _, r := range c.referrers(ctx) {
+				if o := c.To.Objects[r.Ref]; o != nil {
+					others[o.Ref] = o
+				}
+			}
+			for _, o := range applied {
+				delete(others, o.Ref)
+			}
+			state.Each(state.Sorted(others), func(o *state.Object) { c.checkUnchanged(ctx, o) })
+		},
+	})
 }
 
-func (c *checker) pickObjects(ctx context.Context) (applied []*state.Object, others map[model.Ref]*state.Object) {
+func (c *checker) pickObjects() (applied []*state.Object, others map[model.Ref]*state.Object) {
 	others = map[model.Ref]*state.Object{}
 	for _, a := range state.Sorted(c.To.Appliers) {
 		// An upgrade sends all of a release, and the cluster may have drifted from what it sent last.
@@ -46,23 +58,16 @@ func (c *checker) pickObjects(ctx context.Context) (applied []*state.Object, oth
 			}
 		}
 	}
-	if c.subjects == nil {
-		for _, r := range c.referrers(ctx) {
-			if o := c.To.Objects[r.Ref]; o != nil {
-				others[o.Ref] = o
-			}
-		}
-	}
-	for _, o := range applied {
-		delete(others, o.Ref)
-	}
 	return applied, others
 }
 
 // referrers returns what refers to an object that was there, and that the change alters in more than its metadata.
 func (c *checker) referrers(ctx context.Context) (all []state.Referrer) {
+	if c.subjects != nil {
+		return nil
+	}
 	state.Each(c.Altered(), func(ref model.Ref) {
-		if change := c.Change(ref); change != nil && change.Before == nil && !ref.Is(state.KindCRD) {
+		if change := c.Change(ref); change != nil && !ref.Is(state.KindCRD) && (change.Before == nil || change.IsOfMetadata()) {
 			return
 		}
 		found, unread := c.Referrers(ctx, ref)
@@ -138,6 +143,8 @@ func (c *checker) noteUnknown(o *state.Object) {
 	switch {
 	case o.Is(state.KindSecret):
 		c.skip("what the API server makes of Secrets, which are never read or sent")
+	case o.Is(model.KindResourceSet):
+		c.skip("what %s applies", o.Ref)
 	case len(paths) > 0:
 		c.skip("%s of %s, which only a Secret or a key would show", few(paths), o.Ref)
 	}
@@ -155,8 +162,15 @@ func (c *checker) checkUnchanged(ctx context.Context, o *state.Object) {
 		return
 	}
 	if c.checkAPI(ctx, o) && c.checkNamespace(ctx, o) {
-		if c.changedCRD(o) != nil {
-			c.checkSchema(ctx, &subject{Object: o, applier: c.To.Appliers[o.By], before: c.From.Objects[o.Ref]})
+		s := &subject{Object: o, applier: c.To.Appliers[o.By], before: c.From.Objects[o.Ref]}
+		if c.subjects != nil {
+			// A release is sent only when it is upgraded, but what its schema says of it is so already.
+			c.readLive(ctx, s)
+			conformance := c.conform(ctx, s)
+			c.warnOfDropped(s, conformance)
+			c.refuseBySchema(s, conformance)
+		} else if c.changedCRD(o) != nil {
+			c.checkSchema(ctx, s)
 		}
 		if c.subjects != nil || c.Alters(state.KindNamespace.Ref("", o.Namespace)) {
 			c.checkPodSecurity(ctx, o)
@@ -184,6 +198,11 @@ func (c *checker) checkNamespace(ctx context.Context, o *state.Object) bool {
 	}
 	f := c.refused(o, "the namespace %s would not exist", o.Namespace)
 	f.Advice = "Add the Namespace, or correct its name."
+	for _, a := range c.To.Appliers {
+		if namespace == nil && c.Removed[ref] == nil && a.CreatesNamespace(o.Namespace) && !c.WaitsFor(a.Ref, o.By) {
+			return true
+		}
+	}
 	if namespace != nil {
 		late := c.Change(ref)
 		if late == nil || late.Before != nil || c.ArrivesBefore(late.Object, o) {

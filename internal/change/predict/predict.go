@@ -57,6 +57,7 @@ type checker struct {
 	subjects sets.Set[model.Ref]
 	// providers are the changed objects that may make others, which no build shows.
 	providers []provider
+	templates sync.Map // of a state and a namespace, to its workloads
 	schemas   sync.Map // of the manifest of a CRD and a version, to its validator
 
 	mu  sync.Mutex
@@ -88,7 +89,7 @@ func newChecker(step *state.Step, options Options, subjects sets.Set[model.Ref])
 // checkState lists the checks of a state, and of applying its objects. Their faults can be old.
 func (c *checker) checkState(ctx context.Context) []func() {
 	return []func(){
-		c.checkBuilds, c.checkOwners,
+		c.checkOwners, func() { c.checkBuilds(ctx) },
 		func() { c.checkGraph(ctx) }, func() { c.checkObjects(ctx) }, func() { c.checkRights(ctx) },
 	}
 }

@@ -1,6 +1,8 @@
 package predict
 
 import (
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +23,28 @@ type provider struct {
 	makes   func(missing model.Ref) bool
 }
 
+// What a custom kind makes is not written anywhere, and these go by how such kinds are named.
+var (
+	onlyConfigures = regexp.MustCompile(`(?:Monitor|Rule|Probe|ScrapeConfig|Dashboard|NetworkPolicy|Route|Middleware|Endpoint|Autoscaler|Issuer|Store)$`)
+	makesSecrets   = regexp.MustCompile(`Secret|^Certificate$`)
+)
+
+func isSecret(ref model.Ref) bool { return ref.Is(state.KindSecret) }
+
+// hidesObjects reports whether an applier may bring more to this cluster than its build shows.
+func hidesObjects(a *state.Applier) bool {
+	switch {
+	case a.Remote || (a.Live != nil && errors.Is(a.Err, state.ErrNoSource)):
+		return false
+	case !a.Builds():
+		return true
+	}
+	return a.Release != nil && len(a.Result.Gaps) > 0 && slices.ContainsFunc(a.Values, isSecret)
+}
+
 func (c *checker) findProviders() {
 	for _, a := range state.Sorted(c.To.Appliers) {
-		if !a.Remote && c.Rebuilds(a) && (!a.Builds() || (a.Release != nil && len(a.Result.Gaps) > 0)) {
+		if c.Rebuilds(a) && hidesObjects(a) {
 			p := provider{ref: a.Ref, makes: func(missing model.Ref) bool {
 				return a.Release == nil || missing.Namespace == "" || missing.Namespace == a.Release.Namespace
 			}}
@@ -34,7 +55,7 @@ func (c *checker) findProviders() {
 		}
 	}
 	for _, change := range c.Changes {
-		if makes := madeBy(change); makes != nil && c.Change(change.Ref) == change {
+		if makes := madeBy(change); makes != nil && c.Change(change.Ref) == change && !change.IsOfMetadata() {
 			c.providers = append(c.providers, provider{change.Ref, change.By, makes})
 		}
 	}
@@ -52,8 +73,10 @@ func madeBy(change *state.Change) func(missing model.Ref) bool {
 			resource, _ := meta.UnsafeGuessKindToResource(state.GroupKind(missing).WithVersion(""))
 			return role != nil && inReach(missing) && covered(role.Rules, state.Action{Request: model.Request{Verb: "create", Resource: resource.GroupResource()}})
 		}
-	case !state.IsCustom(change.Group) || strings.HasSuffix(change.Group, ".toolkit.fluxcd.io") || change.Group == state.GatewayGroup:
+	case !state.IsCustom(change.Group) || strings.HasSuffix(change.Group, ".toolkit.fluxcd.io") || change.Group == state.GatewayGroup || onlyConfigures.MatchString(change.Kind):
 		return nil
+	case makesSecrets.MatchString(change.Kind):
+		return func(missing model.Ref) bool { return inReach(missing) && isSecret(missing) }
 	}
 	return func(missing model.Ref) bool {
 		if missing.Is(state.KindCRD) {

@@ -2,8 +2,10 @@ package predict
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -33,11 +35,13 @@ func (c *checker) checkSelector(ctx context.Context, service *state.Object, r st
 	}
 	pods, err := c.Cluster.List(ctx, state.GroupKind(r.Ref), service.Namespace)
 	for _, pod := range pods {
-		// Such a pod is an operator's, or that of a workload which Flux does not apply.
-		if own := labels.Set(pod.GetLabels()); r.Selector.AsSelector().Matches(own) && !c.isReplaced(ctx, service.Namespace, own) {
+		// Such a pod is an operator's, or gets a label as it runs.
+		if own := labels.Set(pod.GetLabels()); r.Selector.AsSelector().Matches(own) && r.Selector.AsSelector().Matches(c.labelsOfSuccessor(ctx, service.Namespace, own)) {
 			return
 		}
 	}
+	// There is no telling that of a chart's pods before they run.
+	f.Harmless = service.By.Is(model.KindHelmRelease) && c.From.Objects[service.Ref] == nil
 	// With no cluster to show other pods, only the loss of those that it had is certain.
 	if before, _ := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service)); c.optional("which pods each Service selects", err) || len(before) > 0 {
 		c.predict(c.unlessProvided(f, r.Ref, model.Ref{}))
@@ -57,14 +61,14 @@ func (c *checker) selectorBefore(ctx context.Context, service *state.Object) lab
 
 // selected returns the templates of a state that a selector matches. known is false if another might.
 func (c *checker) selected(ctx context.Context, s *state.State, namespace string, selector labels.Set) (all []*corev1.PodTemplateSpec, known bool) {
-	known = true
-	for _, w := range c.workloads(ctx, s, namespace, &known) {
+	in := c.workloads(ctx, s, namespace)
+	known = in.complete
+	for _, w := range in.all {
 		path, _ := state.TemplatePath(w.Ref)
-		template := state.Template(w.Object)
-		if template == nil || (!w.Knows(path.Child("metadata").Child("labels")) && mayMatch(selector, template.Labels)) {
+		if w.template == nil || (!w.Knows(path.Child("metadata").Child("labels")) && mayMatch(selector, w.template.Labels)) {
 			known = false
-		} else if len(selector) > 0 && selector.AsSelector().Matches(labels.Set(template.Labels)) {
-			all = append(all, template)
+		} else if len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labels.Set(w.template.Labels)) {
+			all = append(all, w.template)
 			known = known && w.Knows(path.Child("spec").Child("containers").Index(0).Child("ports"))
 		}
 	}
@@ -74,20 +78,50 @@ func (c *checker) selected(ctx context.Context, s *state.State, namespace string
 // mayMatch reports whether some labels could match a selector, given more of them.
 func mayMatch(selector, known labels.Set) bool { return !labels.Conflicts(selector, known) }
 
-func (c *checker) workloads(ctx context.Context, s *state.State, namespace string, known *bool) (all []*state.Object) {
-	for kind := range build.PodTemplates {
-		found, err := s.Manifested(ctx, runtimeschema.ParseGroupKind(kind), namespace)
-		all, *known = append(all, found...), c.optional("which pods each Service selects", err) && *known
-	}
-	return all
+// workloads are those of a namespace. complete is unset if some could not be read.
+type workloads struct {
+	all      []workload
+	complete bool
 }
 
-// isReplaced reports whether a live pod is that of a workload which the change alters or deletes.
-func (c *checker) isReplaced(ctx context.Context, namespace string, pod labels.Set) bool {
-	return slices.ContainsFunc(c.workloads(ctx, c.From, namespace, new(bool)), func(w *state.Object) bool {
-		template := state.Template(w.Object)
-		return c.Alters(w.Ref) && template != nil && len(template.Labels) > 0 && labels.Set(template.Labels).AsSelector().Matches(pod)
-	})
+type workload struct {
+	*state.Object
+	template *corev1.PodTemplateSpec
+}
+
+func (c *checker) workloads(ctx context.Context, s *state.State, namespace string) workloads {
+	type key struct {
+		state     *state.State
+		namespace string
+	}
+	find, _ := c.templates.LoadOrStore(key{s, namespace}, sync.OnceValue(func() workloads {
+		in := workloads{complete: true}
+		for kind := range build.PodTemplates {
+			found, err := s.Manifested(ctx, runtimeschema.ParseGroupKind(kind), namespace)
+			in.complete = c.optional("which pods each Service selects", err) && in.complete
+			for _, o := range found {
+				in.all = append(in.all, workload{o, state.Template(o.Object)})
+			}
+		}
+		return in
+	}))
+	return find.(func() workloads)()
+}
+
+// labelsOfSuccessor returns those of the pod that takes a live one's place, or none if its workload is deleted.
+func (c *checker) labelsOfSuccessor(ctx context.Context, namespace string, pod labels.Set) labels.Set {
+	for _, w := range c.workloads(ctx, c.From, namespace).all {
+		if !c.Alters(w.Ref) || w.template == nil || len(w.template.Labels) == 0 || !labels.Set(w.template.Labels).AsSelectorPreValidated().Matches(pod) {
+			continue
+		}
+		if change := c.Change(w.Ref); change != nil && state.Template(change.Object.Object) != nil {
+			own := maps.Clone(pod)
+			maps.DeleteFunc(own, func(name, _ string) bool { return labels.Set(w.template.Labels).Has(name) })
+			return labels.Merge(own, state.Template(change.Object.Object).Labels)
+		}
+		return nil
+	}
+	return pod
 }
 
 // unmetPorts returns the names that a Service targets, if it has no other port and no pod has one of them.

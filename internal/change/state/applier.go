@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -31,8 +32,9 @@ type Applier struct {
 	// Tree is the artifact that it builds from, if that is at hand. Paths are the parts of it that are surely its own.
 	Tree  *source.Tree
 	Paths []string
-	// Read are the files that its build rests on, even if that failed. It is nil if they are not known.
-	Read []string
+	// Read are the files that its build rests on, even if that failed. readKnown is unset if they are not known.
+	Read      []string
+	readKnown bool
 	// Release is nil for a Kustomization.
 	Release *Release
 
@@ -78,9 +80,23 @@ func newApplier(o *FluxObject, controllers []*install.Controller) *Applier {
 // ErrNotBuilt is for an applier that would take a download or a chart to build, and that nobody has asked for.
 var ErrNotBuilt = errors.New("it was not built")
 
+// ErrDisagrees is for an applier that works on the cluster, and that does not build here from what it has applied.
+var ErrDisagrees = errors.New("it builds on the cluster and not from the clone")
+
+// compareWithLive passes a result on, unless the cluster shows that it is wrong.
+func (r *round) compareWithLive(a *Applier, result *build.Result) (*build.Result, error) {
+	at := slices.IndexFunc(result.Faults, stops)
+	if at >= 0 && r.view.Inventories && a.Live != nil && a.Live.Ready.Status == model.True && !a.Live.NewSpec && !a.Live.Suspended {
+		return nil, fmt.Errorf("%w: %s", ErrDisagrees, result.Faults[at].Error())
+	}
+	return result, nil
+}
+
+func stops(f build.Fault) bool { return f.Reason != build.Misread }
+
 // Builds reports whether Result is complete, and has no fault at which the controller stops.
 func (a *Applier) Builds() bool {
-	return a.Result != nil && a.Result.Complete && !slices.ContainsFunc(a.Result.Faults, func(f build.Fault) bool { return f.Reason != build.Misread })
+	return a.Result != nil && a.Result.Complete && !slices.ContainsFunc(a.Result.Faults, stops)
 }
 
 // Held reports whether a suspension keeps it from applying.
@@ -145,7 +161,7 @@ func reconcileWith(live *FluxObject, built []*Object) (objects []*Object) {
 		// What another cluster makes of a kind's scope is not known.
 		if listed[o.Ref] || live.Remote || o.Hook || o.FromCRDs || !o.IsNamed() {
 			objects = append(objects, o)
-			delete(listed, o.Ref)
+			listed[o.Ref] = listed[o.Ref] && o.Hook
 		}
 	}
 	for _, o := range inventory(live) {

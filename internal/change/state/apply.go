@@ -46,6 +46,11 @@ func (r *round) apply(ctx context.Context, next *State, built []*Applier) {
 			a.Objects = reconcileWith(live, a.Objects)
 		}
 	}
+	for _, a := range next.Appliers {
+		if r.view.Inventories && a.Release != nil && a.Live != nil && a.Live.Inventory == nil && !a.Remote && r.Wanted.Has(a.Ref) {
+			a.Objects = slices.Concat(a.Objects, r.unlistedClaims(ctx, a))
+		}
+	}
 	next.CRDs = map[runtimeschema.GroupKind]*CRD{}
 	for _, a := range next.Appliers {
 		for _, o := range a.Objects {
@@ -54,6 +59,18 @@ func (r *round) apply(ctx context.Context, next *State, built []*Applier) {
 			}
 		}
 	}
+}
+
+// unlistedClaims finds by Helm's marks those that a release has and its render lacks, as its spec need not be what Helm has stored.
+func (r *round) unlistedClaims(ctx context.Context, a *Applier) (all []*Object) {
+	// If this is denied, the check of the release says so.
+	claims, _ := r.last.cluster.List(ctx, GroupKind(model.KindClaim.Ref("", "")), a.Release.Namespace)
+	for _, claim := range claims {
+		if ref := RefOf(claim); IsOfRelease(claim) && install.AppliedBy(claim.GetLabels()) == a.Ref && len(claim.GetOwnerReferences()) == 0 && a.lacks(ref) {
+			all = append(all, &Object{Ref: ref, Object: &build.Object{Ref: ref}, By: a.Ref})
+		}
+	}
+	return all
 }
 
 func (r *round) isUnchangedRelease(a *Applier) bool {
@@ -70,7 +87,7 @@ func (b *Builder) crd(o *build.Object) *CRD {
 	return crd
 }
 
-// index fills Objects and Owners. Of several versions of an object, one that is known comes first.
+// index fills Objects and Owners. Of several versions of an object, one that is known and is no hook comes first.
 func (s *State) index() {
 	s.Objects, s.Owners = map[model.Ref]*Object{}, map[model.Ref][]*Object{}
 	for _, a := range Sorted(s.Appliers) {
@@ -79,7 +96,7 @@ func (s *State) index() {
 		}
 		for _, o := range a.Objects {
 			first := s.Objects[o.Ref]
-			if first == nil || (first.Manifest == nil && o.Manifest != nil) {
+			if first == nil || (first.Manifest == nil && o.Manifest != nil) || (first.Hook && !o.Hook) {
 				s.Objects[o.Ref] = o
 			}
 			if first == nil || first.By == o.By {
@@ -97,7 +114,8 @@ func (r *round) define(next *State) {
 	next.Flux = maps.Clone(r.start.Flux)
 	maps.DeleteFunc(next.Flux, func(ref model.Ref, o *FluxObject) bool {
 		if r.from != nil || r.view.Inventories {
-			return next.Removed[ref] != nil
+			// One that deletes itself has done so, and that must not be undone by the next round.
+			return next.Removed[ref] != nil && next.Removed[ref].By != ref
 		}
 		// The cluster may be ahead of the state that it is taken to be in.
 		owner := install.AppliedBy(o.Labels)

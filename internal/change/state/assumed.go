@@ -37,7 +37,7 @@ func (c *Offline) API(_ context.Context, kind runtimeschema.GroupKind) (*schema.
 
 // Capabilities are those of the built-in kinds.
 func (c *Offline) Capabilities(context.Context) (Capabilities, *model.Error) {
-	all := Capabilities{KubeVersion: profile.Tag(c.version)}
+	all := Capabilities{KubeVersion: profile.Tag(c.version), Assumed: true}
 	for kind, api := range c.apis {
 		for _, version := range api.Versions {
 			all.Kinds = append(all.Kinds, kind.WithVersion(version))

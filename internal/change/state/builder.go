@@ -63,6 +63,7 @@ type Builder struct {
 	Wanted sets.Set[model.Ref]
 
 	definitions   memo[*build.Object, *FluxObject]
+	builds        memo[kustomizeKey, *build.Result]
 	crds          memo[*build.Object, *CRD]
 	artifacts     memo[treeKey, *source.Tree]
 	chartFolders  memo[treeKey, chartFolder]

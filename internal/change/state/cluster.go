@@ -31,6 +31,8 @@ type Capabilities struct {
 	KubeVersion string
 	// Kinds has every version of each kind that is served.
 	Kinds []runtimeschema.GroupVersionKind
+	// Assumed is set if no cluster has said so. It may then serve more.
+	Assumed bool
 }
 
 // Action is a request that a ServiceAccount might make.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -136,6 +137,12 @@ func (o *FluxObject) Address() (a Address) {
 	switch typed := o.Typed.(type) {
 	case *sourcev1.GitRepository:
 		a.URL, a.Git = typed.Spec.URL, *cmp.Or(typed.Spec.Reference, &a.Git)
+		// A branch or a tag may also be given by its full name.
+		if branch, isBranch := strings.CutPrefix(a.Git.Name, "refs/heads/"); isBranch {
+			a.Git = sourcev1.GitRepositoryRef{Branch: branch, Commit: a.Git.Commit}
+		} else if tag, isTag := strings.CutPrefix(a.Git.Name, "refs/tags/"); isTag {
+			a.Git = sourcev1.GitRepositoryRef{Tag: tag, Commit: a.Git.Commit}
+		}
 	case *sourcev1.OCIRepository:
 		a.URL, a.OCI = typed.Spec.URL, *cmp.Or(typed.Spec.Reference, &a.OCI)
 	case *sourcev1.HelmRepository:

@@ -72,18 +72,29 @@ func (k kustomization) build(ctx context.Context, r *round, a *Applier) {
 	in.Clone = func(ctx context.Context, url, ref string) (*source.Tree, error) {
 		return r.remoteBase(ctx, a, url, ref)
 	}
-	if a.Result, a.Err = r.Kustomize.Build(ctx, in); a.Result != nil {
-		a.Read = append([]string{}, a.Result.Files...)
+	if a.Result, a.Err = r.kustomize(ctx, a, in); a.Result != nil {
+		a.Read, a.readKnown = a.Result.Files, true
 	} else if unfinished, ok := errors.AsType[build.Unfinished](a.Err); ok {
-		a.Read = append([]string{}, unfinished.Files...)
+		a.Read, a.readKnown = unfinished.Files, true
 	}
-	if r.view.Inventories && a.Err == nil && !a.Builds() && len(a.Result.Faults) > 0 && a.Live != nil && a.Live.Ready.Status == model.True && !a.Live.Suspended {
-		a.Result, a.Err = nil, fmt.Errorf("%w: %v", ErrDisagrees, a.Result.Faults[0].Error())
+	if a.Err == nil {
+		a.Result, a.Err = r.compareWithLive(a, a.Result)
 	}
 }
 
-// ErrDisagrees is for a Kustomization that Flux has built from a revision, and that does not build from the clone's copy of it.
-var ErrDisagrees = errors.New("it builds on the cluster and not from the clone")
+// kustomizeKey has all that decides a build. It spares the later rounds and states the walk through its files.
+type kustomizeKey struct {
+	definition                    *build.Object
+	tree                          *source.Tree
+	inputs                        digest
+	version                       string
+	strict, noRemoteBases, wanted bool
+}
+
+func (r *round) kustomize(ctx context.Context, a *Applier, in kustomize.Input) (*build.Result, error) {
+	key := kustomizeKey{in.Definition, in.Tree, a.inputs, fmt.Sprint(in.Version), in.Strict, in.NoRemoteBases, r.Wanted.Has(a.Ref)}
+	return r.builds.get(key, func() (*build.Result, error) { return r.Kustomize.Build(ctx, in) })
+}
 
 func (r *round) remoteBase(ctx context.Context, a *Applier, url, ref string) (*source.Tree, error) {
 	if err := r.mayFetch(a, url); err != nil {

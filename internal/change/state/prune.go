@@ -62,7 +62,11 @@ func (s *State) leftOut(before, now *Applier, with []model.Ref) (all []*Removal)
 	}
 	unnamed := slices.DeleteFunc(slices.Clone(now.Objects), func(o *Object) bool { return with != nil || o.IsNamed() })
 	for _, o := range before.Objects {
-		stays := s.Objects[o.Ref] != nil || slices.ContainsFunc(unnamed, func(other *Object) bool { return other.mayBe(o.Ref) })
+		stays := slices.ContainsFunc(unnamed, func(other *Object) bool { return other.mayBe(o.Ref) }) || (with == nil && Unseen(before, now, o))
+		if later := s.Objects[o.Ref]; later != nil {
+			// Helm deletes what leaves the manifest, even for a hook or the crds folder.
+			stays = later.By != o.By || o.Manifest == nil || o.Hook || o.FromCRDs || (!later.Hook && !later.FromCRDs)
+		}
 		if o.IsNamed() && (!stays || reinstalled != "") {
 			all = append(all, &Removal{Object: o, With: with, Reinstalled: reinstalled, applier: now})
 		}
@@ -70,10 +74,15 @@ func (s *State) leftOut(before, now *Applier, with []model.Ref) (all []*Removal)
 	return all
 }
 
+// Unseen reports whether a release has an object that neither of its renders shows, as only a Secret's values or a lookup bring it.
+func Unseen(before, now *Applier, o *Object) bool {
+	return o.Manifest == nil && now.Release != nil && now.Builds() && len(now.Result.Gaps) > 0 && before.Builds() && !before.Release.behind && !before.Suspended
+}
+
 // takenWith returns the objects of a deleted applier, and Flux's objects in a deleted namespace.
 func (r *round) takenWith(next *State, gone *Removal) (all []*Removal) {
 	with := slices.Concat([]model.Ref{gone.Ref}, gone.With)
-	if a := r.from.Appliers[gone.Ref]; a != nil && !a.Suspended && !a.Remote && next.Objects[gone.Ref] == nil {
+	if a := r.from.Appliers[gone.Ref]; a != nil && !a.Suspended && !a.Remote && next.Objects[gone.Ref] == nil && gone.By != gone.Ref {
 		return next.leftOut(a, a, with)
 	}
 	if !gone.Is(KindNamespace) {

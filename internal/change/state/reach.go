@@ -65,7 +65,7 @@ func (s *Step) ChangedFiles(a *Applier) []string {
 // FilesFor returns those of ChangedFiles that an applier which does not build may rest on.
 func (s *Step) FilesFor(a *Applier) []string {
 	from := s.From.Appliers[a.Ref]
-	if a.Read == nil || (from != nil && errors.Is(from.Err, ErrDisagrees)) {
+	if !a.readKnown || (from != nil && errors.Is(from.Err, ErrDisagrees)) {
 		return s.ChangedFiles(a)
 	}
 	return slices.DeleteFunc(slices.Clone(s.ChangedFiles(a)), func(name string) bool {
@@ -109,17 +109,18 @@ func (s *Step) Rebuilds(a *Applier) bool {
 func (s *Step) Wanted() sets.Set[model.Ref] {
 	wanted := sets.New[model.Ref]()
 	for ref, a := range s.To.Appliers {
-		if (errors.Is(a.Err, ErrNotBuilt) || errors.Is(a.Err, source.ErrNoClone)) && s.Rebuilds(a) {
+		if from := s.From.Appliers[ref]; s.Rebuilds(a) && (a.AwaitsFetch() || (from != nil && from.AwaitsFetch())) {
 			wanted.Insert(ref)
 		}
 	}
-	// What an uninstall keeps is in the release's manifest, and so is the other version of an object with two owners.
 	for ref := range s.Removed {
-		if a := s.From.Appliers[ref]; a != nil && a.Release != nil && !a.Suspended {
-			wanted.Insert(ref)
-		}
+		s.wantWhatGoesWith(ref, wanted, sets.New[model.Ref]())
 	}
 	for _, c := range s.Changes {
+		if c.MovedFrom.Name != "" {
+			s.wantWhatGoesWith(c.Ref, wanted, sets.New[model.Ref]())
+		}
+		// The other version of a CRD shows whether the two agree.
 		for _, rival := range s.To.Owners[c.Ref] {
 			if rival.Manifest == nil && rival.Is(KindCRD) {
 				wanted.Insert(rival.By)
@@ -133,4 +134,23 @@ func (s *Step) Wanted() sets.Set[model.Ref] {
 func (s *Step) SecretsDiffer(a *Applier) bool {
 	base := s.Base.Appliers[a.Ref]
 	return base != nil && base.secrets != a.secrets
+}
+
+// AwaitsFetch reports whether an applier was not built only because it is not wanted.
+func (a *Applier) AwaitsFetch() bool {
+	return errors.Is(a.Err, ErrNotBuilt) || errors.Is(a.Err, source.ErrNoClone)
+}
+
+// wantWhatGoesWith is for an applier that may be deleted. What an uninstall keeps is in the release's manifest alone.
+func (s *Step) wantWhatGoesWith(ref model.Ref, wanted, seen sets.Set[model.Ref]) {
+	a := s.From.Appliers[ref]
+	if a == nil || a.Suspended || seen.Has(ref) {
+		return
+	}
+	if seen.Insert(ref); a.Release != nil || (a.AwaitsFetch() && a.Live == nil) {
+		wanted.Insert(ref)
+	}
+	for _, o := range a.Objects {
+		s.wantWhatGoesWith(o.Ref, wanted, seen)
+	}
 }

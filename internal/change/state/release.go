@@ -98,7 +98,13 @@ func threeWayPatch(before, desired, live *unstructured.Unstructured) (types.Patc
 	return types.StrategicMergePatchType, patch, err
 }
 
-func (release) Skips(*Object, *unstructured.Unstructured) string { return "" }
+// Skips is for the crds folder, whose policy Create overwrites a CRD only on the server's side.
+func (h release) Skips(o *Object, live *unstructured.Unstructured) string {
+	if o.FromCRDs && live != nil && h.GetUpgrade().CRDs != helmv2.CreateReplace && !h.appliesServerSide(live) {
+		return "upgrade.crds: Create"
+	}
+	return ""
+}
 
 // Recreates is true of hooks alone. Not even upgrade.force gets past an immutable field.
 func (release) Recreates(o *Object, _ *unstructured.Unstructured) bool { return o.Hook }

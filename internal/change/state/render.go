@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -132,18 +133,30 @@ func (h release) render(ctx context.Context, r *round, a *Applier, load chartLoa
 	if h.controller != nil {
 		rel.Input.Version, rel.Input.FeatureGates = h.controller.Version, h.controller.GateSettings()
 	}
-	if rel.Input.KubeVersion, rel.Input.APIVersions, err = r.capabilities(ctx, a); err != nil {
-		return nil, err
+	today, failure := r.last.cluster.Capabilities(ctx)
+	if failure != nil {
+		return nil, failure
 	}
-	return r.Helm.Build(ctx, *rel.Input)
+	in := rel.Input
+	in.KubeVersion, in.AnyKubeVersion, in.APIVersions = cmp.Or(r.view.Kubernetes, today.KubeVersion), today.Assumed && r.view.Kubernetes == "", r.apiVersions(today, a)
+	for {
+		result, err := r.Helm.Build(ctx, *in)
+		if err != nil || len(result.Faults) == 0 {
+			return result, err
+		}
+		// What Git does not hold may be on the cluster, so an API that a chart asks for by name is taken to be there.
+		asked := apiVersion.FindString(result.Faults[0].Message)
+		if !today.Assumed || asked == "" || slices.Contains(in.APIVersions, asked) {
+			return r.compareWithLive(a, result)
+		}
+		in.APIVersions = append(in.APIVersions, asked)
+	}
 }
 
-// capabilities are the cluster's, as the CRDs of the state leave them. A release does not see those of its own templates before it has applied them.
-func (r *round) capabilities(ctx context.Context, a *Applier) (kubeVersion string, apiVersions []string, _ error) {
-	today, err := r.last.cluster.Capabilities(ctx)
-	if err != nil {
-		return "", nil, err
-	}
+var apiVersion = regexp.MustCompile(`\b[a-z0-9-]+(?:\.[a-z0-9-]+)+/v\d+(?:(?:alpha|beta)\d+)?\b(?:/[A-Z]\w+)?`)
+
+// apiVersions are the cluster's, as the CRDs of the state leave them. A release does not see those of its own templates before it has applied them.
+func (r *round) apiVersions(today Capabilities, a *Applier) []string {
 	all := sets.New[string]()
 	add := func(kind runtimeschema.GroupVersionKind) {
 		all.Insert(kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
@@ -166,10 +179,7 @@ func (r *round) capabilities(ctx context.Context, a *Applier) (kubeVersion strin
 			}
 		}
 	}
-	if r.view.Kubernetes != "" {
-		today.KubeVersion = r.view.Kubernetes
-	}
-	return today.KubeVersion, sets.List(all), nil
+	return sets.List(all)
 }
 
 // lookup answers a template from the cluster as it is today.

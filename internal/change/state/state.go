@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -110,7 +111,7 @@ func (s *State) findConfigMap(ctx context.Context, o *Object) *build.Object {
 		return o.Object
 	case s.Appliers[o.By].Skips(o, live) != "":
 		return AsBuilt(live)
-	case earlier != nil && earlier.Manifest == nil:
+	case earlier != nil && earlier.Manifest == nil, !slices.ContainsFunc(live.GetManagedFields(), isOfAnother):
 		return o.Object
 	}
 	own := Keys(o.Manifest)
@@ -135,6 +136,10 @@ func (s *State) findConfigMap(ctx context.Context, o *Object) *build.Object {
 		return o.Object
 	}
 	return &merged
+}
+
+func isOfAnother(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager != model.KindKustomization.Controller && entry.Manager != model.KindHelmRelease.Controller
 }
 
 // Parent returns the applier that defines another, or nil.

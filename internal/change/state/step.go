@@ -38,6 +38,12 @@ type Change struct {
 	MovedFrom model.Ref
 }
 
+// IsOfMetadata reports whether an object that was there differs in nothing else, as most do when their chart has a new version.
+func (c *Change) IsOfMetadata() bool {
+	return c.Before != nil && c.Before.Manifest != nil &&
+		!slices.ContainsFunc(Differences(c.Before.Object, c.Object.Object), func(d field.Difference) bool { return d.Path[0].Key != "metadata" })
+}
+
 // NewStep compares two states that Next has built from one. base may also be that one itself.
 func NewStep(base, to *State) *Step { return newStep(to.from, base, to) }
 
@@ -68,6 +74,14 @@ func newStep(from, base, to *State) *Step {
 			s.add(a, s.changesOf(a))
 		}
 	}
+	// Of two owners, the one that gives an object up deletes it.
+	for _, versions := range Sorted(from.Owners) {
+		if o := to.Objects[versions[0].Ref]; o != nil && o.Manifest != nil && s.changes[o.Ref] == nil {
+			if former := s.formerOwner(o); former != nil && s.Reached.Has(former.By) {
+				s.add(to.Appliers[o.By], []*Change{{Object: o, Before: former, MovedFrom: former.By}})
+			}
+		}
+	}
 	s.addRemovals()
 	return s
 }
@@ -75,7 +89,7 @@ func newStep(from, base, to *State) *Step {
 func (s *Step) add(a *Applier, changes []*Change) {
 	s.Changes = append(s.Changes, changes...)
 	for _, c := range changes {
-		if !a.Remote {
+		if !a.Remote && (!c.Hook || s.To.Objects[c.Ref].Hook) {
 			s.changes[c.Ref] = c
 		}
 	}
@@ -146,14 +160,19 @@ func (s *Step) changesOf(a *Applier) (changes []*Change) {
 	if !a.applied {
 		return nil
 	}
-	own := map[model.Ref]*Object{}
+	// A hook may have the name of an object that outlasts it.
+	type key struct {
+		ref  model.Ref
+		hook bool
+	}
+	own := map[key]*Object{}
 	if before := s.From.Appliers[a.Ref]; before != nil {
 		for _, o := range before.Objects {
-			own[o.Ref] = o
+			own[key{o.Ref, o.Hook}] = o
 		}
 	}
 	for _, o := range a.Objects {
-		c := &Change{Object: o, Before: own[o.Ref]}
+		c := &Change{Object: o, Before: own[key{o.Ref, o.Hook}]}
 		if former := s.formerOwner(o); former != nil && !a.Remote {
 			c.MovedFrom, c.Before = former.By, cmp.Or(c.Before, former)
 		}

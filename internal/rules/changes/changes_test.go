@@ -41,7 +41,7 @@ func TestPredictionSituations(t *testing.T) {
 		predicted("both builds have the fault", "pass ~BuildFailed", foreseen(model.Prediction{Code: "BuildFailed", Subject: situation.AppsLayer, Old: true})),
 		predicted("a field is misspelt", "pass ~FieldIgnored", foreseen(model.Prediction{Code: "FieldIgnored", Subject: situation.WebApp})),
 		predicted("a value is misspelt", "pass ~ValueIgnored", foreseen(model.Prediction{Code: "ValueIgnored", Subject: situation.CartRelease})),
-		predicted("a Secret is decrypted", "fail SecretExposed", foreseen(model.Prediction{Code: "SecretExposed", Subject: situation.CartRelease})),
+		predicted("a Secret is decrypted", "fail SecretExposed @1s", foreseen(model.Prediction{Code: "SecretExposed", Subject: situation.CartRelease})),
 		predicted("a file is not listed", "pass ~FileNotUsed", foreseen(model.Prediction{Code: "FileNotUsed", Subject: situation.AppsLayer})),
 		predicted("a build is over a limit", "unknown ExpectationUnverifiable @1s", foreseen(model.Prediction{Code: "ExpectationUnverifiable", Subject: situation.AppsLayer})),
 		predicted("the change may mend a broken root", "pass", &model.Change{}, func(c *situation.Cluster) { c.FailSync(c.Root.Value, "BuildFailed", "no") }),

@@ -106,7 +106,7 @@ func (a *attempt) template(set map[string]any, options common.ReleaseOptions, va
 			return err
 		}
 	}
-	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
+	if wanted := c.Metadata.KubeVersion; wanted != "" && !a.AnyKubeVersion && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
 		a.stop(badChart, fmt.Errorf("the chart requires kubeVersion %s, and Kubernetes is %s", wanted, capabilities.KubeVersion.Version))
 		return nil
 	}

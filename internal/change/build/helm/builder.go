@@ -32,6 +32,8 @@ type Input struct {
 	// Revision is that of the stored release, or 0 for an install.
 	Revision    int
 	KubeVersion string
+	// AnyKubeVersion is set if KubeVersion is only a guess, for which no chart is refused.
+	AnyKubeVersion bool
 	// APIVersions are as Helm's capabilities list them, such as apps/v1 and apps/v1/Deployment. Those of the chart's crds folder are added.
 	APIVersions []string
 	// Version is that of helm-controller, or nil for the newest.

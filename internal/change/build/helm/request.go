@@ -26,7 +26,7 @@ func newRequest(in Input, now time.Time) (request, []build.Fault) {
 		Release: common.ReleaseOptions{
 			Name: ReleaseName(hr), Namespace: hr.GetReleaseNamespace(), Revision: in.Revision + 1, IsInstall: !upgrade, IsUpgrade: upgrade,
 		},
-		KubeVersion: in.KubeVersion, APIVersions: slices.Sorted(slices.Values(in.APIVersions)), Helm: in.sdk(),
+		KubeVersion: in.KubeVersion, AnyKubeVersion: in.AnyKubeVersion, APIVersions: slices.Sorted(slices.Values(in.APIVersions)), Helm: in.sdk(),
 		PostRender: postRender{
 			Renderers: hr.Spec.PostRenderers, Strategy: in.postRenderStrategy(),
 			Unknown:        slices.ContainsFunc(in.Definition.Unknown, field.NewPath("spec", "postRenderers").Overlaps),

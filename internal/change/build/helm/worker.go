@@ -30,15 +30,16 @@ type request struct {
 	Task task
 	File string
 	// Chart is a digest.
-	Chart        string
-	ChartVersion string
-	Release      common.ReleaseOptions
-	Values       valueSources
-	KubeVersion  string
-	APIVersions  []string
-	Helm         sdk
-	SkipSchema   bool
-	SkipCRDs     bool
+	Chart          string
+	ChartVersion   string
+	Release        common.ReleaseOptions
+	Values         valueSources
+	KubeVersion    string
+	AnyKubeVersion bool
+	APIVersions    []string
+	Helm           sdk
+	SkipSchema     bool
+	SkipCRDs       bool
 	// Events are those whose hooks are run.
 	Events     []release.HookEvent
 	PostRender postRender
