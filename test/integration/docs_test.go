@@ -20,6 +20,12 @@ import (
 // The upgrade that the examples describe.
 const documentedFrom, documentedTo flux.Release = "v2.8.8", "v2.9.4"
 
+const documentedSync = `
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: flux-system}, spec: {url: "ssh://git@git.example.com/fleet"}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: flux-system, namespace: flux-system}, spec: {path: ` + fleetFolder + `, sourceRef: {kind: GitRepository, name: flux-system}}}
+`
+
 var (
 	shellBlock    = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
 	inlineCommand = regexp.MustCompile("`(kubectl fluxverify[^`]*)`")
@@ -72,6 +78,8 @@ func newReader(t *testing.T) *reader {
 	settings := func(level string) gitfixture.Files {
 		return gitfixture.Files{fleetFolder + "settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}, data: {level: " + level + "}}"}
 	}
+	clone.Git("remote", "add", "origin", c.home)
+	clone.Write(gitfixture.Files{"clusters/production/flux-system/gotk-sync.yaml": documentedSync})
 	clone.Commit("Add the settings", settings("info"))
 	merged := clone.Commit("Log more", settings("debug"))
 	c.push(merged)
