@@ -34,8 +34,8 @@ type Judgement struct {
 	// Faults are the root causes, and Unmet all the objects that stand in the way of a pass.
 	Faults []Fault
 	Unmet  sets.Set[model.Ref]
-	// Doubts are those of the faults that no rule has reported.
-	Doubts []Fault
+	// Losses are those of the faults that no rule has reported.
+	Losses []Fault
 
 	// Deleted are removed by the change, and Removed gone since the baseline. The others are parts of Unmet.
 	Deleted, Removed, Suspended, Undelivered, Contested sets.Set[model.Ref]
@@ -100,14 +100,14 @@ func NewJudgement(run Run, judged *rules.Judgement, ended bool, describe func(ve
 			j.Faults, j.Unfinished = append(j.Faults, f), j.Unfinished || f.Waiting || (!c.Inconclusive() && !f.Certain)
 		}
 	}
-	for _, claim := range origins.lostClaims(change) {
-		j.Doubts = append(j.Doubts, j.withhold(claim))
-	}
 	switch {
-	case judged.Verdict == verdict.Pass && len(j.Doubts) == 0:
+	case judged.Verdict == verdict.Pass:
 		j.Verdict = Pass
 	case judged.Verdict == verdict.Fail && (j.Whole || judged.Done):
 		j.Verdict = Fail
+	}
+	for _, f := range origins.lostClaims(change) {
+		j.addLoss(f)
 	}
 	return j
 }

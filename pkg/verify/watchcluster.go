@@ -85,7 +85,7 @@ func (c *watchedCluster) judgement(asked watch.Run, s *session, report *Report) 
 		j.Gap = unreadable(report)
 	}
 	j.Publish = func(conclusion watch.Conclusion) error {
-		report.Causes = slices.Concat(each(report.Causes, adviceForWatch), each(j.Doubts, describeDoubt))
+		report.Causes = slices.Concat(each(report.Causes, adviceForWatch), each(j.Losses, describeLoss))
 		report.Verdict, report.Watch = Verdict(conclusion.Verdict), describeWatch(conclusion)
 		report.StartedAt, report.DurationSeconds = conclusion.Began.UTC().Truncate(time.Second), float64(conclusion.Took.Milliseconds())/1000
 		return c.options.Report(report)

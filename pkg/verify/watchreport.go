@@ -58,9 +58,9 @@ func describeRevision(r model.Revision) Revision {
 	}
 }
 
-func describeDoubt(f watch.Fault) Cause {
+func describeLoss(f watch.Fault) Cause {
 	c := Cause{
-		Code: f.Code, Settled: true, Inconclusive: true, Subjects: []string{f.Subject.String()}, Summary: f.Summary, Fix: f.Advice, Advice: f.Advice,
+		Code: f.Code, Settled: true, Inconclusive: !f.Certain, Subjects: []string{f.Subject.String()}, Summary: f.Summary, Fix: f.Advice, Advice: f.Advice,
 		Evidence: []string{}, Commands: []string{}, Consequences: []Consequence{},
 	}
 	text.CleanFields(&c)
