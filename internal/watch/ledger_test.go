@@ -121,3 +121,13 @@ func TestTheNextChangeIncludesOneThatWasNotApplied(t *testing.T) {
 		}
 	}
 }
+
+func TestALaggingSourceGetsNoVerdictOnACommitThatWasReplaced(t *testing.T) {
+	l := afterFailure(nil, Judgement{})
+	l.Notice(fetched("same-repository", "b"))
+	l.Notice(fetched("fleet", "c"))
+	l.Notice(fetched("slowest", "b"))
+	if got := current(l.Pending()); len(got) != 1 || got[0].Name != "c" {
+		t.Errorf("a pass would go to %v", got)
+	}
+}
