@@ -53,7 +53,8 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: 10m, memory: 64Mi}
-            limits: {memory: 512Mi}
+            # Builds run in child processes.
+            limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

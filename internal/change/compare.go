@@ -54,7 +54,11 @@ type Request struct {
 }
 
 // Artifacts are those of a source before and after a change, as source-controller served them. Before is nil if it is not known.
-type Artifacts struct{ Before, After *source.Tree }
+type Artifacts struct {
+	Before, After *source.Tree
+	// Outlined is set if the files of Before that differ hold only the names of their objects, which then all seem changed.
+	Outlined bool
+}
 
 // Result is what a change does.
 type Result struct {

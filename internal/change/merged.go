@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,7 +47,11 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 			s.Foreseen = append(s.Foreseen, f)
 		}
 	}
-	s.Settings = step.Settings(ctx)
+	if slices.ContainsFunc(slices.Collect(maps.Values(c.Artifacts)), func(a Artifacts) bool { return a.Outlined }) {
+		c.skip("whether each edited setting has reached its pods, as the earlier files are no longer served")
+	} else {
+		s.Settings = step.Settings(ctx)
+	}
 	s.Affected = c.affected(ctx, step).UnsortedList()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/diff"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/predict"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
@@ -134,16 +135,27 @@ func (c *comparison) readTrailers(ctx context.Context, step *state.Step) {
 			}
 		}
 	}
+	for _, a := range c.Artifacts {
+		c.addAllowed(a.Before, a.After)
+	}
 	for _, out := range c.checkouts {
 		if out.base == "" {
 			continue
 		}
+		c.addAllowed(out.before, out.after)
 		c.addTrailers(ctx, out, out.base, out.head)
 		for _, commit := range sets.List(behind) {
 			if commit != out.base && out.Has(ctx, commit) {
 				c.addTrailers(ctx, out, commit, out.base)
 			}
 		}
+	}
+}
+
+// addAllowed takes the lines that stand in for trailers, which no artifact has.
+func (c *comparison) addAllowed(before, after *source.Tree) {
+	if before != nil && before != after {
+		c.summary.Trailers = append(c.summary.Trailers, source.NewlyAllowed(before, after)...)
 	}
 }
 

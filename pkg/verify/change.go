@@ -151,9 +151,10 @@ func (r *run) readChange(ctx context.Context) (upgrade *expect.Upgrade, err erro
 	return upgrade, err
 }
 
-// changeIsOptional reports whether the clone may be there only to tell which commit contains which.
+// changeIsOptional is true for a watcher, and if the clone may be there only to tell which commit contains which.
 func (r *run) changeIsOptional() bool {
-	return !r.want.Change.Predicts() && !r.want.Change.HasSince() && r.options.ExpectRevision != "" && len(r.options.SourceRepos) == 0
+	return len(r.options.artifacts) > 0 ||
+		!r.want.Change.Predicts() && !r.want.Change.HasSince() && r.options.ExpectRevision != "" && len(r.options.SourceRepos) == 0
 }
 
 // expectUpgrade has the rules of a preflight judge what a change does to Flux itself. What the user asked for comes first.

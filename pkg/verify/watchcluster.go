@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/collect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
@@ -52,6 +53,11 @@ func (c *watchedCluster) Sent() int64 { return c.sent.Load() }
 func (c *watchedCluster) Judge(ctx context.Context, asked watch.Run) (*watch.Judgement, error) {
 	options := c.options.Options
 	options.Baseline, options.ExpectRevision, options.Timeout = nil, asked.Revision, asked.Timeout
+	// A watcher has neither the logins nor the certificates for other hosts.
+	options.NoFetch, options.artifacts = true, map[model.Ref]change.Artifacts{}
+	for source, files := range asked.Changes {
+		options.artifacts[source] = change.Artifacts(files)
+	}
 	if asked.Before != nil {
 		options.Baseline = baselineOf(*asked.Before)
 	}
