@@ -208,7 +208,7 @@ func TestDeletedPolicyStaysInForceWhileItsRoleDoes(t *testing.T) {
 	expectEqual(t, "the role's owner", live["ClusterRole"].GetOwnerReferences()[0].UID, live[policyBindingKind].GetUID())
 	expectEqual(t, "the binding's owner", live[policyBindingKind].GetOwnerReferences()[0].UID, live[policyKind].GetUID())
 
-	d.apply(d.print()...)
+	d.apply(guardIn(d.print())["ClusterRole"])
 	d.awaitDryRuns(false)
 }
 

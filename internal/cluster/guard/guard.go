@@ -81,9 +81,12 @@ func (g Guard) policy() *admissionv1.ValidatingAdmissionPolicy {
 }
 
 func (g Guard) policyBinding() *admissionv1.ValidatingAdmissionPolicyBinding {
+	// Should the policy go, this has the garbage collector delete the role, which would otherwise wait for the binding's other finalizer.
+	meta := g.heldMeta()
+	meta.Finalizers = append(meta.Finalizers, metav1.FinalizerDeleteDependents)
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicyBinding"},
-		ObjectMeta: g.heldMeta(),
+		ObjectMeta: meta,
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: g.name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	}
 }

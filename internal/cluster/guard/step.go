@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 
@@ -121,7 +122,7 @@ func (g Guard) lacks(live *applied) string {
 	case policy.DeletionTimestamp != nil || binding.DeletionTimestamp != nil:
 		return "the policy " + g.name + " or its binding is being deleted; remove the finalizer of each once the ClusterRole is empty"
 	case !equal(policy.Spec, g.policy().Spec), !equal(binding.Spec, g.policyBinding().Spec),
-		!slices.Contains(policy.Finalizers, finalizer), !slices.Contains(binding.Finalizers, finalizer):
+		!slices.Contains(policy.Finalizers, finalizer), !sets.New(binding.Finalizers...).HasAll(g.policyBinding().Finalizers...):
 		return "the policy " + g.name + " or its binding has been edited"
 	case live.role.Name == "" || live.roleBinding.RoleRef != g.roleBinding().RoleRef || len(live.roleBinding.Subjects) == 0:
 		return "the cluster does not have the ClusterRole " + g.name + " and its binding"
