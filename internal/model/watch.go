@@ -88,6 +88,8 @@ type WatchState struct {
 	// Artifacts has the latest of each source, by its subject. Outlines are by digest.
 	Artifacts map[string]Artifact       `json:"artifacts,omitempty"`
 	Outlines  map[string][]OutlinedFile `json:"outlines,omitempty"`
+	// Covered are the digests of lagging sources' artifacts whose files another source has been seen to have too.
+	Covered []string `json:"covered,omitempty"`
 	// Superseded are the latest revisions that were replaced before they had passed.
 	Superseded []Revision `json:"superseded,omitempty"`
 	// Open are the revisions that await a verdict, the oldest first.

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/watch/artifact"
 )
@@ -47,22 +48,32 @@ func (w *Watcher) changes(revisions []model.Revision, survey *model.Survey) (_ m
 	if len(changes) == 0 {
 		return nil, false
 	}
-	for source, latest := range survey.Artifacts {
+	for ref, latest := range survey.Artifacts {
 		own, known := w.artifacts.Change(latest, latest)
-		if !known || len(among(commits, []model.Ref{source})) > 0 {
+		if !known || len(among(commits, []model.Ref{ref})) > 0 {
 			continue
 		}
 		// A second source of the same repository may fetch a commit much later. The first one's files show whether it has to be waited for.
-		repositories := sets.New(survey.Repositories[source]...)
+		repositories := sets.New(survey.Repositories[ref]...)
 		ahead := slices.IndexFunc(commits, func(r model.Revision) bool {
-			return r.Of.Kind == source.Kind && repositories.HasAny(survey.Repositories[r.Of]...) && w.ledger.Seen[source.String()] != r.Name
+			return r.Of.Kind == ref.Kind && repositories.HasAny(survey.Repositories[r.Of]...) && w.ledger.Seen[ref.String()] != r.Name
 		})
 		if ahead < 0 {
-			changes[source] = own
-		} else if change, known := changes[commits[ahead].Of]; known && (w.covered[source] == latest || change.Covers(own.After)) {
-			changes[source], w.covered[source] = change, latest
+			changes[ref] = own
+		} else if change, known := changes[commits[ahead].Of]; known && w.ledger.covers(change, latest, own.After) {
+			changes[ref] = change
 		}
 	}
-	maps.DeleteFunc(w.covered, func(source model.Ref, a model.Artifact) bool { return survey.Artifacts[source] != a })
 	return changes, complete
+}
+
+// covers remembers its answer, as a lagging source keeps the files that later commits remove.
+func (l *Ledger) covers(change artifact.Change, lagging model.Artifact, files *source.Tree) bool {
+	if !slices.Contains(l.Covered, lagging.Digest) && change.Covers(files) {
+		served := slices.Collect(maps.Values(l.Artifacts))
+		l.Covered = slices.DeleteFunc(append(slices.Clone(l.Covered), lagging.Digest), func(digest string) bool {
+			return !slices.ContainsFunc(served, func(a model.Artifact) bool { return a.Digest == digest })
+		})
+	}
+	return slices.Contains(l.Covered, lagging.Digest)
 }

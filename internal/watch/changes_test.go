@@ -7,7 +7,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 func TestALaggingSourceIsReadFromTheOneAhead(t *testing.T) {
@@ -19,14 +18,16 @@ func TestALaggingSourceIsReadFromTheOneAhead(t *testing.T) {
 		"the first leaves them out": {files{"private": "1"}, nil},
 	} {
 		s := newSimulation(t)
-		s.commits[1].files = test.own
+		s.commits[1].files, s.repository = test.own, []string{"git.example#main"}
 		s.runFor(time.Minute)
-		s.push(0, "fleet", "b", files{"web": "2"})
+		s.push(0, "fleet", "b", files{"db": ""})
+		s.runFor(time.Minute)
+		s.push(0, "fleet", "c", files{"web": "2"})
+		s.restart()
 		survey, _, err := s.watcher.look(t.Context(), true)
 		if err != nil {
 			t.Fatal(err)
 		}
-		survey.Repositories = map[model.Ref][]string{sourceNamed("fleet"): {"git.example#main"}, sourceNamed("team"): {"git.example#main"}}
 		s.watcher.fetchArtifacts(t.Context())
 
 		changes, _ := s.watcher.changes(s.watcher.ledger.Pending(), survey)

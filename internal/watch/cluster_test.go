@@ -54,6 +54,8 @@ type simulation struct {
 	sabotaged sets.Set[string]
 	uid       string
 	down      bool
+	// repository is set if both sources fetch the same.
+	repository []string
 	// noArtifacts is for a watcher that may not fetch them.
 	noArtifacts bool
 	sent        int64
@@ -129,6 +131,7 @@ func (s *simulation) Survey(ctx context.Context, _ bool) (*model.Survey, error) 
 		return nil, errors.New("connection refused")
 	}
 	survey, heads := &model.Survey{Deliverable: map[model.Ref]string{}, Artifacts: map[model.Ref]model.Artifact{}}, s.headsAt(s.clock.Now())
+	survey.Repositories = map[model.Ref][]string{sourceNamed("fleet"): s.repository, sourceNamed("team"): s.repository}
 	for _, name := range slices.Sorted(maps.Keys(heads)) {
 		ref, c := sourceNamed(name), heads[name]
 		survey.Revisions, survey.Deliverable[ref] = append(survey.Revisions, model.Revision{Of: ref, Name: c.name, Commit: c.name}), c.name

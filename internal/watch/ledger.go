@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
@@ -151,9 +152,11 @@ func (l *Ledger) undecided() []model.Revision {
 	return slices.DeleteFunc(commits, func(r model.Revision) bool { return l.Verdict != Fail || r.Verdict != Inconclusive })
 }
 
-// Mended returns the faults of the last verdict whose objects no longer stand in the way.
+// Mended returns the faults of the last verdict whose objects no longer stand in the way. Nothing mends a loss of data.
 func (l *Ledger) Mended(j *Judgement) []model.Fault {
-	return slices.DeleteFunc(slices.Clone(l.Faults), func(f model.Fault) bool { return !j.Whole || j.Unmet.Has(f.Subject) })
+	return slices.DeleteFunc(slices.Clone(l.Faults), func(f model.Fault) bool {
+		return !j.Whole || j.Unmet.Has(f.Subject) || f.Code == cause.DataPruned.Name
+	})
 }
 
 // Close notes a verdict. The revisions that were opened after the first so many stay open.

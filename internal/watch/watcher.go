@@ -114,10 +114,8 @@ type Watcher struct {
 	readingCost int64
 	unsaved     bool
 
-	broken   sets.Set[model.Fault]
-	brokenAt time.Time
-	// covered has the artifacts of lagging sources whose files another source has been seen to have too.
-	covered         map[model.Ref]model.Artifact
+	broken          sets.Set[model.Fault]
+	brokenAt        time.Time
 	artifactWarning string
 }
 
@@ -126,7 +124,7 @@ type fatalError struct{ error }
 
 // New makes no request.
 func New(config Config) *Watcher {
-	w := &Watcher{Config: config, ledger: NewLedger(config.State), recheckPause: firstRecheckPause, readingCost: usualReadingCost, covered: map[model.Ref]model.Artifact{}}
+	w := &Watcher{Config: config, ledger: NewLedger(config.State), recheckPause: firstRecheckPause, readingCost: usualReadingCost}
 	w.artifacts, w.ledger.Outlines = artifact.NewStore(w.Fetch, w.Namespace, w.ledger.Outlines), nil
 	if w.Send != nil {
 		w.queue = notify.NewQueue(w.Send, w.Clock, func(err error) { w.Warn(OperationNotify, err) })
