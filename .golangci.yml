@@ -86,6 +86,7 @@ linters:
           allow:
             - github.com/fluxverify/kubectl-fluxverify/internal/change/source
             - github.com/fluxverify/kubectl-fluxverify/internal/format/
+            - github.com/fluxverify/kubectl-fluxverify/internal/once
           deny:
             - {pkg: github.com/fluxverify/, desc: a source knows only files}
         change-build:

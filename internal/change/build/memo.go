@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"sync"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Key stands for the inputs of some work.
@@ -23,32 +23,13 @@ func KeyOf(inputs ...any) Key {
 }
 
 // Memo does each piece of work once. Of its errors it keeps only a limit, which would be reached again.
-type Memo[T any] struct{ entries sync.Map }
-
-type memoEntry[T any] struct {
-	// lock is a channel, so that a wait for it can be cancelled.
-	lock  chan struct{}
-	done  bool
-	value T
-	err   error
-}
+type Memo[T any] struct{ outcomes once.Map[Key, T] }
 
 // Get returns the outcome of the work for a key.
-func (m *Memo[T]) Get(ctx context.Context, id Key, work func() (T, error)) (value T, err error) {
-	stored, _ := m.entries.LoadOrStore(id, &memoEntry[T]{lock: make(chan struct{}, 1)})
-	e := stored.(*memoEntry[T])
-	select {
-	case e.lock <- struct{}{}:
-		defer func() { <-e.lock }()
-	case <-ctx.Done():
-		return value, context.Cause(ctx)
+func (m *Memo[T]) Get(ctx context.Context, id Key, work func() (T, error)) (none T, _ error) {
+	value, err := m.outcomes.DoKeeping(ctx, id, work, func(err error) bool { return errors.Is(err, sandbox.ErrLimit) })
+	if err != nil {
+		return none, err
 	}
-	if !e.done {
-		e.value, e.err = work()
-		e.done = e.err == nil || errors.Is(e.err, sandbox.ErrLimit)
-	}
-	if e.err != nil {
-		return value, e.err
-	}
-	return e.value, nil
+	return value, nil
 }

@@ -17,9 +17,11 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/helm"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/schema"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/expect"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 	"github.com/fluxverify/kubectl-fluxverify/internal/text"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -57,8 +59,8 @@ type checker struct {
 	subjects sets.Set[model.Ref]
 	// providers are the changed objects that may make others, which no build shows.
 	providers []provider
-	templates sync.Map // of a state and a namespace, to its workloads
-	schemas   sync.Map // of the manifest of a CRD and a version, to its validator
+	templates once.Map[namespaceOfState, workloads]
+	schemas   once.Map[versionOfCRD, *schema.Validator]
 
 	mu  sync.Mutex
 	out Outcome

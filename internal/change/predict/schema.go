@@ -3,7 +3,6 @@ package predict
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +47,11 @@ func (c *checker) conform(ctx context.Context, s *subject) schema.Conformance {
 	return all
 }
 
+type versionOfCRD struct {
+	crd     *unstructured.Unstructured
+	version string
+}
+
 // validator returns nil if the CRD is not known.
 func (c *checker) validator(ctx context.Context, o *state.Object) *schema.Validator {
 	if !state.IsCustom(o.Group) {
@@ -65,19 +69,15 @@ func (c *checker) validator(ctx context.Context, o *state.Object) *schema.Valida
 	if !c.optional("the schemas of custom resources", err) || crd == nil {
 		return nil
 	}
-	type key struct {
-		crd     *unstructured.Unstructured
-		version string
-	}
 	version := o.Manifest.GroupVersionKind().Version
-	compile, _ := c.schemas.LoadOrStore(key{crd.Manifest, version}, sync.OnceValue(func() *schema.Validator {
+	validator, _ := c.schemas.Get(versionOfCRD{crd.Manifest, version}, func() (*schema.Validator, error) {
 		validator, err := schema.NewValidator(crd.Manifest, version)
 		if err != nil {
 			c.unverified(ref, err, "its objects could not be checked against it")
 		}
-		return validator
-	}))
-	return compile.(func() *schema.Validator)()
+		return validator, err
+	})
+	return validator
 }
 
 // checkSchema is for an unchanged object whose CRD changes. Values that stay as they are pass even a stricter schema.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -89,12 +88,13 @@ type workload struct {
 	template *corev1.PodTemplateSpec
 }
 
+type namespaceOfState struct {
+	state     *state.State
+	namespace string
+}
+
 func (c *checker) workloads(ctx context.Context, s *state.State, namespace string) workloads {
-	type key struct {
-		state     *state.State
-		namespace string
-	}
-	find, _ := c.templates.LoadOrStore(key{s, namespace}, sync.OnceValue(func() workloads {
+	all, _ := c.templates.Get(namespaceOfState{s, namespace}, func() (workloads, error) {
 		in := workloads{complete: true}
 		for kind := range build.PodTemplates {
 			found, err := s.Manifested(ctx, runtimeschema.ParseGroupKind(kind), namespace)
@@ -103,9 +103,9 @@ func (c *checker) workloads(ctx context.Context, s *state.State, namespace strin
 				in.all = append(in.all, workload{o, state.Template(o.Object)})
 			}
 		}
-		return in
-	}))
-	return find.(func() workloads)()
+		return in, nil
+	})
+	return all
 }
 
 // labelsOfSuccessor returns those of the pod that takes a live one's place, or none if its workload is deleted.

@@ -83,7 +83,7 @@ func (b *Builder) crd(o *build.Object) *CRD {
 	if !o.Ref.Is(KindCRD) || o.Manifest == nil {
 		return nil
 	}
-	crd, _ := b.crds.get(o, func() (*CRD, error) { return NewCRD(o.Manifest), nil })
+	crd, _ := b.crds.Get(o, func() (*CRD, error) { return NewCRD(o.Manifest), nil })
 	return crd
 }
 
@@ -127,7 +127,7 @@ func (r *round) define(next *State) {
 			continue
 		}
 		// A definition of the wrong type is refused, and the old one stands.
-		definition, err := r.definitions.get(o.Object, func() (*FluxObject, error) { return NewFluxObject(o.Object) })
+		definition, err := r.definitions.Get(o.Object, func() (*FluxObject, error) { return NewFluxObject(o.Object) })
 		live := r.Live[ref]
 		if live != nil && live.Live == nil {
 			live = nil

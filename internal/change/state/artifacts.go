@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
@@ -49,14 +48,6 @@ type artifact struct {
 type treeKey struct {
 	tree   *source.Tree
 	recipe digest
-}
-
-// memo works each value out once, however many ask for it at the same time.
-type memo[K comparable, V any] struct{ values sync.Map }
-
-func (m *memo[K, V]) get(key K, create func() (V, error)) (V, error) {
-	once, _ := m.values.LoadOrStore(key, sync.OnceValues(create))
-	return once.(func() (V, error))()
 }
 
 // source returns the object that makes an artifact, or nil. For an ExternalArtifact that is its generator, if it has one.
@@ -187,7 +178,7 @@ func (r *round) packSource(ctx context.Context, a *Applier, o *FluxObject, check
 		}
 		pack = func() (*source.Tree, error) { return source.PackGit(checkout, typed.Spec, includes) }
 	}
-	return r.artifacts.get(treeKey{checkout, digestOf(recipe...)}, pack)
+	return r.artifacts.Get(treeKey{checkout, digestOf(recipe...)}, pack)
 }
 
 func (r *round) generate(ctx context.Context, a *Applier, ref model.Ref, o *FluxObject, revisions []string, depth int) (made artifact, err error) {
@@ -202,7 +193,7 @@ func (r *round) generate(ctx context.Context, a *Applier, ref model.Ref, o *Flux
 		}
 		inputs[declared.Alias], made.revision, recipe = input.tree, input.revision, append(recipe, fmt.Sprintf("%p", input.tree))
 	}
-	made.tree, err = r.artifacts.get(treeKey{recipe: digestOf(recipe...)}, func() (*source.Tree, error) {
+	made.tree, err = r.artifacts.Get(treeKey{recipe: digestOf(recipe...)}, func() (*source.Tree, error) {
 		expanded, err := generator.Expand(inputs)
 		if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 
 	"github.com/Masterminds/semver/v3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
@@ -62,12 +63,12 @@ type Builder struct {
 	// Wanted are the appliers to build even if that takes a download or a chart.
 	Wanted sets.Set[model.Ref]
 
-	definitions   memo[*build.Object, *FluxObject]
-	builds        memo[kustomizeKey, *build.Result]
-	crds          memo[*build.Object, *CRD]
-	artifacts     memo[treeKey, *source.Tree]
-	chartFolders  memo[treeKey, chartFolder]
-	fluxManifests memo[digest, *manifest.File]
+	definitions   once.Map[*build.Object, *FluxObject]
+	builds        once.Map[kustomizeKey, *build.Result]
+	crds          once.Map[*build.Object, *CRD]
+	artifacts     once.Map[treeKey, *source.Tree]
+	chartFolders  once.Map[treeKey, chartFolder]
+	fluxManifests once.Map[digest, *manifest.File]
 }
 
 // View says which files a state is built from.

@@ -120,7 +120,7 @@ type chartFolder struct {
 }
 
 func (r *round) chartFolder(tree *source.Tree, template *sourcev1.HelmChart) chartFolder {
-	folder, _ := r.chartFolders.get(treeKey{tree, digestOf(template.Spec)}, func() (chartFolder, error) {
+	folder, _ := r.chartFolders.Get(treeKey{tree, digestOf(template.Spec)}, func() (chartFolder, error) {
 		folder := chartFolder{paths: chart.Inputs(tree, template)}
 		var files []string
 		for _, within := range folder.paths {

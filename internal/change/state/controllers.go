@@ -82,7 +82,7 @@ func (b *Builder) fluxIn(s *State) *manifest.File {
 	for _, o := range Sorted(near) {
 		manifests, identities = append(manifests, o.Manifest), append(identities, fmt.Sprintf("%p", o.Manifest))
 	}
-	file, err := b.fluxManifests.get(digestOf(identities), func() (*manifest.File, error) { return manifest.Flux(manifests, b.Registry) })
+	file, err := b.fluxManifests.Get(digestOf(identities), func() (*manifest.File, error) { return manifest.Flux(manifests, b.Registry) })
 	if err != nil {
 		// There are none, or one has a fault that its own check will name.
 		return &manifest.File{}

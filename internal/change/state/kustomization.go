@@ -93,7 +93,7 @@ type kustomizeKey struct {
 
 func (r *round) kustomize(ctx context.Context, a *Applier, in kustomize.Input) (*build.Result, error) {
 	key := kustomizeKey{in.Definition, in.Tree, a.inputs, fmt.Sprint(in.Version), in.Strict, in.NoRemoteBases, r.Wanted.Has(a.Ref)}
-	return r.builds.get(key, func() (*build.Result, error) { return r.Kustomize.Build(ctx, in) })
+	return r.builds.Get(key, func() (*build.Result, error) { return r.Kustomize.Build(ctx, in) })
 }
 
 func (r *round) remoteBase(ctx context.Context, a *Applier, url, ref string) (*source.Tree, error) {

@@ -58,7 +58,7 @@ func (s *Step) ChangedFiles(a *Applier) []string {
 	if base == nil || base.Tree == nil || a.Tree == nil || base.Tree == a.Tree {
 		return nil
 	}
-	changed, _ := s.changedFiles.get([2]*source.Tree{base.Tree, a.Tree}, func() ([]string, error) { return source.Changed(base.Tree, a.Tree), nil })
+	changed, _ := s.changedFiles.Get([2]*source.Tree{base.Tree, a.Tree}, func() ([]string, error) { return source.Changed(base.Tree, a.Tree), nil })
 	return changed
 }
 

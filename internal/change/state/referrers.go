@@ -51,7 +51,7 @@ func (s *State) Manifested(ctx context.Context, kind runtimeschema.GroupKind, na
 
 // referrersIn indexes the references within a namespace or, for none, those that may cross them.
 func (s *State) referrersIn(ctx context.Context, namespace string) *referrerIndex {
-	index, _ := s.referrers.get(namespace, func() (*referrerIndex, error) {
+	index, _ := s.referrers.Get(namespace, func() (*referrerIndex, error) {
 		kinds := slices.DeleteFunc(slices.Collect(maps.Keys(referrers)), func(kind runtimeschema.GroupKind) bool {
 			return referrers[kind].acrossNamespaces != (namespace == "")
 		})

@@ -19,6 +19,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/manifest"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // State is a cluster once Flux has done all that it can. It is only read, which is safe for concurrent use.
@@ -44,7 +45,7 @@ type State struct {
 	indexOnce sync.Once
 	byKind    map[model.Ref][]*Object
 	// referrers is keyed by namespace, and is empty for the kinds that refer across them.
-	referrers memo[string, *referrerIndex]
+	referrers once.Map[string, *referrerIndex]
 }
 
 // OfKind returns, in order, the objects of a kind in a namespace, or in all of them.

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Step is what a change has Flux do.
@@ -26,7 +27,7 @@ type Step struct {
 	Left    []*Object
 
 	changes      map[model.Ref]*Change
-	changedFiles memo[[2]*source.Tree, []string]
+	changedFiles once.Map[[2]*source.Tree, []string]
 }
 
 // Change is an object that is created or updated.

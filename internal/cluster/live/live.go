@@ -7,7 +7,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,6 +19,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/kube"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Cluster is a state.Cluster.
@@ -40,11 +40,10 @@ func New(client *kube.Client, discovery *kube.Discovery) *Cluster {
 }
 
 // memo makes each read once, however many ask for it at the same time.
-type memo[K comparable, V any] struct{ reads sync.Map }
+type memo[K comparable, V any] struct{ reads once.Map[K, model.Read[V]] }
 
 func (m *memo[K, V]) get(key K, read func() (V, *model.Error)) (V, *model.Error) {
-	once, _ := m.reads.LoadOrStore(key, sync.OnceValue(func() model.Read[V] { return model.ReadOf(read()) }))
-	answer := once.(func() model.Read[V])()
+	answer, _ := m.reads.Get(key, func() (model.Read[V], error) { return model.ReadOf(read()), nil })
 	return answer.Value, answer.Err
 }
 

@@ -16,8 +16,8 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/remote"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Loader returns the same chart for the same inputs, which must not be changed. It is safe for concurrent use.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/giturl"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // The causes that callers can tell apart with errors.Is.

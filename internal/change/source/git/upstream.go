@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // The limits of what is asked of a remote.

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 const tryLater = "try again, or pass --fetch=false to go without it"

@@ -16,7 +16,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 const (

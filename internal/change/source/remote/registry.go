@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // registries is what a run has learnt of OCI registries.

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
-	"github.com/fluxverify/kubectl-fluxverify/internal/change/source/internal/once"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Options are what the user chooses.

@@ -20,20 +20,33 @@ type result[V any] struct {
 	err   error
 }
 
-// Do returns the result of a key, for which it calls find if nobody has. A caller that gives up leaves the question to the next.
+// Get returns the result of a key, for which it calls find if nobody has.
+func (m *Map[K, V]) Get(key K, find func() (V, error)) (V, error) {
+	return m.Do(context.Background(), key, find)
+}
+
+// Do is Get for a caller that may give up, which leaves the question to the next.
 func (m *Map[K, V]) Do(ctx context.Context, key K, find func() (V, error)) (V, error) {
-	stored, _ := m.results.LoadOrStore(key, &result[V]{turn: make(chan struct{}, 1)})
+	return m.DoKeeping(ctx, key, find, func(err error) bool { return ctx.Err() == nil && !errors.Is(err, ErrAskAgain) })
+}
+
+// DoKeeping is Do with a choice of the errors that are remembered.
+func (m *Map[K, V]) DoKeeping(ctx context.Context, key K, find func() (V, error), keep func(error) bool) (V, error) {
+	stored, known := m.results.Load(key)
+	if !known {
+		stored, _ = m.results.LoadOrStore(key, &result[V]{turn: make(chan struct{}, 1)})
+	}
 	r := stored.(*result[V])
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
 	case <-ctx.Done():
 		var none V
-		return none, ctx.Err()
+		return none, context.Cause(ctx)
 	}
 	if !r.known {
 		r.value, r.err = find()
-		r.known = r.err == nil || ctx.Err() == nil && !errors.Is(r.err, ErrAskAgain)
+		r.known = r.err == nil || keep(r.err)
 	}
 	return r.value, r.err
 }
