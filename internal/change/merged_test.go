@@ -65,3 +65,12 @@ func TestWhatAMergeReaches(t *testing.T) {
 		}
 	}
 }
+
+func TestAMergeLeavesWhatIsSuspendedAlone(t *testing.T) {
+	t.Parallel()
+	before := all(withRelease("suspend: true", shopChart("1.0.0")), files{appsLayer: layer("apps", "suspend: true")})
+	summary := scenario{mode: Merged, before: before, after: files{"infra/s.yaml": settings("", "")}}.run(t)
+	if touched := names(summary.Touched); touched != "infra" {
+		t.Errorf("touched %q, want infra", touched)
+	}
+}

@@ -15,7 +15,10 @@ import (
 func (s *Step) touches(a *Applier) bool {
 	base := s.Base.Appliers[a.Ref]
 	switch {
-	case base == nil || Differ(base.Built, a.Built) || base.HeldBy != a.HeldBy || s.SecretsDiffer(a):
+	case base == nil || Differ(base.Built, a.Built) || s.SecretsDiffer(a):
+		return true
+	// The state that is applied holds nothing back, so it cannot show that a suspension is new.
+	case s.Base != s.From && base.HeldBy != a.HeldBy:
 		return true
 	case a.Release != nil:
 		return base.inputs != a.inputs || a.Release.Unpackaged != (base.Release != nil && base.Release.Unpackaged)
