@@ -46,3 +46,14 @@ func (r *Request) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// IsUnguarded reports whether the role for dry runs has no write on a group. No policy sees admission's
+// own objects or the reviews, and the others could undo the policy's work if it were ever missing.
+func IsUnguarded(group string) bool {
+	switch group {
+	case "admissionregistration.k8s.io", "rbac.authorization.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io", "authorization.k8s.io", "certificates.k8s.io":
+		return true
+	default:
+		return false
+	}
+}

@@ -30,7 +30,7 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	c.grant(user, "--dry-run=client", "--service-account", account)
 	unsent := c.preflight("--fetch=false", "--repo", f.Dir).expectPass()
 	expectMentions(t, "what was not checked", strings.Join(unsent.Comparison.NotChecked, "\n"), "may not patch deployments")
-	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectInconclusive("AccessDenied").mentions("--dry-run")
+	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectInconclusive("AccessDenied").mentions("--dry-run --service-account")
 
 	for range 2 {
 		c.grant(user, "--dry-run", "--service-account", account)

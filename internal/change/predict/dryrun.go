@@ -67,7 +67,8 @@ func (c *checker) send(ctx context.Context, write model.Write) (answered bool, r
 		return false, nil
 	}
 	refusal, err := c.Cluster.DryRun(ctx, write)
-	if c.DryRun == expect.DryRunServer {
+	// No role that is safe for a pull request has these, so a run cannot require them.
+	if c.DryRun == expect.DryRunServer && !model.IsUnguarded(state.RefOf(write.Object).Group) {
 		answered = c.require(err)
 	} else {
 		answered = c.optional(admission, err)

@@ -37,10 +37,6 @@ var applied = map[string][]string{
 	admissionGroup:                   {"mutatingwebhookconfigurations", "validatingadmissionpolicies", "validatingadmissionpolicybindings", "validatingwebhookconfigurations"},
 }
 
-// unguarded are the groups that get no write. No policy sees admission's own objects or the
-// reviews, and the others could undo the policy's work if it were ever missing.
-var unguarded = []string{admissionGroup, rbacv1.GroupName, "apiregistration.k8s.io", "authentication.k8s.io", "authorization.k8s.io", "certificates.k8s.io"}
-
 // ChangeRole returns the ClusterRole with the reads for the preflight of a clone, and its binding. custom are further resources.
 func (r Roles) ChangeRole(custom []schema.GroupResource) []runtime.Object {
 	rules := []rbacv1.PolicyRule{
@@ -54,7 +50,7 @@ func (r Roles) ChangeRole(custom []schema.GroupResource) []runtime.Object {
 
 // DryRunRules returns the writes that dry runs need. Only the package guard may grant them.
 func DryRunRules(custom []schema.GroupResource) []rbacv1.PolicyRule {
-	return slices.DeleteFunc(onApplied(custom, "create", "patch"), func(rule rbacv1.PolicyRule) bool { return slices.Contains(unguarded, rule.APIGroups[0]) })
+	return slices.DeleteFunc(onApplied(custom, "create", "patch"), func(rule rbacv1.PolicyRule) bool { return model.IsUnguarded(rule.APIGroups[0]) })
 }
 
 func onApplied(custom []schema.GroupResource, verbs ...string) (rules []rbacv1.PolicyRule) {

@@ -40,7 +40,7 @@ func (in *Install) grant(f verdict.Finding, denied []*model.Error) verdict.Findi
 	namespace := in.Want.Namespace
 	for _, err := range denied {
 		request := err.Request
-		if root := in.Root.Value; request.Verb == "patch" && root != nil {
+		if root := in.Root.Value; request.Verb == "patch" && root != nil && !in.Want.Change.Predicts() {
 			flags = append(flags, "--reconcile", "--sync="+root.Name, "--source="+root.Source.Name)
 		}
 		switch {
