@@ -43,7 +43,7 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 		// What could not be built only widens the check, to all that its applier has.
 		case f.Code == cause.ExpectationUnverifiable.Name:
 			c.skip("what the change does to the objects of %s, so all of them count as changed: %s", f.Subject, f.Message)
-		case !f.Old && !f.Harmless && f.Code != cause.NotChecked.Name:
+		case !f.Harmless && f.Code != cause.NotChecked.Name:
 			s.Foreseen = append(s.Foreseen, f)
 		}
 	}

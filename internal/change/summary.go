@@ -26,7 +26,7 @@ func (c *comparison) summarize(ctx context.Context, step *state.Step, outcome *p
 		} else if a.Release != nil || a.Result != nil || a.Tree != nil {
 			s.Untouched = append(s.Untouched, ref)
 		}
-		if a.Release == nil && a.Builds() {
+		if base := step.Base.Appliers[ref]; a.Builds() && (a.Release == nil || base == nil || base.Builds()) {
 			s.Built = append(s.Built, ref)
 		}
 		if chart, changes := chartChange(step, a); changes {

@@ -30,7 +30,7 @@ type Change struct {
 	Images []ImageChange `json:"images,omitempty"`
 	// Base is the commit that was compared with. It is empty if the clone lacks it.
 	Base string `json:"base,omitempty"`
-	// Built are the Kustomizations whose objects are known.
+	// Built are the Kustomizations whose objects are known, and the releases of which that holds both before and after.
 	Built []Ref `json:"built,omitempty"`
 	// Trailers are the values of the commits' Fluxverify-Ignore trailers.
 	Trailers []string `json:"trailers,omitempty"`
