@@ -63,6 +63,7 @@ func TestPreflightOfAClone(t *testing.T) {
 	}
 
 	f.edit("deployment.yaml", "{app: web}", "{app: renamed}")
+	f.edit("service.yaml", "{app: web}", "{app: renamed}")
 	f.edit("secret.yaml", "one", "private-7351")
 	f.Write(gitfixture.Files{fleetFolder + "kustomization.yaml": "commonLabels: {}\nresources: [" + strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(f.files)), ", "), fleetFolder, "") + "]"})
 	recording := filepath.Join(t.TempDir(), "recording")
