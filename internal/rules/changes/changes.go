@@ -17,18 +17,18 @@ import (
 var subject = model.Ref{Kind: "Change", Name: "clone"}
 
 // Merged requires that a merged change could be worked out, and has lost no data.
-var Merged = rule()
+var Merged = rule("change-merged")
 
 // Predicted requires that a change which is yet to come could be worked out, and brings no fault. Tried also sends dry runs.
 var (
-	Predicted = rule(access.CreateReview)
-	Tried     = rule(append([]access.Rule{access.CreateReview}, access.DryRunAny...)...)
+	Predicted = rule("change-predicted", access.CreateReview)
+	Tried     = rule("change-tried", append([]access.Rule{access.CreateReview}, access.DryRunAny...)...)
 )
 
 // rule declares what working a change out asks of the cluster.
-func rule(questions ...access.Rule) verdict.Rule[*model.Change] {
+func rule(id string, questions ...access.Rule) verdict.Rule[*model.Change] {
 	reads := slices.Concat(access.GetSync, []access.Rule{access.ListRoots, access.GetAny, access.ListAny}, questions)
-	return verdict.Rule[*model.Change]{ID: "change", Check: cause.Change, Reads: reads, Judge: judge}
+	return verdict.Rule[*model.Change]{ID: id, Check: cause.Change, Reads: reads, Judge: judge}
 }
 
 func judge(c *model.Change, r *verdict.Run) {

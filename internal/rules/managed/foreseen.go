@@ -15,8 +15,8 @@ import (
 
 // withForesight lets a fault end the run if the clone shows that nothing in Git mends it. Arrivals still holds it until the change is delivered.
 func (e *Set) withForesight(f verdict.Finding) verdict.Finding {
-	// The cluster may have been living with an older fault.
-	predictions := slices.DeleteFunc(slices.Clone(e.commits.foreseen[f.Subject]), func(p model.Prediction) bool { return p.Old })
+	// An object that is left as it was may have been living with an older fault.
+	predictions := slices.DeleteFunc(slices.Clone(e.commits.foreseen[f.Subject]), func(p model.Prediction) bool { return p.Old && !e.commits.edited.Has(f.Subject) })
 	if len(predictions) == 0 || f.InProgress() {
 		return f
 	}
