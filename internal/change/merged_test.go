@@ -33,6 +33,18 @@ func TestMergedRemovals(t *testing.T) {
 	})
 }
 
+func TestAMergeGoesThroughWhatWasLeftBehind(t *testing.T) {
+	labelled := func(ref model.Ref) func(*fakeCluster) {
+		return func(c *fakeCluster) {
+			c.set(ref, root.Name, "metadata", "labels", "kustomize.toolkit.fluxcd.io/name")
+			c.set(ref, root.Namespace, "metadata", "labels", "kustomize.toolkit.fluxcd.io/namespace")
+		}
+	}
+	check(t, map[string]scenario{
+		"the root's source": {mode: Merged, cluster: labelled(fleet), after: files{"apps/web.yaml": web("replicas: 2", "")}, changes: "update web"},
+	})
+}
+
 func TestWhatAMergeReaches(t *testing.T) {
 	t.Parallel()
 	account := "serviceAccountName: tenant, containers"

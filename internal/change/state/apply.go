@@ -109,6 +109,11 @@ func (s *State) index() {
 	}
 }
 
+// wasLeftBehind reports whether an object only has the labels of an applier, which no longer applies it and did not prune it.
+func wasLeftBehind(ref model.Ref, owner *FluxObject) bool {
+	return owner != nil && owner.Inventory != nil && !slices.ContainsFunc(owner.Entries(), func(e model.Entry) bool { return e.Ref == ref })
+}
+
 // define lays the definitions that were applied over Flux's objects, and takes away those that were deleted.
 func (r *round) define(next *State) {
 	next.Flux = maps.Clone(r.start.Flux)
@@ -120,7 +125,8 @@ func (r *round) define(next *State) {
 		// The cluster may be ahead of the state that it is taken to be in.
 		owner := install.AppliedBy(o.Labels)
 		parent := next.Appliers[owner]
-		return next.Objects[ref] == nil && owner != ref && ((parent != nil && parent.applied) || (parent == nil && r.start.Appliers[owner] != nil))
+		return next.Objects[ref] == nil && owner != ref && ((parent != nil && parent.applied) || (parent == nil && r.start.Appliers[owner] != nil)) &&
+			!wasLeftBehind(ref, r.Live[owner])
 	})
 	for ref, o := range next.Objects {
 		if o.Manifest == nil || !model.KindOf(ref).IsFlux() {
