@@ -97,11 +97,12 @@ func (w *Workspace) findRoots(ctx context.Context, request Request, paths []stri
 			}
 		}
 	}
-	if len(paths) == 0 && len(byPath) == 0 {
+	switch {
+	case len(paths) == 0 && len(byPath) == 0:
 		return nil, fmt.Errorf("%s bootstraps no cluster: it has no %s and no FluxInstance with a sync; name a root's folder with --path", clone.Root(), syncFile)
-	} else if len(paths) == 0 {
+	case len(paths) == 0:
 		paths = slices.Sorted(maps.Keys(byPath))
-	} else {
+	default:
 		paths = slices.Clone(paths)
 		for i := range paths {
 			paths[i] = source.Clean(path.Join(clone.Prefix(), paths[i]))

@@ -53,6 +53,6 @@ func runsInCloneOf(ctx context.Context, revision string) bool {
 	if err != nil {
 		return false
 	}
-	defer clone.Close() //nolint:errcheck // It has written nothing.
+	defer clone.Close()
 	return clone.Has(ctx, wanted.Digest())
 }

@@ -89,7 +89,7 @@ func (l *Ledger) suspects(f Fault, root model.Ref, revisions []model.Revision) (
 	case f.Reach != Reaches && (f.Code == cause.ObjectVanished.Name || f.Code == cause.NotDelivered.Name):
 		return nil, false
 	case f.Reach == DoesNotReach && len(upgrades) == 0, len(commits) == 0:
-		others = append(ownOthers, upgrades...)
+		others = slices.Concat(ownOthers, upgrades)
 		return others, len(others) > 0
 	case len(own) > 0:
 		commits = own

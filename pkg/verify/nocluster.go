@@ -24,7 +24,7 @@ func PreflightWithoutCluster(ctx context.Context, options Options) ([]*Report, e
 	if err != nil {
 		return nil, err
 	}
-	defer workspace.Close() //nolint:errcheck // It is in the temporary folder, and the verdict does not depend on it.
+	defer workspace.Close()
 	request := options.request(want)
 	request.Since = options.Base
 	results, err := workspace.CompareWithoutCluster(ctx, request, options.Paths)

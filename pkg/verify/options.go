@@ -114,7 +114,7 @@ type Options struct {
 
 	// afterReading is Progress for a watcher, which needs more than the report.
 	afterReading func(*session)
-	noCluster bool
+	noCluster    bool
 	// artifacts stand in for clones in a merged change.
 	artifacts map[model.Ref]change.Artifacts
 }

@@ -41,7 +41,7 @@ func verify(ctx context.Context, config *rest.Config, options Options, want *exp
 	if err != nil {
 		return nil, nil, err
 	}
-	defer workspace.Close() //nolint:errcheck // It is in the temporary folder, and the verdict does not depend on it.
+	defer workspace.Close()
 	r := &run{workspace: workspace, session: session{want: want, caller: options.Caller, startedAt: time.Now()}, options: options, interrupted: ctx.Err}
 	if err := r.prepare(ctx, config); err != nil {
 		return nil, nil, err

@@ -31,7 +31,7 @@ func TestBadArgumentsReachNoCluster(t *testing.T) {
 		{[]string{"--context=staging"}, "staging"},
 		{[]string{"--contexts=test,staging"}, "staging"},
 		{[]string{"--no-such-flag"}, "no-such-flag"},
-		{[]string{"--cache-dir=cache"}, "cache-dir"},
+		{[]string{"--cache-dir="}, "cache-dir"},
 		{[]string{"frobnicate"}, "frobnicate"},
 		{[]string{"--output=xml"}, "xml"},
 		{[]string{"--timeout=-1s"}, "negative"},

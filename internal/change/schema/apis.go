@@ -38,7 +38,7 @@ func BuiltInAPIs(release *semver.Version) map[schema.GroupKind]API {
 	for kind := range scheme.Scheme.AllKnownTypes() {
 		api, isResource := resourceOf(kind)
 		if isResource && isServed(kind, int(release.Minor())) {
-			api.Versions = append(apis[kind.GroupKind()].Versions, kind.Version)
+			api.Versions = slices.Concat(apis[kind.GroupKind()].Versions, []string{kind.Version})
 			slices.SortFunc(api.Versions, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
 			apis[kind.GroupKind()] = api
 		}

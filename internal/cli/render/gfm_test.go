@@ -41,7 +41,7 @@ func markupIn(comment string) (found []string) {
 	document := goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote)).Parser().Parse(goldtext.NewReader(source))
 	var prose strings.Builder
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		own := true
+		var own bool
 		switch node := node.(type) {
 		case *ast.Text:
 			if entering {

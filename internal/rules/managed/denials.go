@@ -77,6 +77,7 @@ func (e *Set) searchOldLogs(r *verdict.Run, workloads []*model.Object) {
 		if wanted++; wanted <= maxNotedLogs && !e.denials[o.Ref].searched {
 			r.Need(model.Need{Topic: model.DenialsOf, Object: o.Ref})
 		}
+		r.Omit(e.Denials[o.String()].Err)
 	}
 }
 

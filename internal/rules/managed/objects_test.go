@@ -19,7 +19,7 @@ func failRoot(c *situation.Cluster, reason, message string) {
 	c.Fail("flux-system", reason, message)
 }
 
-func delete(c *situation.Cluster, name string, ago time.Duration) {
+func markDeleted(c *situation.Cluster, name string, ago time.Duration) {
 	c.Object(name).Deleting, c.Object(name).DeletedAt = true, c.ServerTime.Add(-ago)
 }
 
@@ -134,10 +134,10 @@ func TestObjectSituations(t *testing.T) {
 			failRoot(c, model.ReasonHealthCheckFailed, "health check failed after 5.009s: timeout waiting for: [PersistentVolumeClaim/apps/ledger status: 'InProgress']")
 			c.TakeBaseline()
 		}),
-		situation.OfManaged("a release is being uninstalled", "unknown ReconcilePending", func(c *situation.Cluster) { delete(c, "cart", time.Second) }),
-		situation.OfManaged("its deletion is stuck", "fail ObjectNotReady", func(c *situation.Cluster) { delete(c, "cart", time.Minute) }),
+		situation.OfManaged("a release is being uninstalled", "unknown ReconcilePending", func(c *situation.Cluster) { markDeleted(c, "cart", time.Second) }),
+		situation.OfManaged("its deletion is stuck", "fail ObjectNotReady", func(c *situation.Cluster) { markDeleted(c, "cart", time.Minute) }),
 		situation.OfManaged("its uninstall fails", "fail ReleaseFailed", func(c *situation.Cluster) {
-			delete(c, "cart", time.Second)
+			markDeleted(c, "cart", time.Second)
 			c.Fail("cart", "UninstallFailed", "Helm uninstall failed for release apps/cart.v1 with chart app@1.0.0: context deadline exceeded").Written = c.ServerTime
 		}),
 		situation.OfManaged("one DNS outage is one cause", "fail DNSFailed", func(c *situation.Cluster) {

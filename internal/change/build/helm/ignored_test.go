@@ -43,7 +43,7 @@ func TestValuesThatANewReleaseSetsToNoEffect(t *testing.T) {
 		"unused: 2":                     "unused",
 		"ingress: {host: a}":            "ingress.host",
 		"db: {enabled: true, sise: 1}":  "db.sise",
-		"persistance: {enabled: true}":  "persistance.enabled",
+		"persistency: {enabled: true}":  "persistency.enabled",
 		"tolerations: [{key: a}]":       "tolerations",
 		`hostname: "${X}"`:              "hostname",
 		"replicaCount: 3" + secret:      "replicaCount",

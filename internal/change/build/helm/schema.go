@@ -116,7 +116,7 @@ func (a *attempt) addViolations(refused *jsonschema.ValidationError, at field.Pa
 // violations returns what the schema refuses, whatever the unknown values may be.
 func (a *attempt) violations(e *jsonschema.ValidationError, at field.Path, all map[string]any) (found []string) {
 	path := resolve(at, e.InstanceLocation, all)
-	switch e.ErrorKind.(type) {
+	switch failed := e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, cause := range e.Causes {
 			found = append(found, a.violations(cause, at, all)...)
@@ -133,7 +133,7 @@ func (a *attempt) violations(e *jsonschema.ValidationError, at field.Path, all m
 			return found
 		}
 	case *kind.AdditionalProperties:
-		for _, key := range e.ErrorKind.(*kind.AdditionalProperties).Properties {
+		for _, key := range failed.Properties {
 			if !a.values.hasStandIn(key) {
 				found = append(found, path.Child(key).String()+" is not allowed")
 			}
