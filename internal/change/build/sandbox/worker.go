@@ -22,7 +22,7 @@ const (
 const (
 	watchInterval = 5 * time.Millisecond
 	// idleMemory is what a worker may keep between jobs.
-	idleMemory = 64 << 20
+	idleMemory = 96 << 20
 )
 
 // serve answers requests until its input ends, which it does when the parent closes it or dies.
@@ -32,6 +32,8 @@ func serve[In, Out any](do func(In) (Out, error)) {
 	os.Stdout = os.Stderr
 	// One is for the job, and one for its watchdog and the garbage collector.
 	runtime.GOMAXPROCS(2)
+	// A job keeps little of what it allocates, so the default spends a quarter of its time collecting.
+	debug.SetGCPercent(300)
 
 	pending := make(chan request[In])
 	go func() {
