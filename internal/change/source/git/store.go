@@ -26,6 +26,7 @@ type store struct {
 	// fetching is also held to walk the history, which a fetch leaves broken until it ends.
 	fetching *semaphore.Weighted
 	trees    once.Map[string, *source.Tree]
+	commits  once.Map[string, string]
 }
 
 func newStore(ctx context.Context, parent, objectFormat string) (*store, error) {
@@ -91,6 +92,11 @@ func (s *store) find(ctx context.Context, hash string) string {
 	if !isHash(hash) {
 		return ""
 	}
-	full, _ := s.git.run(ctx, "rev-parse", "--verify", "--quiet", hash+"^{commit}")
+	full, _ := s.commits.Do(ctx, hash, func() (string, error) {
+		if full, _ := s.git.run(ctx, "rev-parse", "--verify", "--quiet", hash+"^{commit}"); full != "" {
+			return full, nil
+		}
+		return "", once.ErrAskAgain // It may yet be fetched.
+	})
 	return full
 }
