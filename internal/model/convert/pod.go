@@ -50,6 +50,9 @@ func Pod(p *corev1.Pod) model.Pod {
 		}
 	}
 	out.NodeLost, out.WasReady = out.NodeLost && !out.Ready, !out.Ready && !out.StartedAt.IsZero() && readyChanged.Sub(out.StartedAt) > timing.Slack
+	if out.Ready {
+		out.ReadySince = readyChanged.UTC()
+	}
 	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses)
 	for i, spec := range containers(p.Namespace, &p.Spec) {
 		container := model.PodContainer{Container: spec}

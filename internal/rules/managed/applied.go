@@ -2,6 +2,7 @@ package managed
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
@@ -19,10 +20,11 @@ var Applied = verdict.Rule[*Set]{
 		r.Decorate = e.inContext
 		a, applied := e.newAssessor(r), e.applied()
 		e.searchOldLogs(r, applied)
+		starts := sync.OnceValue(e.findStarts)
 		for _, o := range applied {
 			for _, f := range a.Assess(o) {
 				if o.Workload != nil {
-					r.Add(e.asWorkload(r, f, o))
+					r.Add(e.asWorkload(r, f.TentativeIf(f.Code == cause.CrashLooping && e.crashedTooEarly(o, starts())), o))
 				} else {
 					r.Add(e.asOther(f, o))
 				}

@@ -24,6 +24,18 @@ func startApplying(c *situation.Cluster, name string) *model.FluxObject {
 
 func TestArrivalSituations(t *testing.T) {
 	situation.Run(t, []situation.Situation{
+		situation.OfManaged("an app crashes while its database starts", "fail CrashLooping RolloutIncomplete", func(c *situation.Cluster) {
+			c.CrashApp("web")
+			c.StartPod("db", false, 20*time.Second)
+		}),
+		situation.OfManaged("it has not run since its database is Ready", "fail CrashLooping", func(c *situation.Cluster) {
+			c.CrashApp("web").At = c.ServerTime.Add(-20 * time.Second)
+			c.StartPod("db", true, time.Minute).ReadySince = c.ServerTime.Add(-15 * time.Second)
+		}),
+		situation.OfManaged("it has crashed since then", "fail CrashLooping @2s", func(c *situation.Cluster) {
+			c.CrashApp("web")
+			c.StartPod("db", true, time.Minute).ReadySince = c.ServerTime.Add(-15 * time.Second)
+		}),
 		situation.OfManaged("an app crashes with all that was pushed", "fail CrashLooping @2s", func(c *situation.Cluster) { c.CrashApp("web") }),
 		situation.OfManaged("its Kustomization waits its turn", "fail CrashLooping ReconcilePending", func(c *situation.Cluster) {
 			c.CrashApp("web")
