@@ -24,8 +24,6 @@ type Pod struct {
 	// Finished is set for a pod that will not run again, such as an evicted one.
 	Finished bool `json:"finished,omitempty"`
 	Ready    bool `json:"ready"`
-	// ReadySince is by the node's clock.
-	ReadySince time.Time `json:"readySince,omitzero"`
 	// WasReady is set for an unready pod that has been Ready since it started.
 	WasReady bool `json:"wasReady,omitempty"`
 	// NodeLost is set if the pod is unready only because its node no longer reports.

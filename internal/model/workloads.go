@@ -16,6 +16,8 @@ type Workloads struct {
 	Leases      Read[[]Lease]      `json:"leases,omitzero"`
 	Services    Read[[]Service]    `json:"services,omitzero"`
 	Endpoints   Read[[]Endpoint]   `json:"endpoints,omitzero"`
+	// LastReady is when a server in the namespace last became Ready at its first try. It counts the steady pods, which Pods leaves out.
+	LastReady time.Time `json:"lastReady,omitzero"`
 }
 
 // Workload is an owner of pods, with its kstatus.

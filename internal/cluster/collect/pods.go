@@ -40,7 +40,7 @@ func (d *draft) addWithPods(ctx context.Context, workloads []model.Workload) {
 		}
 	}
 	var mu sync.Mutex
-	namespaces := sets.List(within)
+	namespaces, lastReady := sets.List(within), map[string]time.Time{}
 	pods, _ := readAll(ctx, d.client, inEach(namespaces, model.KindPod, waiters.Query{FieldSelector: "status.phase!=Succeeded"}),
 		func(_ waiters.Query, object runtime.Object) ([]model.Pod, error) {
 			live, err := kube.As[corev1.Pod](object)
@@ -48,14 +48,17 @@ func (d *draft) addWithPods(ctx context.Context, workloads []model.Workload) {
 				return nil, err
 			}
 			pod := convert.Pod(live)
+			mu.Lock()
+			defer mu.Unlock()
+			if ready := convert.FirstReady(live); ready.After(lastReady[pod.Namespace]) {
+				lastReady[pod.Namespace] = ready
+			}
 			if d.runsSteadily(&pod) {
 				return nil, nil
 			}
 			// Some operators run their servers as bare pods.
 			if owner := convert.Owner(live); isCustom(owner) && d.applied.HasAny(owner.InEitherScope()...) && live.Spec.RestartPolicy == corev1.RestartPolicyAlways && !pod.Deleting && !pod.Finished {
 				lone, _ := d.convert(live, false)
-				mu.Lock()
-				defer mu.Unlock()
 				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], *lone.workload)
 				owners.Insert(pod.UID)
 			}
@@ -76,6 +79,7 @@ func (d *draft) addWithPods(ctx context.Context, workloads []model.Workload) {
 		pods[i].Value = slices.DeleteFunc(pods[i].Value, func(pod model.Pod) bool { return !owners.HasAny(pod.OwnerUID, pod.UID) })
 		d.Objects.Workloads = append(d.Objects.Workloads, model.Workloads{
 			Namespace: namespace, Owners: model.ReadOf(byNamespace[namespace], nil), ReplicaSets: replicaSets[namespace], Pods: pods[i],
+			LastReady: lastReady[namespace],
 		})
 	}
 }

@@ -50,9 +50,6 @@ func Pod(p *corev1.Pod) model.Pod {
 		}
 	}
 	out.NodeLost, out.WasReady = out.NodeLost && !out.Ready, !out.Ready && !out.StartedAt.IsZero() && readyChanged.Sub(out.StartedAt) > timing.Slack
-	if out.Ready {
-		out.ReadySince = readyChanged.UTC()
-	}
 	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses)
 	for i, spec := range containers(p.Namespace, &p.Spec) {
 		container := model.PodContainer{Container: spec}
@@ -151,4 +148,17 @@ func probe(kind model.ProbeKind, p *corev1.Probe, ports []corev1.ContainerPort) 
 func isEmptyDir(folder string, mounts []corev1.VolumeMount, volumes []corev1.Volume) bool {
 	i := slices.IndexFunc(mounts, func(m corev1.VolumeMount) bool { return m.MountPath == folder })
 	return i >= 0 && slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return v.Name == mounts[i].Name && v.EmptyDir != nil })
+}
+
+// FirstReady is when a pod that is meant to stay became Ready. It is zero if it is not, or has restarted.
+func FirstReady(p *corev1.Pod) time.Time {
+	if p.Spec.RestartPolicy != corev1.RestartPolicyAlways || slices.ContainsFunc(p.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }) {
+		return time.Time{}
+	}
+	for _, c := range p.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			return c.LastTransitionTime.UTC()
+		}
+	}
+	return time.Time{}
 }

@@ -30,11 +30,11 @@ func TestArrivalSituations(t *testing.T) {
 		}),
 		situation.OfManaged("it has not run since its database is Ready", "fail CrashLooping", func(c *situation.Cluster) {
 			c.CrashApp("web").At = c.ServerTime.Add(-20 * time.Second)
-			c.StartPod("db", true, time.Minute).ReadySince = c.ServerTime.Add(-15 * time.Second)
+			c.Objects.Workloads[0].Namespace, c.Objects.Workloads[0].LastReady = "apps", c.ServerTime.Add(-15*time.Second)
 		}),
 		situation.OfManaged("it has crashed since then", "fail CrashLooping @2s", func(c *situation.Cluster) {
 			c.CrashApp("web")
-			c.StartPod("db", true, time.Minute).ReadySince = c.ServerTime.Add(-15 * time.Second)
+			c.Objects.Workloads[0].Namespace, c.Objects.Workloads[0].LastReady = "apps", c.ServerTime.Add(-15*time.Second)
 		}),
 		situation.OfManaged("an app crashes with all that was pushed", "fail CrashLooping @2s", func(c *situation.Cluster) { c.CrashApp("web") }),
 		situation.OfManaged("its Kustomization waits its turn", "fail CrashLooping ReconcilePending", func(c *situation.Cluster) {
