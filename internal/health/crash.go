@@ -135,8 +135,11 @@ func (s *Cluster) Crashing(pod *model.Pod, c *model.PodContainer) bool {
 // hasRecovered reports whether a container that exited as it started, as an app does until its
 // database listens, is now Ready and has outlived that run.
 func (s *Cluster) hasRecovered(pod *model.Pod, c *model.PodContainer) bool {
-	exit := c.LastExit
-	return c.Ready && exit != nil && exit.Lived < timing.Retry && !outOfMemory.MatchString(exit.Reason) && s.Uptime(pod, c) > 2*exit.Lived+timing.Queue
+	exit, margin := c.LastExit, timing.Slack
+	if c.Unprobed {
+		margin = timing.Queue // Being Ready says nothing of it.
+	}
+	return c.Ready && exit != nil && exit.Lived < timing.Retry && !outOfMemory.MatchString(exit.Reason) && s.Uptime(pod, c) > 2*exit.Lived+margin
 }
 
 // recovering names a container that has recovered, and has yet to last. It is empty if there is none.

@@ -50,6 +50,11 @@ func TestWorkloadSituations(t *testing.T) {
 
 		situation.OfManaged("an app has just started once more", "fail CrashLooping", func(c *situation.Cluster) { recoverApp(c, time.Second, 4*time.Second) }),
 		situation.OfManaged("it has outlived the runs that waited for its database", "unknown StabilityUnproven", func(c *situation.Cluster) { recoverApp(c, time.Second, 10*time.Second) }),
+		situation.OfManaged("its probe has passed for a few seconds", "unknown StabilityUnproven", func(c *situation.Cluster) { recoverApp(c, time.Second, 6*time.Second) }),
+		situation.OfManaged("it has no probe", "fail CrashLooping", func(c *situation.Cluster) {
+			recoverApp(c, time.Second, 6*time.Second)
+			c.AppPod("web").Containers[0].Unprobed = true
+		}),
 		situation.OfManaged("it has lasted", "pass", func(c *situation.Cluster) { recoverApp(c, time.Second, 35*time.Second) }),
 		situation.OfManaged("its last run was as long as this one", "fail CrashLooping", func(c *situation.Cluster) { recoverApp(c, 25*time.Second, 35*time.Second) }),
 
