@@ -40,9 +40,10 @@ func foresees(p model.Prediction, f verdict.Finding) bool {
 }
 
 // isOlderThanCommits reports whether both builds have the fault of an object that the commits only reach.
+// That says nothing of Flux's own objects, as both builds go by the controllers that run now, which the commits may have changed.
 func (e *Set) isOlderThanCommits(f verdict.Finding) bool {
 	predictions := e.commits.foreseen[f.Subject]
-	return !e.commits.edited.Has(f.Subject) && !slices.ContainsFunc(predictions, func(p model.Prediction) bool { return !p.Old }) &&
+	return !model.KindOf(f.Subject).IsFlux() && !e.commits.edited.Has(f.Subject) && !slices.ContainsFunc(predictions, func(p model.Prediction) bool { return !p.Old }) &&
 		slices.ContainsFunc(predictions, func(p model.Prediction) bool { return foresees(p, f) })
 }
 

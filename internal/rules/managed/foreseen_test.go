@@ -49,6 +49,11 @@ func TestForeseenSituations(t *testing.T) {
 			c.Change.Objects, c.Change.Affected = nil, []model.Ref{situation.WebApp}
 		}),
 		situation.OfManaged("both have it, and the workload was edited", "fail PodConfigMissing @2s", func(c *situation.Cluster) { lackSecret(c).Old = true }),
+		situation.OfManaged("a new controller builds neither side", "fail BuildFailed @2s", func(c *situation.Cluster) {
+			c.Merge(model.ObjectChange{Action: model.Update, Subject: model.KindDeployment.Ref("flux-system", "kustomize-controller")})
+			infra := c.Fail("infra", "BuildFailed", "variable not set").Ref
+			c.Change.Affected, c.Change.Foreseen = []model.Ref{infra}, []model.Prediction{{Code: "BuildFailed", Subject: infra, Old: true}}
+		}),
 		situation.OfManaged("nothing in Git provides a route's backend", "fail ServiceWithoutEndpoints @2s", func(c *situation.Cluster) {
 			route, service := c.Apply(model.KindHTTPRoute.Ref("apps", "web")), model.KindService.Ref("apps", "web")
 			route.Routing.Links = []model.Link{{To: service, Target: model.Read[*model.LinkTarget]{OK: true}}}
