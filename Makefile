@@ -5,6 +5,8 @@ export FLUXVERIFY_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fluxverify
 export PATH := $(FLUXVERIFY_TOOLS)/bin:$(PATH)
 # Each set of build flags compiles all of client-go anew, so all but test-race share the release's.
 export CGO_ENABLED ?= 0
+# golangci-lint stores findings under the path of the checkout that it first saw, and reports them from there in any other.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 # The compiler and the linters spend a third of their time collecting garbage, unless told to wait until it matters.
 roomy := GOGC=off GOMEMLIMIT=3GiB
 
