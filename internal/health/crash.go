@@ -154,6 +154,19 @@ func (s *Cluster) recovering(t *Target) string {
 	return ""
 }
 
+// StartedAtLast reports whether each container that has restarted only exited as it started, and now passes a probe.
+// As much is then known of it as of a new one.
+func StartedAtLast(owner *model.Owner) bool {
+	for _, p := range owner.Current() {
+		for _, c := range p.Pod.Containers {
+			if c.LastExit != nil && !c.Init && (!c.Ready || c.Unprobed || c.LastExit.Lived >= timing.Queue) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // restartsOften reports a loop that is too slow for its last run alone to show it.
 func (s *Cluster) restartsOften(pod *model.Pod, c *model.PodContainer) bool {
 	const repeated = 3

@@ -51,6 +51,14 @@ func TestWorkloadSituations(t *testing.T) {
 		situation.OfManaged("an app has just started once more", "fail CrashLooping", func(c *situation.Cluster) { recoverApp(c, time.Second, 4*time.Second) }),
 		situation.OfManaged("it has outlived the runs that waited for its database", "unknown StabilityUnproven", func(c *situation.Cluster) { recoverApp(c, time.Second, 10*time.Second) }),
 		situation.OfManaged("its probe has passed for a few seconds", "unknown StabilityUnproven", func(c *situation.Cluster) { recoverApp(c, time.Second, 6*time.Second) }),
+		situation.OfManaged("the deadline comes first", "pass ~StabilityUnproven", func(c *situation.Cluster) {
+			recoverApp(c, time.Second, 6*time.Second)
+			c.Want.Timeout = 0
+		}),
+		situation.OfManaged("it comes after a run that got past its start", "unknown StabilityUnproven", func(c *situation.Cluster) {
+			recoverApp(c, 8*time.Second, 20*time.Second)
+			c.Want.Timeout = 0
+		}),
 		situation.OfManaged("it has no probe", "fail CrashLooping", func(c *situation.Cluster) {
 			recoverApp(c, time.Second, 6*time.Second)
 			c.AppPod("web").Containers[0].Unprobed = true

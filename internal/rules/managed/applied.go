@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/cluster/access"
+	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
@@ -69,6 +70,8 @@ func (e *Set) asWorkload(r *verdict.Run, f verdict.Finding, o *model.Object) ver
 			f = e.checkDenials(r, f, o)
 		}
 		return f
+	case f.Code == cause.StabilityUnproven && health.StartedAtLast(o.Workload):
+		return e.untilDeadline(r, f)
 	// Flux would undo a command that changes the workload.
 	case (f.Code == cause.OutOfMemory || f.Code == cause.BadArgument) && !slices.Contains(f.Command, "delete"):
 		return f.WithCommand()
