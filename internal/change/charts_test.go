@@ -69,7 +69,7 @@ func TestOnlyTheReleasesThatAreReachedAreFetched(t *testing.T) {
 	server, at := published(t)
 	p := scenario{before: at("1.0.0", ""), after: files{"apps/s.yaml": settings("", ""), "apps/r.yaml": at("1.0.0", "timeout: 1m")["apps/r.yaml"]}, fetches: true}.prepare(t)
 	server.Requests()
-	if summary := p.judge(p.open()); faultsOf(summary) != "" || len(server.Requests()) > 0 {
+	if summary := p.judge(p.openAhead()); faultsOf(summary) != "" || len(server.Requests()) > 0 {
 		t.Errorf("a change that renders nothing has fetched, or has the faults %v", summary.Predictions)
 	}
 

@@ -122,6 +122,15 @@ func commitsOf(revisions []string) (commits []string) {
 	return commits
 }
 
+func (c *comparison) checkOutAll(ctx context.Context, clones []Clone) error {
+	for _, clone := range clones {
+		if err := c.checkOut(ctx, clone); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkOut finds both sides of the change in a clone.
 func (c *comparison) checkOut(ctx context.Context, clone Clone) (err error) {
 	out := &checkout{Clone: clone, source: c.sourceOf(ctx, clone), head: "HEAD"}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/Masterminds/semver/v3"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/predict"
@@ -76,6 +77,12 @@ type comparison struct {
 	summary   *model.Change
 }
 
+func newComparison(request Request, cluster state.Cluster, tools state.Tools, live map[model.Ref]*state.FluxObject) *comparison {
+	return &comparison{Request: request, cluster: &witness{Cluster: cluster}, summary: &model.Change{}, builder: &state.Builder{
+		Tools: tools, Live: live, Controllers: request.Controllers, Namespace: request.Namespace, Registry: request.Registry, Wanted: sets.New[model.Ref](),
+	}}
+}
+
 // unverifiable marks an error that is no bad input, and that makes a run inconclusive.
 type unverifiable struct{ error }
 
@@ -102,11 +109,14 @@ func (w *Workspace) Compare(ctx context.Context, cluster state.Cluster, request 
 func (w *Workspace) compare(ctx context.Context, cluster state.Cluster, live map[model.Ref]*state.FluxObject, request Request) (Result, error) {
 	tools, done := w.tools()
 	defer done()
-	c := &comparison{Request: request, cluster: &witness{Cluster: cluster}, summary: &model.Change{}, builder: &state.Builder{
-		Tools: tools, Live: live, Controllers: request.Controllers, Namespace: request.Namespace, Registry: request.Registry, Wanted: sets.New[model.Ref](),
-	}}
+	c := newComparison(request, cluster, tools, live)
 	result := Result{Change: c.summary}
-	step, err := c.findStep(ctx, w.Clones)
+	var step *state.Step
+	err := c.checkOutAll(ctx, w.Clones)
+	if err == nil {
+		defer w.ahead.follow(ctx, c)()
+		step, err = c.findStep(ctx)
+	}
 	if _, inconclusive := errors.AsType[unverifiable](err); inconclusive && ctx.Err() == nil {
 		c.summary.Predictions = c.inconclusive(err).Predictions
 	} else if err != nil {
@@ -121,12 +131,7 @@ func (w *Workspace) compare(ctx context.Context, cluster state.Cluster, live map
 }
 
 // findStep builds the states again for as long as they show that the change reaches more that takes a download or a chart.
-func (c *comparison) findStep(ctx context.Context, clones []Clone) (*state.Step, error) {
-	for _, clone := range clones {
-		if err := c.checkOut(ctx, clone); err != nil {
-			return nil, err
-		}
-	}
+func (c *comparison) findStep(ctx context.Context) (*state.Step, error) {
 	for {
 		step, err := c.buildStates(ctx)
 		if err != nil {
@@ -147,24 +152,30 @@ func (c *comparison) findStep(ctx context.Context, clones []Clone) (*state.Step,
 }
 
 func (c *comparison) buildStates(ctx context.Context) (*state.Step, error) {
-	before := state.View{Files: c.files(false), Trusted: true, Inventories: c.Mode == Preflight}
+	before := c.applied()
 	from, err := c.builder.Current(ctx, c.cluster, before)
 	if err != nil {
 		return nil, err
 	}
 	c.checkouts.noteAddresses(from)
-	base := from
+	base, beside := from, errgroup.Group{}
 	if before.Inventories = false; c.Mode == Preflight {
-		if base, err = c.builder.Next(ctx, c.cluster, from, before); err != nil {
-			return nil, err
-		}
+		beside.Go(func() (err error) {
+			base, err = c.builder.Next(ctx, c.cluster, from, before)
+			return err
+		})
 	}
 	after := state.View{Files: c.files(true), Trusted: c.Mode == Merged, Flux: c.Flux, Kubernetes: c.Kubernetes}
 	to, err := c.builder.Next(ctx, c.clusterIn(from), from, after)
-	if err != nil {
+	if err = cmp.Or(beside.Wait(), err); err != nil {
 		return nil, err
 	}
 	return state.NewStep(base, to), nil
+}
+
+// applied is the view of what the cluster has taken.
+func (c *comparison) applied() state.View {
+	return state.View{Files: c.files(false), Trusted: true, Inventories: c.Mode == Preflight}
 }
 
 // clusterIn returns a cluster that is in the state before the change.

@@ -3,6 +3,7 @@ package change
 import (
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,14 @@ func (p *prepared) open() *Workspace {
 	return w
 }
 
+func (p *prepared) openAhead() *Workspace {
+	w := p.open()
+	if p.request.Mode == Preflight {
+		w.BuildAhead(p.t.Context(), p.request)
+	}
+	return w
+}
+
 func (p *prepared) judge(w *Workspace) *model.Change {
 	ctx := p.t.Context()
 	if p.request.Mode == NoCluster {
@@ -152,7 +161,13 @@ func check(t *testing.T, scenarios map[string]scenario) {
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			summary := s.run(t)
+			p := s.prepare(t)
+			summary := p.judge(p.openAhead())
+			if s.mode == Preflight && (s.fetches || len(s.history) > 0) {
+				if plain := p.judge(p.open()); !reflect.DeepEqual(plain, summary) {
+					t.Errorf("a head start makes %+v\nof %+v", summary, plain)
+				}
+			}
 			if got := faultsOf(summary); got != s.want {
 				t.Errorf("got %q, want %q\n%+v", got, s.want, summary.Predictions)
 			}

@@ -98,9 +98,17 @@ func isOfGit(step *state.Step, before *state.Object) bool {
 	if a.Built.File != "" {
 		return true
 	}
-	parent := step.From.Parent(a.Ref)
+	var parent *state.FluxObject
+	if applier := step.From.Parent(a.Ref); applier != nil {
+		parent = applier.FluxObject
+	}
+	return !mayHoldSecret(a.FluxObject, parent)
+}
+
+// mayHoldSecret reports whether what applied a live object may have put a Secret's values into it. parent may be nil.
+func mayHoldSecret(o, parent *state.FluxObject) bool {
 	fromSecret := parent != nil && slices.ContainsFunc(parent.Values, func(ref model.Ref) bool { return ref.Is(state.KindSecret) })
-	return !fromSecret && a.Labels["resourceset.fluxcd.controlplane.io/name"] == ""
+	return fromSecret || o.Labels["resourceset.fluxcd.controlplane.io/name"] != ""
 }
 
 func deletion(step *state.Step, o *state.Object) model.ObjectChange {

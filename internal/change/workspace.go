@@ -42,6 +42,8 @@ type Workspace struct {
 	charts *chart.Loader
 	// failure is why it has no clones, if that is no fault of the input. It makes any comparison inconclusive.
 	failure error
+	// ahead is nil unless BuildAhead was called.
+	ahead *headStart
 	// instrument, if set, lets a test stand between a run and its tools.
 	instrument func(*state.Tools)
 }
@@ -64,6 +66,9 @@ func Open(ctx context.Context, repos []Repo, options remote.Options) (*Workspace
 
 // Close removes all that was written.
 func (w *Workspace) Close() (err error) {
+	if w.ahead != nil {
+		w.ahead.close()
+	}
 	for _, clone := range w.Clones {
 		err = errors.Join(err, clone.Close())
 	}
@@ -76,6 +81,9 @@ func (w *Workspace) tools() (_ state.Tools, done func()) {
 	tools := state.Tools{Kustomize: kustomize.NewBuilder(pool), Helm: helm.NewBuilder(pool), Git: noGit{}, Charts: w.charts, Remote: w.remote}
 	if len(w.Clones) > 0 {
 		tools.Git = w.Clones[0]
+	}
+	if w.ahead != nil {
+		tools.Kustomize = w.ahead.kustomize.Fork()
 	}
 	if w.instrument != nil {
 		w.instrument(&tools)

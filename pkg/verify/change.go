@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
@@ -19,6 +20,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/flux/profile"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // SourceRepo is a local clone that stands for one source, of any kind.
@@ -116,6 +118,12 @@ func (r *run) compare(ctx context.Context) (change.Result, error) {
 		return change.Result{Change: &model.Change{Errors: []*model.Error{failure}}}, nil
 	} else if len(flux.Controllers) == 0 {
 		return change.Result{Change: &model.Change{}}, nil
+	}
+	if r.want.Change.SkipsFluxHealth() {
+		// All that such a reading has to show is that Flux is there, so it need not be the latest.
+		var reading sync.WaitGroup
+		defer reading.Wait()
+		reading.Go(func() { r.early = r.collector.Read(ctx, waiters.Reading{}, nil) })
 	}
 	request := r.options.request(r.want)
 	request.Root, request.Controllers, request.Baseline = flux.Root, flux.Controllers, flux.Baseline

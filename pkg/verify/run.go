@@ -70,10 +70,13 @@ func (r *run) prepare(ctx context.Context, config *rest.Config) (err error) {
 	if err := r.connect(config); err != nil || r.want.Change == nil {
 		return err
 	}
+	if r.want.Change.Predicts() {
+		r.workspace.BuildAhead(ctx, r.options.request(r.want))
+	}
 	upgrade, err := r.readChange(ctx)
 	if err == nil && upgrade != nil {
 		expectUpgrade(r.want, upgrade)
-		err = r.connect(config)
+		r.early, err = nil, r.connect(config)
 	}
 	// What the change cost is no reason to put off a reading.
 	sent, before := r.requests, r.requests()
@@ -115,12 +118,17 @@ type run struct {
 	requests func() int64
 	// change is nil unless it is read from a clone.
 	change *model.Change
+	// early is a first reading that was taken while the change was worked out, or nil.
+	early *model.Snapshot
 	// interrupted reports whether the caller has given up.
 	interrupted func() error
 }
 
 func (r *run) Read(ctx context.Context, reading waiters.Reading) waiters.Next {
-	s := r.collector.Read(ctx, reading, r.judged.Unmet())
+	s := r.early
+	if r.early = nil; s == nil {
+		s = r.collector.Read(ctx, reading, r.judged.Unmet())
+	}
 	if r.collector.ErrAnotherCluster() != nil {
 		return waiters.Next{Done: true}
 	}

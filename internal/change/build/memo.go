@@ -27,7 +27,9 @@ type Memo[T any] struct{ outcomes once.Map[Key, T] }
 
 // Get returns the outcome of the work for a key.
 func (m *Memo[T]) Get(ctx context.Context, id Key, work func() (T, error)) (none T, _ error) {
-	value, err := m.outcomes.DoKeeping(ctx, id, work, func(err error) bool { return errors.Is(err, sandbox.ErrLimit) })
+	value, err := m.outcomes.DoKeeping(ctx, id, work, func(err error) bool {
+		return errors.Is(err, sandbox.ErrLimit) && !errors.Is(err, once.ErrAskAgain)
+	})
 	if err != nil {
 		return none, err
 	}

@@ -26,7 +26,10 @@ func (c *checker) checkImages(ctx context.Context) {
 	if c.Registry != nil && len(images) > 0 {
 		c.trustRegistries(images)
 		platforms := sync.OnceValue(func() []string { return c.platforms(ctx) })
-		state.Each(images, func(image *model.ImageChange) { c.lookUp(ctx, image, platforms()) })
+		c.run([]func(){
+			func() { platforms() },
+			func() { state.Each(images, func(image *model.ImageChange) { c.lookUp(ctx, image, platforms) }) },
+		})
 	}
 	c.note(func(o *Outcome) {
 		for _, image := range images {
@@ -100,7 +103,7 @@ func (c *checker) platforms(ctx context.Context) []string {
 	return sets.List(all)
 }
 
-func (c *checker) lookUp(ctx context.Context, image *model.ImageChange, platforms []string) {
+func (c *checker) lookUp(ctx context.Context, image *model.ImageChange, platforms func() []string) {
 	found, why, err := c.Registry.Image(ctx, image.To, platforms)
 	switch {
 	case errors.Is(err, source.ErrFetchDisabled):

@@ -34,7 +34,7 @@ type Options struct {
 	// Registry is nil if images are not to be looked up, and Charts if values are not to be tried.
 	Registry interface {
 		Trust(address string)
-		Image(ctx context.Context, reference string, platforms []string) (found bool, why string, err error)
+		Image(ctx context.Context, reference string, platforms func() []string) (found bool, why string, err error)
 	}
 	Charts interface {
 		IgnoredValues(ctx context.Context, before *helm.Input, after helm.Input) ([]field.Path, error)

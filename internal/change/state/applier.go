@@ -124,11 +124,11 @@ func (r *round) gather(ctx context.Context, a *Applier) (build.Inputs, error) {
 		} else if err != ErrNotAsked && !err.Has(model.Forbidden) {
 			return nil, err
 		}
-		if all = append(all, digestOf(digestOfData(found), err == nil)); ref.Is(KindSecret) {
+		if all = append(all, joined(r.digestOfData(found), digestOf(err == nil))); ref.Is(KindSecret) {
 			secrets = append(secrets, all[len(all)-1])
 		}
 	}
-	a.inputs, a.secrets = digestOf(all), digestOf(secrets)
+	a.inputs, a.secrets = joined(all...), joined(secrets...)
 	return inputs, nil
 }
 
@@ -140,7 +140,7 @@ func (r *round) digestOfSources(o *FluxObject, depth int) digest {
 			all = append(all, r.digestOfSources(upstream, depth+1))
 		}
 	}
-	return digestOf(all)
+	return joined(all...)
 }
 
 // inventory returns objects of which only the names are known.

@@ -89,7 +89,11 @@ func (b *Builder) crd(o *build.Object) *CRD {
 
 // index fills Objects and Owners. Of several versions of an object, one that is known and is no hook comes first.
 func (s *State) index() {
-	s.Objects, s.Owners = map[model.Ref]*Object{}, map[model.Ref][]*Object{}
+	size := 0
+	for _, a := range s.Appliers {
+		size += len(a.Objects)
+	}
+	s.Objects, s.Owners = make(map[model.Ref]*Object, min(size, maxObjects)), map[model.Ref][]*Object{}
 	for _, a := range Sorted(s.Appliers) {
 		if a.Remote {
 			continue

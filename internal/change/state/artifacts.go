@@ -160,7 +160,7 @@ func (r *round) download(a *Applier) func(context.Context, string) ([]byte, erro
 }
 
 func (r *round) packSource(ctx context.Context, a *Applier, o *FluxObject, checkout *source.Tree, depth int) (*source.Tree, error) {
-	pack, recipe := func() (*source.Tree, error) { return checkout, nil }, []any{o.spec}
+	pack, recipe := func() (*source.Tree, error) { return checkout, nil }, o.spec
 	switch typed := o.Typed.(type) {
 	case *sourcev1.OCIRepository:
 		pack = func() (*source.Tree, error) { return source.Pack(checkout, typed.Spec.Ignore) }
@@ -174,11 +174,11 @@ func (r *round) packSource(ctx context.Context, a *Applier, o *FluxObject, check
 			if err != nil && !errors.Is(err, ErrNotBuilt) {
 				return nil, err
 			}
-			includes, recipe = append(includes, included.tree), append(recipe, fmt.Sprintf("%p", included.tree))
+			includes, recipe = append(includes, included.tree), joined(recipe, digestOf(fmt.Sprintf("%p", included.tree)))
 		}
 		pack = func() (*source.Tree, error) { return source.PackGit(checkout, typed.Spec, includes) }
 	}
-	return r.artifacts.Get(treeKey{checkout, digestOf(recipe...)}, pack)
+	return r.artifacts.Get(treeKey{checkout, recipe}, pack)
 }
 
 func (r *round) generate(ctx context.Context, a *Applier, ref model.Ref, o *FluxObject, revisions []string, depth int) (made artifact, err error) {

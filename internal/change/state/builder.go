@@ -12,6 +12,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
@@ -65,6 +66,7 @@ type Builder struct {
 
 	definitions   once.Map[*build.Object, *FluxObject]
 	builds        once.Map[kustomizeKey, *build.Result]
+	data          once.Map[*unstructured.Unstructured, digest]
 	crds          once.Map[*build.Object, *CRD]
 	artifacts     once.Map[treeKey, *source.Tree]
 	chartFolders  once.Map[treeKey, chartFolder]
@@ -146,7 +148,7 @@ func (s *State) depths() (depths map[model.Ref]int, deepest int) {
 }
 
 func (r *round) run(ctx context.Context, due func(model.Ref) bool) (*State, error) {
-	next := &State{Appliers: map[model.Ref]*Applier{}, from: r.from, cluster: r.last.cluster}
+	next := &State{Appliers: make(map[model.Ref]*Applier, len(r.last.Appliers)), from: r.from, cluster: r.last.cluster}
 	var building []*Applier
 	for ref, o := range r.last.Flux {
 		if r.trust(o.Address().URL); !IsApplier(ref) {

@@ -73,7 +73,8 @@ func (b *Builder) fluxIn(s *State) *manifest.File {
 	near := map[model.Ref]*Object{}
 	for ref, o := range s.Objects {
 		// What a chart renders is left out, or the manifests would differ with whether it was rendered.
-		if o.Manifest != nil && o.By.Is(model.KindKustomization) && (ref.Namespace == b.Namespace || (ref.Is(KindCRD) && profile.IsFluxGroup(ref.Name))) {
+		ofFlux := (ref.Namespace == b.Namespace && !ref.Is(model.KindKustomization)) || (ref.Is(KindCRD) && profile.IsFluxGroup(ref.Name))
+		if ofFlux && o.Manifest != nil && o.By.Is(model.KindKustomization) {
 			near[ref] = o
 		}
 	}

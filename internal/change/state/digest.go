@@ -19,6 +19,15 @@ func digestOf(values ...any) digest {
 	return sha256.Sum256(encoded)
 }
 
+// joined is digestOf for digests, which each round takes for every applier.
+func joined(digests ...digest) digest {
+	var all []byte
+	for _, d := range digests {
+		all = append(all, d[:]...)
+	}
+	return sha256.Sum256(all)
+}
+
 // whenAndHowLong are the fields of Flux's specs that have no bearing on what is applied.
 var whenAndHowLong = []string{
 	"interval", "retryInterval", "timeout", "dependsOn", "wait", "waitStrategy", "healthChecks", "healthCheckExprs",
@@ -35,13 +44,16 @@ func digestOfSpec(manifest *unstructured.Unstructured) digest {
 }
 
 // digestOfData is for a ConfigMap or a Secret, which may be nil.
-func digestOfData(o *build.Object) digest {
+func (b *Builder) digestOfData(o *build.Object) digest {
 	if o == nil {
 		return digest{}
 	}
-	var data []any
-	for _, name := range dataFields {
-		data = append(data, o.Manifest.Object[name])
-	}
-	return digestOf(data...)
+	d, _ := b.data.Get(o.Manifest, func() (digest, error) {
+		var data []any
+		for _, name := range dataFields {
+			data = append(data, o.Manifest.Object[name])
+		}
+		return digestOf(data...), nil
+	})
+	return d
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model/convert"
+	"github.com/fluxverify/kubectl-fluxverify/pkg/waiters"
 )
 
 // FluxObject is one of Flux's objects, as Git has it or else as the cluster does.
@@ -84,20 +86,30 @@ func ListFlux(ctx context.Context, cluster Cluster) (map[model.Ref]*FluxObject, 
 	kinds := model.KindsWhere((*model.Kind).IsFlux)
 	all := map[model.Ref]*FluxObject{}
 	var errs []*model.Error
+	var listed []*unstructured.Unstructured
 	for _, kind := range kinds {
 		items, err := cluster.List(ctx, GroupKind(kind.Ref("", "")), "")
 		if err != nil && (kind.Required || !err.Has(model.Forbidden)) {
 			errs = append(errs, err)
 		}
-		for _, live := range items {
-			if o, err := NewFluxObject(AsBuilt(live)); err != nil {
-				errs = append(errs, &model.Error{Reason: model.Refused, Request: model.Request{Verb: "read", Path: RefOf(live).String()}, Message: err.Error()})
-			} else if !o.Deleting {
-				o.Live, all[o.Ref] = o, o
-			}
+		listed = append(listed, items...)
+	}
+	for _, read := range waiters.Each(runtime.GOMAXPROCS(0), listed, readFlux) {
+		if o := read.Value; read.Err != nil {
+			errs = append(errs, read.Err)
+		} else if !o.Deleting {
+			o.Live, all[o.Ref] = o, o
 		}
 	}
 	return all, errs
+}
+
+func readFlux(live *unstructured.Unstructured) model.Read[*FluxObject] {
+	o, err := NewFluxObject(AsBuilt(live))
+	if err != nil {
+		return model.ReadOf(o, &model.Error{Reason: model.Refused, Request: model.Request{Verb: "read", Path: RefOf(live).String()}, Message: err.Error()})
+	}
+	return model.ReadOf(o, nil)
 }
 
 // IsApplier reports whether an object is a Kustomization or a HelmRelease.

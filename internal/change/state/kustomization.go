@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 
@@ -34,9 +35,15 @@ var (
 
 // On reports whether any of the objects has the mark. They may be nil.
 func (m Mark) On(objects ...*unstructured.Unstructured) bool {
+	// This is ssautils.AnyInMetadata, which copies all labels and annotations for each question.
+	key := model.KindKustomization.Group + "/" + m.key
 	for _, object := range objects {
-		if object != nil && ssautils.AnyInMetadata(object, map[string]string{model.KindKustomization.Group + "/" + m.key: m.value}) {
-			return true
+		for _, section := range []string{"labels", "annotations"} {
+			if object == nil {
+				continue
+			} else if value, _, _ := unstructured.NestedString(object.Object, "metadata", section, key); strings.EqualFold(value, m.value) {
+				return true
+			}
 		}
 	}
 	return false

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
@@ -101,7 +103,29 @@ func (r Request) decode(result rest.Result) (runtime.Object, error) {
 		return result.Get()
 	}
 	body, _ := result.Raw()
-	return runtime.Decode(unstructured.UnstructuredJSONScheme, body)
+	// The scheme for unstructured objects would parse each item three times.
+	var content map[string]any
+	if err := utiljson.Unmarshal(body, &content); err != nil {
+		return nil, err
+	}
+	reply := &unstructured.Unstructured{Object: content}
+	if _, hasItems := content["items"]; !hasItems {
+		return reply, nil
+	} else if content["items"] == nil {
+		content["items"] = []any{}
+	}
+	list, err := reply.ToList()
+	if err != nil {
+		return nil, err
+	}
+	for i := range list.Items {
+		// The items of a built-in kind do not repeat it.
+		if item := &list.Items[i]; item.GetKind() == "" {
+			item.SetAPIVersion(list.GetAPIVersion())
+			item.SetKind(strings.TrimSuffix(list.GetKind(), "List"))
+		}
+	}
+	return list, nil
 }
 
 // As returns an item of a list as a T.

@@ -44,13 +44,23 @@ type Builder struct {
 
 	downloads build.Memo[download]
 	clones    build.Memo[*source.Tree]
-	parsed    build.Memo[*references]
-	outputs   build.Memo[*decodedOutput]
 	results   build.Memo[*build.Result]
+	*runs
+}
+
+// runs holds what kustomize has made of some files, which is most of the work and rests on nothing else.
+type runs struct {
+	parsed  build.Memo[*references]
+	outputs build.Memo[*decodedOutput]
 }
 
 // NewBuilder returns a Builder that works in a pool.
-func NewBuilder(pool *sandbox.Pool) *Builder { return &Builder{pool: pool, total: newTotal()} }
+func NewBuilder(pool *sandbox.Pool) *Builder {
+	return &Builder{pool: pool, total: newTotal(), runs: &runs{}}
+}
+
+// Fork returns a Builder with a total of its own. Neither repeats a run of kustomize that the other has made.
+func (b *Builder) Fork() *Builder { return &Builder{pool: b.pool, total: newTotal(), runs: b.runs} }
 
 // Build returns what a Kustomization would apply. It returns the same pointer for as long as the
 // variables, the files that it reads and the fields of the spec that bear on a build are the same.
@@ -85,10 +95,13 @@ func (b *Builder) build(ctx context.Context, in Input, s settings) (*build.Resul
 		if failed {
 			return &build.Result{Faults: []build.Fault{fault}, Files: files.read()}, nil
 		}
-		if err := b.total.addOnce(build.KeyOf(filesID, s.Name), files.bytes); err != nil {
+		if err := b.total.addOnce(build.KeyOf(filesID, s.Name), size{bytes: files.bytes}); err != nil {
 			return nil, err
 		}
-		output, err := b.outputs.Get(ctx, filesID, func() (*decodedOutput, error) { return b.kustomize(ctx, files) })
+		output, err := b.outputs.Get(ctx, filesID, func() (*decodedOutput, error) { return b.kustomize(ctx, filesID, files) })
+		if err == nil {
+			err = b.total.addOnce(filesID, output.size) // A fork may have made it.
+		}
 		if err != nil {
 			return nil, err
 		}

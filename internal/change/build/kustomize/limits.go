@@ -10,6 +10,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build/sandbox"
 	"github.com/fluxverify/kubectl-fluxverify/internal/format/safeyaml"
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 // Limits of one Kustomization, which refuse at once what the sandbox would stop in the end. A base counts each time that it is used.
@@ -65,31 +66,42 @@ type total struct {
 	counted map[build.Key]bool
 }
 
+// overTotal says nothing of the build that it stops, which a fork may yet make.
+type overTotal struct {
+	limit int
+	unit  string
+}
+
+func (o overTotal) Error() string {
+	return fmt.Sprintf("the builds of all Kustomizations together are %v of %d %s", sandbox.ErrLimit, o.limit, o.unit)
+}
+
+func (overTotal) Unwrap() []error { return []error{sandbox.ErrLimit, once.ErrAskAgain} }
+
 func newTotal() *total {
 	within, exceed := context.WithCancelCause(context.Background())
 	return &total{within: within, exceed: exceed, counted: map[build.Key]bool{}}
 }
 
-// addOnce counts some files the first time that it is given their key.
-func (t *total) addOnce(id build.Key, bytes int) error {
+// addOnce counts a size the first time that it is given its key.
+func (t *total) addOnce(id build.Key, more size) error {
 	t.mutex.Lock()
 	if t.counted[id] {
-		bytes = 0
+		more = size{}
 	}
 	t.counted[id] = true
 	t.mutex.Unlock()
-	return t.add(size{bytes: bytes})
+	return t.add(more)
 }
 
 func (t *total) add(more size) error {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	const exceeded = "the builds of all Kustomizations together are %w of %d %s"
 	switch t.sum = (size{t.sum.bytes + more.bytes, t.sum.values + more.values}); {
 	case t.sum.bytes > maxTotalBytes:
-		t.exceed(fmt.Errorf(exceeded, sandbox.ErrLimit, maxTotalBytes>>20, "MiB"))
+		t.exceed(overTotal{maxTotalBytes >> 20, "MiB"})
 	case t.sum.values > maxTotalValues:
-		t.exceed(fmt.Errorf(exceeded, sandbox.ErrLimit, maxTotalValues, "values"))
+		t.exceed(overTotal{maxTotalValues, "values"})
 	}
 	return context.Cause(t.within)
 }

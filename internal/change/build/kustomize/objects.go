@@ -23,6 +23,8 @@ type decodedOutput struct {
 	output
 	// objects has those of each manifest, which may be a list. Only a manifest with variables keeps its JSON.
 	objects [][]*unstructured.Unstructured
+	// size is what it takes beyond its files.
+	size size
 }
 
 func (b *Builder) run(ctx context.Context, files *bundle) (output, error) {
@@ -30,20 +32,20 @@ func (b *Builder) run(ctx context.Context, files *bundle) (output, error) {
 		return output{}, err
 	}
 	answer, err := b.inSandbox(ctx, request{Kustomize: files})
-	if err != nil {
-		return output{}, err
-	}
-	// The files have been counted, and stand for as many bytes of the objects.
-	made := sizeOf(answer.Output.Manifests)
-	return answer.Output, b.total.add(size{max(0, made.bytes-files.bytes), made.values})
+	return answer.Output, err
 }
 
-func (b *Builder) kustomize(ctx context.Context, files *bundle) (*decodedOutput, error) {
+func (b *Builder) kustomize(ctx context.Context, id build.Key, files *bundle) (*decodedOutput, error) {
 	out, err := b.run(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	decoded := &decodedOutput{output: out}
+	// The files have been counted, and stand for as many bytes of the objects.
+	made := sizeOf(out.Manifests)
+	decoded := &decodedOutput{output: out, size: size{max(0, made.bytes-files.bytes), made.values}}
+	if err := b.total.addOnce(id, decoded.size); err != nil {
+		return nil, err
+	}
 	for i, m := range out.Manifests {
 		objects, err := ssautils.ReadObjects(bytes.NewReader(m.JSON))
 		switch hidden := bytes.HasPrefix(m.JSON, []byte(`{"apiVersion":"ENC[`)); {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/once"
 )
 
 const maxBusy = 4
@@ -14,8 +16,8 @@ var errClosed = errors.New("its pool is closed")
 
 // Pool starts workers as jobs need them, and keeps them for the next. It is safe for concurrent use.
 type Pool struct {
-	// busy holds a token for each job that runs.
-	busy chan struct{}
+	// busy holds, by the name of a job, a token for each run of it.
+	busy once.Map[string, chan struct{}]
 	// open ends when the pool is closed.
 	open    context.Context
 	cancel  context.CancelCauseFunc
@@ -25,10 +27,11 @@ type Pool struct {
 	idle  map[string][]*process
 }
 
-// NewPool returns a pool that runs one job at a time for each processor, and four at most.
+// NewPool returns a pool that runs each job once at a time for each processor, and four times at most.
+// So one job does not wait behind the hundreds of runs of another.
 func NewPool() *Pool {
 	open, cancel := context.WithCancelCause(context.Background())
-	return &Pool{busy: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxBusy)), open: open, cancel: cancel, idle: map[string][]*process{}}
+	return &Pool{open: open, cancel: cancel, idle: map[string][]*process{}}
 }
 
 // Close ends every worker, and waits until they are gone. Jobs that are under way fail.
@@ -44,9 +47,10 @@ func (p *Pool) exchange(ctx context.Context, job string, limits Limits, request,
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	busy, _ := p.busy.Get(job, func() (chan struct{}, error) { return make(chan struct{}, min(runtime.GOMAXPROCS(0), maxBusy)), nil })
 	select {
-	case p.busy <- struct{}{}:
-		defer func() { <-p.busy }()
+	case busy <- struct{}{}:
+		defer func() { <-busy }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

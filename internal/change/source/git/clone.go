@@ -46,8 +46,10 @@ type Clone struct {
 	git   program
 	store *store
 	// guard is nil if nothing may be fetched.
-	guard   Guard
-	config  config
+	guard  Guard
+	config config
+	// working is the hash of the working tree.
+	working once.Map[struct{}, string]
 	foreign once.Map[string, *upstream]
 	// foreignStores has a *store as each key.
 	foreignStores sync.Map
@@ -133,6 +135,9 @@ func (c *Clone) Resolve(ctx context.Context, revision string) (string, error) {
 }
 
 func (c *Clone) resolve(ctx context.Context, revision string) string {
+	if isFullHash(revision) {
+		return c.store.find(ctx, revision)
+	}
 	// Two steps, because a suffix would become part of a revision such as :/text.
 	hash, _ := c.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
 	return c.store.find(ctx, hash)

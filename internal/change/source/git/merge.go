@@ -13,8 +13,9 @@ import (
 
 // Merged returns what Git would commit of the working tree, untracked files included, once it is merged onto a commit.
 // Line ends, encodings and filters are as Git stores them. With no commit there is no merge. A bare clone gives its HEAD.
+// The working tree is read once, so an edit during a run does not count.
 func (c *Clone) Merged(ctx context.Context, onto string) (*source.Tree, error) {
-	tree, err := c.writeTree(ctx)
+	tree, err := c.working.Do(ctx, struct{}{}, func() (string, error) { return c.writeTree(ctx) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the working tree of %s: %w", c.root, err)
 	}

@@ -25,8 +25,9 @@ type store struct {
 	upstreams []*upstream
 	// fetching is also held to walk the history, which a fetch leaves broken until it ends.
 	fetching *semaphore.Weighted
-	trees    once.Map[string, *source.Tree]
-	commits  once.Map[string, string]
+	// trees is keyed by the hash of a tree, or of a commit.
+	trees   once.Map[string, *source.Tree]
+	commits once.Map[string, string]
 }
 
 func newStore(ctx context.Context, parent, objectFormat string) (*store, error) {

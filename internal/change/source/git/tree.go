@@ -30,16 +30,19 @@ func (c *Clone) Tree(ctx context.Context, commit string) (*source.Tree, error) {
 }
 
 func (s *store) treeOfCommit(ctx context.Context, commit string) (*source.Tree, error) {
-	content, err := s.objects.read(commit, "commit")
-	if err != nil {
-		return nil, err
-	}
-	header, _, _ := strings.Cut(string(content), "\n")
-	id := strings.TrimPrefix(header, "tree ")
-	if !isFullHash(id) {
-		return nil, fmt.Errorf("the commit %s is malformed", commit)
-	}
-	return s.tree(ctx, id)
+	// A commit that cannot be read may yet be fetched.
+	return s.trees.DoKeeping(ctx, commit, func() (*source.Tree, error) {
+		content, err := s.objects.read(commit, "commit")
+		if err != nil {
+			return nil, err
+		}
+		header, _, _ := strings.Cut(string(content), "\n")
+		id := strings.TrimPrefix(header, "tree ")
+		if !isFullHash(id) {
+			return nil, fmt.Errorf("the commit %s is malformed", commit)
+		}
+		return s.tree(ctx, id)
+	}, func(error) bool { return false })
 }
 
 func (s *store) tree(ctx context.Context, id string) (*source.Tree, error) {

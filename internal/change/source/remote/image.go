@@ -16,8 +16,8 @@ import (
 
 // Image reports whether a node of one of some platforms, such as linux/amd64, could pull an image. If not, it says why:
 // the reference is not valid, the registry itself says that it has no such image, or its index has none of the platforms.
-// Any other answer is an error.
-func (c *Client) Image(ctx context.Context, reference string, platforms []string) (found bool, why string, err error) {
+// Any other answer is an error. The platforms are asked for last, so that they can be read meanwhile.
+func (c *Client) Image(ctx context.Context, reference string, nodes func() []string) (found bool, why string, err error) {
 	parsed, valid := parseImage(reference)
 	if !valid {
 		return false, fmt.Sprintf("%q is not a valid reference to an image", reference), nil
@@ -41,7 +41,7 @@ func (c *Client) Image(ctx context.Context, reference string, platforms []string
 	} else if err != nil {
 		return false, "", err
 	}
-	children := childrenOf(manifest)
+	children, platforms := childrenOf(manifest), nodes()
 	if len(children) == 0 || len(platforms) == 0 {
 		return true, "", nil
 	}

@@ -110,7 +110,7 @@ func downloaded(t *testing.T, c *Client, address string) string {
 }
 
 func lookedUp(t *testing.T, c *Client, reference string, platforms ...string) string {
-	found, why, err := c.Image(t.Context(), reference, platforms)
+	found, why, err := c.Image(t.Context(), reference, func() []string { return platforms })
 	return outcome(strings.TrimSpace(fmt.Sprint(found, " ", why)), err)
 }
 
