@@ -2,6 +2,7 @@ package text
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -44,28 +45,35 @@ var (
 	keyword  = regexp.MustCompile(`^(?:null|true|false|-?\d{1,5}(?:\.\d{1,3})?[A-Za-z]{0,2}|)$`)
 	// plainName does not mix digits with capitals, as generated passwords do.
 	plainName = regexp.MustCompile(`^(?:[a-z][a-z\d]{0,15}(?:[_./-][a-z\d]{1,16}){0,8}|[A-Za-z]{1,24}(?:[_./-][A-Za-z]{1,24}){0,8})$`)
-	typeName  = regexp.MustCompile(`^(?:string|bool(?:ean)?|int(?:eger|32|64)?|float64|number|object|array|list|map|null|nil)$`)
+	// version may follow a chart's name, as in a label.
+	version  = regexp.MustCompile(`^(?:[a-z][a-z\d-]*-)?v?\d+\.\d+\.\d+(?:[+_.-][a-z\d]+)*$`)
+	selector = regexp.MustCompile(`^\{"matchLabels":\{([^{}]*)\}\}$`)
+	typeName = regexp.MustCompile(`^(?:string|bool(?:ean)?|int(?:eger|32|64)?|float64|number|object|array|list|map|null|nil)$`)
 )
 
-// isHarmless reports whether a value is no more than a name or a small number.
+// isHarmless reports whether a value is no more than a name, a version or a small number, or a selector of those.
 func isHarmless(before, value string) bool {
 	const longestPath = 320
 	value = strings.Trim(value, `\"`)
 	if dataPath.MatchString(before[max(len(before)-longestPath, 0):]) {
 		return value == ""
 	}
-	return keyword.MatchString(value) || (plainName.MatchString(value) && !looksRandom(value))
+	if labels := selector.FindStringSubmatch(value); labels != nil {
+		words := strings.FieldsFunc(labels[1], func(r rune) bool { return strings.ContainsRune(`":,`, r) })
+		return !slices.ContainsFunc(words, func(word string) bool { return !isHarmless("", word) })
+	}
+	return keyword.MatchString(value) || version.MatchString(value) || (plainName.MatchString(value) && !looksRandom(value))
 }
 
 func isType(_, value string) bool { return typeName.MatchString(value) }
 
 // maskAfter masks the value after each match of introduction, unless keep accepts it.
 func maskAfter(introduction string, keep func(before, value string) bool) func(string) string {
-	pattern := regexp.MustCompile(introduction)
+	pattern := compileLater(introduction)
 	return func(s string) string {
 		var masked strings.Builder
 		for {
-			at := pattern.FindStringIndex(s)
+			at := pattern().FindStringIndex(s)
 			if at == nil {
 				return masked.String() + s
 			}

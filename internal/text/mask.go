@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -177,14 +178,19 @@ func isNoAssignment(name, separator, value, rest string) bool {
 	}
 }
 
+// compileLater spares a run the memory of the maskers whose hints it never meets.
+func compileLater(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 func replace(expression, template string) func(string) string {
-	pattern := regexp.MustCompile(expression)
-	return func(s string) string { return pattern.ReplaceAllString(s, template) }
+	pattern := compileLater(expression)
+	return func(s string) string { return pattern().ReplaceAllString(s, template) }
 }
 
 func rewrite(expression string, replacement func(groups []string) string) func(string) string {
-	pattern := regexp.MustCompile(expression)
+	pattern := compileLater(expression)
 	return func(s string) string {
-		return pattern.ReplaceAllStringFunc(s, func(match string) string { return replacement(pattern.FindStringSubmatch(match)) })
+		return pattern().ReplaceAllStringFunc(s, func(match string) string { return replacement(pattern().FindStringSubmatch(match)) })
 	}
 }
