@@ -96,7 +96,7 @@ var reasons = []reason{
 	// The server has answered that the version is not there. A pipeline may be about to push it.
 	{
 		code: cause.SyncFailed, persistent: true, kinds: fetchers,
-		message: regexp.MustCompile(`MANIFEST_UNKNOWN|NAME_UNKNOWN|404 Not Found|\S+:\S+: not found$|couldn't find remote ref|reference not found|no match found for semver|could not locate a version matching`),
+		message: regexp.MustCompile(`MANIFEST_UNKNOWN|NAME_UNKNOWN|NOT_FOUND: |404 Not Found|\S+:\S+: not found$|couldn't find remote ref|reference not found|no match found for semver|could not locate a version matching`),
 		title:   "what it asks for is not there", advice: "Correct the tag, the version or the branch, or publish it.",
 	},
 	{code: cause.DNSFailed, persistent: true, kinds: []*model.Kind{model.KindHelmChart}, message: regexp.MustCompile(lookup + `no such host`)},

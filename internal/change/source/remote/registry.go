@@ -87,10 +87,13 @@ func registryHelp(host string) string {
 	return fmt.Sprintf("log in with `helm registry login %[1]s` or `docker login %[1]s`, or pass --fetch=false to go without it", host)
 }
 
+// harborNotFound is what Harbor answers in place of either code of the specification.
+const harborNotFound = "NOT_FOUND"
+
 // isNotFound tells a registry's own word from that of a proxy in front of it.
 func isNotFound(err *transport.Error) bool {
 	return err.StatusCode == http.StatusNotFound && slices.ContainsFunc(err.Errors, func(d transport.Diagnostic) bool {
-		return d.Code == transport.ManifestUnknownErrorCode || d.Code == transport.NameUnknownErrorCode
+		return d.Code == transport.ManifestUnknownErrorCode || d.Code == transport.NameUnknownErrorCode || d.Code == harborNotFound
 	})
 }
 

@@ -251,6 +251,13 @@ func TestImage(t *testing.T) {
 	for _, invalid := range []string{"", app + ":", app + ":-a", app + ":1+b", app + "//a", app + "A", app + "@sha256:12", "https://" + app, app + ":${TAG}"} {
 		expect(t, "false … is not a valid reference to an image", lookedUp(t, u.runOffline(), invalid))
 	}
+	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/v2/" {
+			http.Error(w, `{"errors":[{"code":"NOT_FOUND","message":"artifact app:v1 not found"}]}`, http.StatusNotFound)
+		}
+		return true
+	})
+	expect(t, "false … has no app:v1", lookedUp(t, u.run(server), app+":v1"))
 	for status, body := range map[int]string{404: "<html>", 401: `{"errors":[{"code":"NAME_UNKNOWN"}]}`, 403: "", 200: "<html>"} {
 		server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 			if r.URL.Path != "/v2/" {
