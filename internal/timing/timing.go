@@ -14,4 +14,6 @@ const (
 	Retry = 30 * time.Second
 	// Recent is how long a restart or a log line speaks for the present.
 	Recent = time.Minute
+	// Refresh is how long the kubelet may take to update a mounted file: its syncFrequency, and half of that as jitter.
+	Refresh = 90 * time.Second
 )

@@ -3,6 +3,7 @@ package managed
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -21,6 +22,8 @@ type commits struct {
 	written, deleted sets.Set[model.Ref]
 	// edited are the written objects in which more than a chart's version differs.
 	edited sets.Set[model.Ref]
+	// created are the written objects that are new. restarted are those, and the workloads whose pod template differs.
+	created, restarted sets.Set[model.Ref]
 	// built are the appliers whose objects are known, and appliers has that of each object that changes.
 	built    sets.Set[model.Ref]
 	appliers map[model.Ref]model.Ref
@@ -41,7 +44,7 @@ func (e *Set) indexCommits() commits {
 	c := commits{
 		written: sets.New(change.Affected...), deleted: sets.New[model.Ref](), edited: sets.New[model.Ref](), built: sets.New(change.Built...),
 		appliers: map[model.Ref]model.Ref{}, foreseen: map[model.Ref][]model.Prediction{}, files: map[model.Ref]string{},
-		touches: e.touches(), trailers: expect.NewPatterns(change.Trailers),
+		created: sets.New[model.Ref](), restarted: sets.New[model.Ref](), touches: e.touches(), trailers: expect.NewPatterns(change.Trailers),
 	}
 	for _, o := range change.Objects {
 		if o.Subject.Group == rbacv1.GroupName && o.Action != model.Create && !o.Noise {
@@ -51,7 +54,12 @@ func (e *Set) indexCommits() commits {
 			c.deleted.Insert(o.Subject)
 			continue
 		}
-		c.written.Insert(o.Subject)
+		if c.written.Insert(o.Subject); o.Action == model.Create {
+			c.created.Insert(o.Subject)
+		}
+		if o.Action != model.Update || slices.ContainsFunc(o.Fields, func(path string) bool { return strings.HasPrefix(path, "spec.template.") }) {
+			c.restarted.Insert(o.Subject)
+		}
 		if c.files[o.Subject] = o.Origin; !o.Noise {
 			c.edited.Insert(o.Subject)
 		}

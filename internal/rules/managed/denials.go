@@ -187,7 +187,7 @@ func (e *Set) isNew(ref model.Ref) bool {
 	if _, noted := e.before[ref]; e.Before != nil {
 		return !noted && e.couldNote(ref)
 	}
-	return slices.ContainsFunc(ptr.Deref(e.Change, model.Change{}).Objects, func(o model.ObjectChange) bool { return o.Subject == ref && o.Action == model.Create })
+	return e.commits.created.Has(ref)
 }
 
 // withdraws reports whether the commits give a workload another account, or take out of a role or a binding what a request needs.

@@ -7,6 +7,7 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/health"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/timing"
 	"github.com/fluxverify/kubectl-fluxverify/internal/verdict"
 )
 
@@ -38,16 +39,21 @@ func (e *Set) awaitUptime(r *verdict.Run, f verdict.Finding, o *model.Object) ve
 
 // awaitReload is awaitUptime for the pods that stay while the change edits a file that they mount, or a role that they may have.
 func (e *Set) awaitReload(r *verdict.Run, f verdict.Finding, o *model.Object) verdict.Finding {
-	w, wanted := o.Workload.Workload, e.Want.MinPodUptime
+	w := o.Workload.Workload
 	sources := w.Mounts
 	if w.OwnAccount && e.affectedByChange(o.Ref) {
 		sources = slices.Concat(sources, e.commits.grants)
 	}
 	for _, source := range sources {
-		if wanted == 0 || (!e.commits.edited.Has(source) && !e.commits.deleted.Has(source)) {
+		if e.Want.MinPodUptime == 0 || (!e.commits.edited.Has(source) && !e.commits.deleted.Has(source)) {
 			continue
 		}
-		switch edited, waiting := e.editedAt(r, f, source); {
+		edited, waiting := e.editedAt(r, f, source)
+		wanted := e.Want.MinPodUptime
+		if e.Want.StableFor == 0 && slices.Contains(w.Mounts, source) && !e.commits.restarted.Has(o.Ref) {
+			wanted = max(wanted, timing.Refresh+timing.Startup)
+		}
+		switch {
 		case len(waiting) > 0:
 			return waiting[0]
 		case e.ServerTime.Sub(edited.latest) < wanted:

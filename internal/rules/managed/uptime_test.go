@@ -26,15 +26,21 @@ func TestNewPodsMustLast(t *testing.T) {
 }
 
 func TestAPodMustLastWithAnEditedFile(t *testing.T) {
-	for _, source := range []model.Ref{settings, webSecret} {
-		c := situation.Managed(t)
+	rollout := []model.ObjectChange{{Action: model.Update, Subject: situation.WebApp, Fields: []string{"spec.template.metadata.annotations.checksum"}}}
+	for _, tc := range []struct {
+		source model.Ref
+		also   []model.ObjectChange
+		wanted time.Duration
+	}{{settings, nil, 100 * time.Second}, {webSecret, nil, 100 * time.Second}, {settings, rollout, 30 * time.Second}} {
+		c, source := situation.Managed(t), tc.source
 		c.Want.MinPodUptime, c.Want.Timeout, c.App("web").Mounts = 30*time.Second, time.Hour, []model.Ref{source}
 		// The Kustomization comes to the commit a minute after its source.
 		edit(c, source, time.Minute)
+		c.Change.Objects = append(c.Change.Objects, tc.also...)
 		c.Edits[settings.String()] = model.ReadOf(c.ServerTime, nil)
 		c.Object("apps").History = []model.Reconcile{{First: c.ServerTime, Status: model.ReasonSucceeded, Revision: situation.PushedRevision}}
 		c.After(0, "unknown StabilityUnproven")
-		c.After(29*time.Second, "unknown StabilityUnproven")
+		c.After(tc.wanted-time.Second, "unknown StabilityUnproven")
 		c.After(time.Second, "pass")
 	}
 }
