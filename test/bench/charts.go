@@ -129,7 +129,7 @@ func (s *simulation) mergeOne(ctx context.Context, r *route, repo *releases) ([]
 	if err := s.release(ctx, repo, one[0], oldVersion, newVersion); err != nil {
 		return nil, err
 	}
-	since := s.verify("--repo", repo.Dir, "--since", "HEAD~1", "--timeout=1m")
+	since := s.verify("--repo", repo.Dir, "--since", "HEAD~1", "--timeout=1m", "--stable-for=0")
 	if err := s.expectImages(ctx, r, since, 1); err != nil {
 		return nil, err
 	}
