@@ -98,7 +98,7 @@ func (c *fakeCluster) applyObjects(a *state.Applier) {
 		if live.SetUID(types.UID(o.Name)); !o.Hook {
 			c.objects[o.Ref] = live
 		}
-		if o.Is(model.KindClaim) {
+		if o.Is(model.KindClaim) && !o.Hook {
 			c.set(o.Ref, "Bound", "status", "phase")
 		}
 	}

@@ -43,8 +43,12 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 		// What could not be built only widens the check, to all that its applier has.
 		case f.Code == cause.ExpectationUnverifiable.Name:
 			c.skip("what the change does to the objects of %s, so all of them count as changed: %s", f.Subject, f.Message)
-		case !f.Harmless && f.Code != cause.NotChecked.Name:
+		case (!f.Harmless || f.Meant) && f.Code != cause.NotChecked.Name:
 			s.Foreseen = append(s.Foreseen, f)
+			// A CronJob's next pod may be hours away.
+			if (f.Silent || (f.Subject.Is(model.KindCronJob) && f.Stops.Name == "")) && !f.Old && !f.Harmless {
+				s.Predictions = append(s.Predictions, f)
+			}
 		}
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(c.Artifacts)), func(a Artifacts) bool { return a.Outlined }) {

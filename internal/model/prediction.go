@@ -16,6 +16,10 @@ type Prediction struct {
 	Old bool `json:"old,omitempty"`
 	// Harmless is set if it would stop nothing for now.
 	Harmless bool `json:"harmless,omitempty"`
+	// Meant is set for a harmless fault that the cluster will show as a real one.
+	Meant bool `json:"meant,omitempty"`
+	// Silent is set if no status will show it after the merge. It is for the checks alone.
+	Silent bool `json:"-"`
 	// Stops is the applier that would go no further, if any. It is for the checks alone.
 	Stops Ref `json:"-"`
 	// Missing is the object whose removal would bring the fault about.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
@@ -35,6 +36,9 @@ func (c *checker) checkApply(ctx context.Context, s *subject) {
 	if c.refuseBySchema(s, conformance) {
 		return
 	}
+	if state.IsRemade(s.Object) && c.subjects == nil {
+		c.checkReplaced(ctx, s)
+	}
 	if s.Hook || (s.live == nil && s.liveKnown) {
 		c.checkCreate(ctx, s)
 		return
@@ -45,9 +49,18 @@ func (c *checker) checkApply(ctx context.Context, s *subject) {
 		c.replace(ctx, s)
 	default:
 		f := c.refused(s.Object, "%s is immutable", strings.Join(fixed, ", "))
-		f.Advice = adviceOnImmutable(s)
+		f.Advice, f.Harmless = adviceOnImmutable(s), mayHaveExpired(s)
 		c.predict(f)
 	}
+}
+
+// mayHaveExpired is for a chart's Job that deletes itself, if no cluster shows that it is still there. A Kustomization would have made it again.
+func mayHaveExpired(s *subject) bool {
+	if !s.Is(model.KindJob) || s.applier.Release == nil || s.before == nil || (s.live != nil && s.live.GetUID() != "") {
+		return false
+	}
+	spec := state.Known[batchv1.JobSpec](s.before.Object, "spec")
+	return spec != nil && spec.TTLSecondsAfterFinished != nil
 }
 
 func adviceOnImmutable(s *subject) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,7 +27,10 @@ func holdsData(ref model.Ref) bool {
 
 func (c *checker) checkData(ctx context.Context) {
 	state.Each(state.Sorted(c.Removed), func(r *state.Removal) { c.checkRemoved(ctx, r) })
-	state.Each(c.Changes, func(change *state.Change) { c.checkMoved(ctx, change) })
+	state.Each(c.Changes, func(change *state.Change) {
+		c.checkMoved(ctx, change)
+		c.checkScaled(ctx, change)
+	})
 	for _, a := range c.To.Appliers {
 		if a.Release != nil && a.Release.Reinstalled != "" && c.Reached.Has(a.Ref) {
 			c.checkUninstall(ctx, a.Ref)
@@ -73,6 +77,8 @@ func (c *checker) checkRemoved(ctx context.Context, r *state.Removal) {
 			f.Advice = "Have the chart render it again under this name, annotate the live object with helm.sh/resource-policy: keep, or " + model.AllowRemoval(r.Ref)
 		}
 		c.predict(f)
+	} else {
+		c.checkRenamed(ctx, r)
 	}
 }
 
@@ -96,7 +102,9 @@ func (c *checker) checkUninstall(ctx context.Context, release model.Ref) {
 func (c *checker) checkReplaced(ctx context.Context, s *subject) {
 	if loss := c.lossOf(ctx, s.live); loss != "" {
 		f := c.fault(cause.DataPruned, s.Ref, "%s would be deleted and created anew, and %s", s.Ref, loss)
-		f.Advice = "Keep its immutable fields as they are, or " + model.AllowRemoval(s.Ref)
+		if f.Advice = "Keep its immutable fields as they are, or " + model.AllowRemoval(s.Ref); s.Hook {
+			f.Evidence, f.Advice = []string{"it is a hook, which Helm deletes for each upgrade"}, "Have the chart render it as no hook, or "+model.AllowRemoval(s.Ref)
+		}
 		c.predict(f)
 	}
 }
@@ -161,6 +169,12 @@ func (c *checker) lossOf(ctx context.Context, live *unstructured.Unstructured) s
 		lost = c.boundClaims(ctx, ref.Namespace, optional, func(claim *unstructured.Unstructured) bool {
 			return slices.ContainsFunc(claim.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == live.GetUID() })
 		})
+		// With no cluster there are no owners to go by.
+		if retention(live).WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+			for _, claim := range c.claimsFrom(ctx, live, 0) {
+				lost = append(lost, "the bound "+claim.String())
+			}
+		}
 	}
 	if len(lost) == 0 {
 		return ""

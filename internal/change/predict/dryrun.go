@@ -24,7 +24,6 @@ var (
 	// notTheObject matches refusals that are about the caller, the dry run or the state of a webhook.
 	notTheObject = regexp.MustCompile(`attempting to grant RBAC permissions|must have cluster-admin privileges|does not support dry run|failed calling webhook|conversion webhook for`)
 	immutable    = regexp.MustCompile(`immutable|cannot change roleRef|may not change once set|updates to .* are forbidden`)
-	quotedName   = regexp.MustCompile(`["']([a-z0-9][a-z0-9.:-]*)["']|(?:exceeded|failed) quota: ([a-z0-9.-]+)`)
 )
 
 // refusal is the API server's, less what rests on a stand-in.
@@ -143,7 +142,7 @@ func (c *checker) tryApply(ctx context.Context, s *subject) (answered bool, _ *r
 	if crd != nil && !c.ArrivesBefore(crd.Object, s.Object) {
 		refused.late = crd
 	}
-	if other, mends := c.mendedByChange(s, refused); mends {
+	if other, mends := c.mendedByChange(ctx, s, refused); mends {
 		c.skip("%s of %s, as %s changes too", admission, s.Ref, other)
 		return false, nil
 	}
@@ -157,38 +156,6 @@ func (c *checker) altersSchema(ctx context.Context, crd *state.Change) bool {
 	}
 	live, _ := c.Cluster.Get(ctx, crd.Ref)
 	return live == nil || !covers(live.Object["spec"], crd.Manifest.Object["spec"])
-}
-
-// mendedByChange finds a policy, a quota or another object that a refusal names, and that the change alters in time.
-func (c *checker) mendedByChange(s *subject, refused *refusal) (model.Ref, bool) {
-	message := refused.err.Error()
-	if isValidation(refused.err) {
-		return model.Ref{}, false
-	}
-	var names []string
-	for _, match := range quotedName.FindAllStringSubmatch(message, -1) {
-		names = append(names, match[1]+match[2])
-	}
-	named := func(ref model.Ref) bool {
-		// Policy engines name their policies in words of their own.
-		isPolicy := (strings.Contains(ref.Kind, "Policy") && !strings.HasSuffix(ref.Kind, "NetworkPolicy")) || strings.HasSuffix(ref.Group, "gatekeeper.sh")
-		return ref.Name != s.Name && (ref.Namespace == "" || ref.Namespace == s.Namespace) && (slices.Contains(names, ref.Name) || (isPolicy && strings.Contains(message, ref.Name)))
-	}
-	for _, other := range c.Changes {
-		if !named(other.Ref) || (other.Before != nil && other.Before.Manifest == nil) || (other.IsOfMetadata() && !other.Is(state.KindNamespace)) {
-			continue
-		} else if c.ArrivesBefore(other.Object, s.Object) {
-			return other.Ref, true
-		}
-		refused.late = other
-	}
-	for _, r := range state.Sorted(c.Removed) {
-		// An applier prunes only once it has applied.
-		if named(r.Ref) && r.By != s.By && !c.WaitsFor(r.By, s.By) {
-			return r.Ref, true
-		}
-	}
-	return model.Ref{}, false
 }
 
 // checkCreate validates an object that cannot be tried in its own place, because that is taken or does not exist yet.
@@ -207,7 +174,11 @@ func (c *checker) checkCreate(ctx context.Context, s *subject) {
 		desired.SetNamespace(place)
 		return model.Write{Object: desired, Manager: model.KindOf(s.By).Controller}
 	})
-	if refused != nil && isValidation(refused.err) && !strings.Contains(refused.err.Error(), "already allocated") {
+	// An object that is made anew gives up its own address first.
+	if refused == nil || !isValidation(refused.err) || (isTaken(refused.err) && (s.live != nil || !s.liveKnown)) {
+		return
+	}
+	if _, mends := c.mendedByChange(ctx, s, refused); !mends {
 		c.refuse(s, refused)
 	}
 }

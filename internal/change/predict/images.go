@@ -114,13 +114,31 @@ func (c *checker) lookUp(ctx context.Context, image *model.ImageChange, platform
 		image.Found = &found
 	}
 	for _, ref := range image.Subjects {
-		if o := c.To.Objects[ref]; err == nil && !found && o != nil {
+		if o := c.To.Objects[ref]; err != nil || found || o == nil {
+			continue
+		} else if c.isSetBySecret(ctx, o, image.From, platforms) {
+			image.Found = nil
+			c.skip("which image %s would run, as the values in a Secret have a say in that", ref)
+		} else {
 			f := c.fault(cause.ImagePullFailed, ref, "%s would run %s: %s", ref, image.To, why)
 			f.Title, f.Advice = "its image could not be pulled", "Correct the image, or publish it first."
 			f.Harmless = state.IsIdle(o.Object) || !pulls(o, image.To)
 			c.predict(f)
 		}
 	}
+}
+
+// isSetBySecret reports whether a release that is rendered without a Secret's values does not run the image that its earlier render shows.
+func (c *checker) isSetBySecret(ctx context.Context, o *state.Object, earlier string, platforms func() []string) bool {
+	if earlier == "" || !hidesObjects(c.To.Appliers[o.By]) {
+		return false
+	}
+	live, _ := c.Cluster.Get(ctx, o.Ref)
+	if live != nil && !slices.Contains(slices.Collect(maps.Values(diff.Images(state.AsBuilt(live)))), earlier) {
+		return true
+	}
+	found, _, err := c.Registry.Image(ctx, earlier, platforms)
+	return err == nil && !found
 }
 
 // pulls is false if the nodes are meant to hold an image already, or if its pods may go to nodes that the cluster has yet to add.

@@ -7,8 +7,12 @@ import (
 	"strings"
 
 	"github.com/fluxcd/pkg/ssa/normalize"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
@@ -34,12 +38,32 @@ var immutableFields = map[string][]string{
 	"CustomResourceDefinition.apiextensions.k8s.io": {"spec.scope", "spec.names.kind"},
 }
 
+// defaults are what the API server puts in those fields, by kind and path. An earlier manifest lacks them.
+var defaults = map[string]string{
+	"Secret type": string(corev1.SecretTypeOpaque), "StatefulSet spec.podManagementPolicy": string(appsv1.OrderedReadyPodManagement),
+	"Job spec.completionMode": string(batchv1.NonIndexedCompletion), "StorageClass reclaimPolicy": string(corev1.PersistentVolumeReclaimDelete),
+	"StorageClass volumeBindingMode": string(storagev1.VolumeBindingImmediate),
+}
+
+// fillClaimTemplates adds what the API server does to those of a StatefulSet.
+func fillClaimTemplates(set *unstructured.Unstructured) {
+	path := field.NewPath("spec", "volumeClaimTemplates")
+	for i, template := range state.ClaimTemplates(state.AsBuilt(set)) {
+		at := path.Index(i)
+		at.Child("apiVersion").Set(set.Object, "v1")
+		at.Child("kind").Set(set.Object, model.KindClaim.Name)
+		at.Child("status").Set(set.Object, nil)
+		at.Child("spec").Child("volumeMode").Set(set.Object, string(ptr.Deref(template.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)))
+	}
+}
+
 // changedImmutableFields compares with the live object or, if that was not read, with the earlier manifest.
 func changedImmutableFields(s *subject) (changed []string) {
 	// The API server writes a quantity or a default in its own way.
 	normalized := func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 		object := s.applier.AsApplied(s.Object, manifest)
 		_ = normalize.Unstructured(object) // What does not fit its Go type is compared as it is.
+		fillClaimTemplates(object)
 		return object
 	}
 	desired := normalized(s.Manifest)
@@ -59,8 +83,8 @@ func changedImmutableFields(s *subject) (changed []string) {
 			return nil
 		}
 		value, _ := field.NewPath(strings.Split(path, ".")...).Get(object.Object)
-		if s.Is(state.KindSecret) && path == "type" && (value == nil || value == "") {
-			return string(corev1.SecretTypeOpaque)
+		if fallback, has := defaults[s.Kind+" "+path]; has && (value == nil || value == "") {
+			return fallback
 		}
 		return value
 	}

@@ -61,13 +61,13 @@ func (c *checker) pickObjects() (applied []*state.Object, others map[model.Ref]*
 	return applied, others
 }
 
-// referrers returns what refers to an object that was there, and that the change alters in more than its metadata.
+// referrers returns what refers to an object that the change alters in more than its metadata, and what selects the pods of a new one.
 func (c *checker) referrers(ctx context.Context) (all []state.Referrer) {
 	if c.subjects != nil {
 		return nil
 	}
 	state.Each(c.Altered(), func(ref model.Ref) {
-		if change := c.Change(ref); change != nil && !ref.Is(state.KindCRD) && (change.Before == nil || change.IsOfMetadata()) {
+		if change := c.Change(ref); change != nil && !ref.Is(state.KindCRD) && ((change.Before == nil && state.Template(change.Object.Object) == nil) || change.IsOfMetadata()) {
 			return
 		}
 		found, unread := c.Referrers(ctx, ref)
@@ -98,9 +98,9 @@ func (c *checker) checkApplied(ctx context.Context, o *state.Object) {
 		c.skip("%s, which Flux leaves alone because of %s", o.Ref, mark)
 		return
 	}
-	checks := []func(){func() { c.checkReferences(ctx, o, true) }}
+	checks := []func(){func() { c.checkReferences(ctx, o, true) }, func() { c.checkClasses(ctx, s) }}
 	if c.checkAPI(ctx, o) && c.checkNamespace(ctx, o) {
-		checks = append(checks, func() { c.checkApply(ctx, s) }, func() { c.checkPodSecurity(ctx, o) })
+		checks = append(checks, func() { c.checkApply(ctx, s) }, func() { c.checkPods(ctx, o) })
 	}
 	c.run(checks)
 }
@@ -173,7 +173,7 @@ func (c *checker) checkUnchanged(ctx context.Context, o *state.Object) {
 			c.checkSchema(ctx, s)
 		}
 		if c.subjects != nil || c.Alters(state.KindNamespace.Ref("", o.Namespace)) {
-			c.checkPodSecurity(ctx, o)
+			c.checkPods(ctx, o)
 		}
 	}
 	c.checkReferences(ctx, o, c.subjects != nil)

@@ -27,7 +27,7 @@ func (c *checker) checkReferences(ctx context.Context, o *state.Object, all bool
 		case r.Use == state.Selects:
 			c.checkSelector(ctx, o, r)
 		// Flux's own references are checked by its builds and its graph.
-		case r.Optional || repeated || (r.Use != state.Needs && r.Use != state.ReadsAtStart && r.Use != state.SendsTo):
+		case r.Optional || repeated || model.KindOf(r.Ref).IsFlux() || !slices.Contains([]state.Use{state.Needs, state.ReadsAtStart, state.SendsTo, state.Awaits, state.Scales}, r.Use):
 		case all || c.Alters(r.Ref):
 			seen = append(seen, r)
 		}
@@ -37,6 +37,12 @@ func (c *checker) checkReferences(ctx context.Context, o *state.Object, all bool
 
 func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.Reference) {
 	found, err := c.To.Find(ctx, r.Ref)
+	late := c.comesAfterHook(o, r.Ref)
+	if late && c.From.Objects[r.Ref] == nil {
+		found, err = nil, nil
+	} else if late {
+		found, err = c.From.Find(ctx, r.Ref)
+	}
 	if err == state.ErrNotAsked && r.Is(state.KindSecret) && c.To.Objects[r.Ref] == nil && c.isNew(ctx, o, r) {
 		c.skip("whether the Secrets exist that are referred to and not in Git")
 	}
@@ -44,13 +50,20 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 		return
 	}
 	code, title := cause.PodConfigMissing, "it needs something that would not be there"
-	if r.Is(state.KindAccount) {
+	switch {
+	case r.Is(state.KindAccount):
 		code = cause.PodCreationRefused
-	} else if r.Use == state.SendsTo {
+	case r.Use == state.SendsTo:
 		code, title = cause.ObjectMissing, "its traffic would lead nowhere"
+	case r.Use == state.Awaits:
+		code, title = cause.ObjectMissing, "its health check would never pass"
+	case r.Use == state.Scales:
+		code, title = cause.ObjectMissing, "it would scale nothing"
 	}
 	var f model.Prediction
 	switch {
+	case found == nil && r.Is(model.KindClaim) && c.isOfTemplate(ctx, r.Ref):
+		return
 	case found == nil:
 		f = c.fault(code, o.Ref, "%s needs %s, which would not exist", o.Ref, r.Ref)
 	case r.Key != "" && lacksKey(found, r.Key):
@@ -60,11 +73,31 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 	default:
 		return
 	}
-	f.Title, f.Advice, f.Harmless = title, "Add it, or correct its name.", state.IsIdle(o.Object)
-	if found == nil || !r.Is(model.KindService) {
+	f.Title, f.Advice, f.Harmless = title, "Add it, or correct its name.", state.IsIdle(o.Object) || (r.Use == state.Scales && c.isRetired(r.Ref))
+	// The pods of a workload that is left alone run on, until the first of them restarts.
+	f.Silent = r.Use == state.Scales || (code == cause.PodConfigMissing && c.Change(o.Ref) == nil && c.Alters(r.Ref) && !o.Is(model.KindJob) && !o.Hook)
+	if late {
+		f.Evidence, f.Advice = []string{"Helm runs this hook before it applies " + r.Ref.String()}, "Make that a hook with a lower weight, or run this one after the release."
+	} else if found == nil || !r.Is(model.KindService) {
 		f = c.unlessProvided(f, r.Ref, model.Ref{})
 	}
 	c.predict(f)
+}
+
+// isRetired reports whether a workload goes, and its applier brings none in its place.
+func (c *checker) isRetired(workload model.Ref) bool {
+	r := c.Removed[workload]
+	return r != nil && !slices.ContainsFunc(c.Changes, func(change *state.Change) bool {
+		_, runsPods := state.TemplatePath(change.Ref)
+		return runsPods && change.By == r.By && change.Before == nil && !change.Hook
+	})
+}
+
+// comesAfterHook reports whether Helm waits for a hook's pods before it applies what they refer to.
+func (c *checker) comesAfterHook(hook *state.Object, ref model.Ref) bool {
+	a, needed := c.To.Appliers[hook.By], c.To.Objects[ref]
+	return needed != nil && needed.By == hook.By && (hook.Is(model.KindJob) || hook.Is(model.KindPod)) && a.RunsFirst(hook) &&
+		!slices.ContainsFunc(a.Objects, func(o *state.Object) bool { return o.Ref == ref && o.Hook })
 }
 
 // isNew reports whether the change brings a reference.

@@ -34,12 +34,16 @@ func (c *checker) conform(ctx context.Context, s *subject) schema.Conformance {
 	if all.Err != nil {
 		c.unverified(s.Ref, all.Err, "it could not be checked against its schema")
 	}
-	switch serverSide := s.applier.Write(nil, manifest, s.live).PatchType == types.ApplyPatchType; {
+	serverSide := s.applier.Write(nil, manifest, s.live).PatchType == types.ApplyPatchType
+	switch {
 	case !serverSide:
 		all.Dropped, all.Undeclared, all.Nulls = append(all.Dropped, all.Undeclared...), nil, nil
 	case builtIn && s.applier.Release != nil:
 		// Helm passes no object through its type, so the API server sees the unknown fields.
 		all.Dropped, all.Undeclared = nil, append(all.Undeclared, all.Dropped...)
+	}
+	if serverSide {
+		all.Invalid = append(all.Invalid, all.Duplicates...)
 	}
 	guessed := state.Guessed(s.Object.Object)
 	all.Invalid = slices.DeleteFunc(all.Invalid, func(v schema.Violation) bool { return restsOn(v.Path, guessed, guessed) })

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
@@ -26,10 +29,7 @@ func (c *checker) checkSelector(ctx context.Context, service *state.Object, r st
 	f := c.fault(cause.ServiceWithoutEndpoints, service.Ref, "%s selects %q, which no pod and no workload's template would match", service.Ref, r.Selector.String())
 	f.Title, f.Advice = "the Service would lead nowhere", "Make its selector match the labels of the pods."
 	if len(selected) > 0 {
-		if names := unmetPorts(service.Object, selected); len(names) > 0 {
-			f.Message, f.Advice = service.Ref.String()+" targets the port "+strings.Join(names, " or ")+", which none of its pods would have", "Make its targetPort match the name of a container's port."
-			c.predict(f)
-		}
+		c.checkTargets(ctx, service, selected, f)
 		return
 	}
 	pods, err := c.Cluster.List(ctx, state.GroupKind(r.Ref), service.Namespace)
@@ -39,12 +39,44 @@ func (c *checker) checkSelector(ctx context.Context, service *state.Object, r st
 			return
 		}
 	}
+	before, _ := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service))
+	f.Meant = c.isOfRole(ctx, service.Namespace, r.Selector, pods) || c.isLeftOver(ctx, service, before)
 	// There is no telling that of a chart's pods before they run.
-	f.Harmless = service.By.Is(model.KindHelmRelease) && c.From.Objects[service.Ref] == nil
+	f.Harmless = f.Meant || (service.By.Is(model.KindHelmRelease) && c.From.Objects[service.Ref] == nil)
 	// With no cluster to show other pods, only the loss of those that it had is certain.
-	if before, _ := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service)); c.optional("which pods each Service selects", err) || len(before) > 0 {
+	if c.optional("which pods each Service selects", err) || len(before) > 0 {
 		c.predict(c.unlessProvided(f, r.Ref, model.Ref{}))
 	}
+}
+
+// isOfRole reports whether a selector asks for a role, such as standby, that a workload's pods give themselves and that none has now.
+func (c *checker) isOfRole(ctx context.Context, namespace string, selector labels.Set, pods []*unstructured.Unstructured) bool {
+	return slices.ContainsFunc(c.workloads(ctx, c.To, namespace).all, func(w workload) bool {
+		if w.template == nil || len(w.template.Labels) == 0 || labels.Conflicts(selector, w.template.Labels) {
+			return false
+		}
+		given := sets.KeySet(w.template.Labels)
+		earlier := state.Template(ptr.Deref(c.From.Objects[w.Ref], state.Object{}).Object)
+		asked := sets.KeySet(selector).Difference(given)
+		if earlier == nil || len(asked) == len(selector) || sets.KeySet(earlier.Labels).HasAny(asked.UnsortedList()...) || asked.HasAny(setByControllers...) {
+			return false
+		}
+		return slices.ContainsFunc(pods, func(pod *unstructured.Unstructured) bool {
+			return labels.Set(earlier.Labels).AsSelectorPreValidated().Matches(labels.Set(pod.GetLabels())) && sets.KeySet(pod.GetLabels()).IsSuperset(asked)
+		})
+	})
+}
+
+var setByControllers = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey}
+
+// isLeftOver reports whether a chart goes on rendering the Service of a part that is turned off, and no route leads to that.
+func (c *checker) isLeftOver(ctx context.Context, service *state.Object, before []workload) bool {
+	if !service.By.Is(model.KindHelmRelease) || len(before) == 0 || slices.ContainsFunc(before, func(w workload) bool { return w.By != service.By || !c.isRetired(w.Ref) }) {
+		return false
+	}
+	routes, unread := c.Referrers(ctx, service.Ref)
+	return len(routes) == 0 && !slices.ContainsFunc(unread, func(err *model.Error) bool { return err != state.ErrNotAsked }) &&
+		slices.ContainsFunc(c.workloads(ctx, c.To, service.Namespace).all, func(w workload) bool { return w.By == service.By && !w.Hook })
 }
 
 func (c *checker) selectorBefore(ctx context.Context, service *state.Object) labels.Set {
@@ -58,20 +90,31 @@ func (c *checker) selectorBefore(ctx context.Context, service *state.Object) lab
 	return nil
 }
 
-// selected returns the templates of a state that a selector matches. known is false if another might.
-func (c *checker) selected(ctx context.Context, s *state.State, namespace string, selector labels.Set) (all []*corev1.PodTemplateSpec, known bool) {
+// selected returns the workloads of a state that a selector matches. known is false if another might.
+func (c *checker) selected(ctx context.Context, s *state.State, namespace string, selector labels.Set) (all []workload, known bool) {
 	in := c.workloads(ctx, s, namespace)
 	known = in.complete
 	for _, w := range in.all {
 		path, _ := state.TemplatePath(w.Ref)
 		if w.template == nil || (!w.Knows(path.Child("metadata").Child("labels")) && mayMatch(selector, w.template.Labels)) {
 			known = false
-		} else if len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labels.Set(w.template.Labels)) {
-			all = append(all, w.template)
+		} else if len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labelsOfPods(w, selector)) {
+			all = append(all, w)
 			known = known && w.Knows(path.Child("spec").Child("containers").Index(0).Child("ports"))
 		}
 	}
 	return all, known
+}
+
+// labelsOfPods adds to a template's labels those by which a selector picks one of a StatefulSet's pods, if it has that pod.
+func labelsOfPods(w workload, selector labels.Set) labels.Set {
+	all := labels.Merge(w.template.Labels, nil)
+	for name, prefix := range map[string]string{appsv1.StatefulSetPodNameLabel: w.Name + "-", appsv1.PodIndexLabel: ""} {
+		if number, matches := strings.CutPrefix(selector[name], prefix); matches && selector.Has(name) && hasPod(w.Object.Object, number) {
+			all[name] = selector[name]
+		}
+	}
+	return all
 }
 
 // mayMatch reports whether some labels could match a selector, given more of them.
@@ -122,23 +165,4 @@ func (c *checker) labelsOfSuccessor(ctx context.Context, namespace string, pod l
 		return nil
 	}
 	return pod
-}
-
-// unmetPorts returns the names that a Service targets, if it has no other port and no pod has one of them.
-func unmetPorts(service *build.Object, pods []*corev1.PodTemplateSpec) (names []string) {
-	spec := state.Known[corev1.ServiceSpec](service, "spec")
-	for _, port := range spec.Ports {
-		if port.TargetPort.Type != intstr.String {
-			return nil
-		}
-		names = append(names, port.TargetPort.StrVal)
-	}
-	for _, pod := range pods {
-		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-			if slices.ContainsFunc(container.Ports, func(p corev1.ContainerPort) bool { return slices.Contains(names, p.Name) }) {
-				return nil
-			}
-		}
-	}
-	return names
 }

@@ -66,6 +66,9 @@ func (c *Conformance) checkType(manifest map[string]any, goType reflect.Type, is
 	for _, wrong := range types.wrong {
 		c.Invalid = append(c.Invalid, Violation{shown(wrong.at, isSecret).String(), wrong.message})
 	}
+	for _, list := range types.repeated {
+		c.Duplicates = append(c.Duplicates, Violation{list.at.String(), list.message})
+	}
 }
 
 // shown leaves out a Secret's key that is not valid, since that may be a value which was pasted in the wrong place.

@@ -19,6 +19,8 @@ type Conformance struct {
 	Dropped, Undeclared []string
 	// Nulls are the fields of a custom resource that are null and may not be. Server-side apply is refused for them, and any other write drops them.
 	Nulls []string
+	// Duplicates are in the lists of a built-in kind. Only server-side apply is refused for them.
+	Duplicates []Violation
 	// Invalid is what else would be refused.
 	Invalid []Violation
 	// Err is why the manifest could not be judged, which is no fault of its own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -16,6 +17,8 @@ import (
 type typeCheck struct {
 	unknown []field.Path
 	wrong   []mismatch
+	// repeated are the lists that have two items with one key.
+	repeated []mismatch
 }
 
 type mismatch struct {
@@ -35,8 +38,9 @@ func (t *typeCheck) check(at field.Path, value any, want reflect.Type) {
 	case isObject && want.Kind() == reflect.Struct && !decodesItself:
 		fields := fieldsOf(want)
 		for key, value := range object {
-			if fieldType, declared := fields[key]; declared {
-				t.check(at.Child(key), value, fieldType)
+			if f, declared := fields[key]; declared {
+				t.check(at.Child(key), value, f.Type)
+				t.checkKeys(at.Child(key), value, f.Tag.Get("patchMergeKey"))
 			} else {
 				t.unknown = append(t.unknown, at.Child(key))
 			}
@@ -57,6 +61,29 @@ func (t *typeCheck) check(at field.Path, value any, want reflect.Type) {
 		if err != nil {
 			t.wrong = append(t.wrong, mismatch{at, describeMismatch(err, want)})
 		}
+	}
+}
+
+// secondKeys are what server-side apply tells the items of a list by, beside the key of a strategic merge, and their defaults.
+var secondKeys = map[string][2]string{"port": {"protocol", "TCP"}, "containerPort": {"protocol", "TCP"}, "topologyKey": {"whenUnsatisfiable"}}
+
+func (t *typeCheck) checkKeys(at field.Path, list any, key string) {
+	items, _ := list.([]any)
+	seen := map[string]bool{}
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		if key == "" || fields[key] == nil {
+			continue
+		}
+		id := fmt.Sprintf("%s=%v", key, fields[key])
+		if second, has := secondKeys[key]; has {
+			name, _ := fields[second[0]].(string)
+			id += fmt.Sprintf(",%s=%s", second[0], cmp.Or(name, second[1]))
+		}
+		if seen[id] {
+			t.repeated = append(t.repeated, mismatch{at, "duplicate entries for key [" + id + "]"})
+		}
+		seen[id] = true
 	}
 }
 
@@ -81,18 +108,18 @@ func describeMismatch(err error, want reflect.Type) string {
 
 var fieldsByType sync.Map
 
-// fieldsOf returns the types of a struct's fields by their names in JSON.
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
+// fieldsOf returns a struct's fields by their names in JSON.
+func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	if known, is := fieldsByType.Load(t); is {
-		return known.(map[string]reflect.Type)
+		return known.(map[string]reflect.StructField)
 	}
-	fields := map[string]reflect.Type{}
+	fields := map[string]reflect.StructField{}
 	for f := range t.Fields() {
 		switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
 		case name == "" && f.Anonymous:
 			maps.Copy(fields, fieldsOf(f.Type))
 		case name != "-":
-			fields[cmp.Or(name, f.Name)] = f.Type
+			fields[cmp.Or(name, f.Name)] = f
 		}
 	}
 	fieldsByType.Store(t, fields)

@@ -48,11 +48,12 @@ var ErrNotAsked = &model.Error{Reason: model.Undeclared, Message: "it is not ask
 
 // The kinds that are no row of model.Kinds, and that others rest on.
 var (
-	KindConfigMap = &model.Kind{Name: "ConfigMap"}
-	KindSecret    = &model.Kind{Name: "Secret"}
-	KindAccount   = &model.Kind{Name: "ServiceAccount"}
-	KindNamespace = &model.Kind{Name: "Namespace"}
-	KindCRD       = &model.Kind{Group: "apiextensions.k8s.io", Name: "CustomResourceDefinition"}
+	KindConfigMap  = &model.Kind{Name: "ConfigMap"}
+	KindSecret     = &model.Kind{Name: "Secret"}
+	KindAccount    = &model.Kind{Name: "ServiceAccount"}
+	KindNamespace  = &model.Kind{Name: "Namespace"}
+	KindAutoscaler = &model.Kind{Group: "autoscaling", Name: "HorizontalPodAutoscaler"}
+	KindCRD        = &model.Kind{Group: "apiextensions.k8s.io", Name: "CustomResourceDefinition"}
 )
 
 // GroupKind returns an object's kind.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
@@ -39,7 +38,15 @@ func Template(o *build.Object) *corev1.PodTemplateSpec {
 type workloadSpec struct {
 	Replicas             *int32                         `json:"replicas"`
 	Suspend              bool                           `json:"suspend"`
-	VolumeClaimTemplates []metav1.PartialObjectMetadata `json:"volumeClaimTemplates"`
+	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates"`
+}
+
+// ClaimTemplates returns those of a StatefulSet. Any other object has none.
+func ClaimTemplates(o *build.Object) []corev1.PersistentVolumeClaim {
+	if !o.Ref.Is(model.KindStatefulSet) {
+		return nil
+	}
+	return ptr.Deref(Known[workloadSpec](o, "spec"), workloadSpec{}).VolumeClaimTemplates
 }
 
 // IsIdle reports whether a workload asks for no pods.
@@ -92,10 +99,10 @@ func podReferences(o *Object) []Reference {
 			}
 		}
 	}
-	claimTemplates := ptr.Deref(Known[workloadSpec](o.Object, "spec"), workloadSpec{}).VolumeClaimTemplates
+	claimTemplates := ClaimTemplates(o.Object)
 	for _, volume := range pod.Volumes {
 		switch use, isMounted := mounted[volume.Name]; {
-		case slices.ContainsFunc(claimTemplates, func(t metav1.PartialObjectMetadata) bool { return t.Name == volume.Name }):
+		case slices.ContainsFunc(claimTemplates, func(t corev1.PersistentVolumeClaim) bool { return t.Name == volume.Name }):
 		case volume.PersistentVolumeClaim != nil:
 			p.add(model.KindClaim, volume.PersistentVolumeClaim.ClaimName, "", Needs, nil)
 		case isMounted: // The kubelet leaves out any other.

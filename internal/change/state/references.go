@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
-
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/flux/install"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
@@ -40,6 +41,9 @@ const (
 	// Follows is for a dependency, and Serves for a CRD or a controller.
 	Follows
 	Serves
+	// Awaits is for what a Kustomization's health check names, and Scales for the target of an autoscaler.
+	Awaits
+	Scales
 )
 
 // Reference is one object's use of another.
@@ -68,6 +72,7 @@ var referrers = func() map[runtimeschema.GroupKind]referrer {
 	all := map[runtimeschema.GroupKind]referrer{
 		{Kind: "Service"}: {read: serviceReferences},
 		{Group: networkingv1.GroupName, Kind: "Ingress"}:      {read: ingressReferences},
+		GroupKind(KindAutoscaler.Ref("", "")):                 {read: autoscalerReferences},
 		{Group: rbacv1.GroupName, Kind: "RoleBinding"}:        {bindingReferences, true},
 		{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}: {bindingReferences, true},
 	}
@@ -105,6 +110,14 @@ func (s *State) fluxReferences(o *FluxObject) (all []Reference) {
 	for _, ref := range o.DependsOn {
 		all = append(all, Reference{Ref: ref, Use: Follows})
 	}
+	if k, _ := o.Typed.(*kustomizev1.Kustomization); k != nil && !k.Spec.Wait && !o.Remote && !o.Suspended {
+		for _, check := range k.Spec.HealthChecks {
+			// Where one with no namespace is looked for rests on the scope of its kind.
+			if version, err := runtimeschema.ParseGroupVersion(cmp.Or(check.APIVersion, "apps/v1")); err == nil && check.Namespace != "" {
+				all = append(all, Reference{Ref: model.Ref{Group: version.Group, Kind: check.Kind, Namespace: check.Namespace, Name: check.Name}, Use: Awaits})
+			}
+		}
+	}
 	if watcher := install.CoverageOf(o.FluxObject, s.Controllers).Watcher; watcher != nil {
 		all = append(all, Reference{Ref: watcher.Ref(), Use: Serves})
 	}
@@ -117,6 +130,15 @@ func serviceReferences(o *Object) []Reference {
 		return nil
 	}
 	return []Reference{{Ref: model.KindPod.Ref(o.Namespace, ""), Use: Selects, Selector: spec.Selector}}
+}
+
+func autoscalerReferences(o *Object) []Reference {
+	target := Known[autoscalingv2.CrossVersionObjectReference](o.Object, "spec", "scaleTargetRef")
+	if target == nil || target.APIVersion == "" {
+		return nil
+	}
+	kind := runtimeschema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
+	return []Reference{{Ref: model.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: o.Namespace, Name: target.Name}, Use: Scales}}
 }
 
 func ingressReferences(o *Object) (all []Reference) {

@@ -132,7 +132,7 @@ func (s *Step) Affected(ctx context.Context, altered []model.Ref) (affected sets
 		var reached []model.Ref
 		for _, r := range referrers {
 			// A build shows what its inputs do, and a dependency that is still there changes nothing.
-			if use := r.Reference.Use; s.Removed[next[0]] != nil || (use != Builds && use != Follows && use != GrantsTo) {
+			if use := r.Reference.Use; s.Removed[next[0]] != nil || (!slices.Contains([]Use{Builds, Follows, Awaits, Scales, GrantsTo}, use)) {
 				reached = append(reached, r.Ref)
 			}
 		}

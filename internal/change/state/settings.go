@@ -27,6 +27,37 @@ func (s *Step) Settings(ctx context.Context) (all []model.Setting) {
 			}
 		}
 	}
+	for _, a := range Sorted(s.To.Appliers) {
+		// A chart that looks a Secret up, or takes values from one, may well keep its passwords.
+		if a.Release != nil && a.Release.Revision > 0 && a.Builds() && s.Rebuilds(a) && len(a.Result.Gaps) == 0 {
+			all = append(all, s.regenerated(ctx, a)...)
+		}
+	}
+	return all
+}
+
+// regenerated finds a key that each upgrade makes at random, and that some pods will read anew while others keep the old one.
+func (s *Step) regenerated(ctx context.Context, a *Applier) (all []model.Setting) {
+	for _, o := range a.Objects {
+		if !o.Is(KindSecret) || o.Hook || len(o.Random) == 0 || len(o.Unknown) > 0 || s.From.Objects[o.Ref] == nil {
+			continue
+		}
+		referrers, _ := s.Referrers(ctx, o.Ref)
+		readers := slices.DeleteFunc(referrers, func(r Referrer) bool {
+			return r.Reference.Use != ReadsAtStart || !slices.ContainsFunc(o.Random, func(path field.Path) bool {
+				return len(path) == 2 && slices.Contains(dataFields, path[0].Key) && (r.Reference.Key == "" || r.Reference.Key == path[1].Key)
+			})
+		})
+		restarts := func(r Referrer) bool {
+			return !r.Hook && !IsIdle(r.Object.Object) && s.changes[r.Ref] != nil && !s.keepsPods(r.Object)
+		}
+		for _, r := range readers {
+			setting := model.Setting{Source: o.Ref, Workload: r.Ref, Origin: o.File, Reloaded: asksForReload(r.Object) || asksForReload(o)}
+			if s.keepsPods(r.Object) && slices.ContainsFunc(readers, restarts) && !slices.Contains(all, setting) {
+				all = append(all, setting)
+			}
+		}
+	}
 	return all
 }
 

@@ -120,6 +120,11 @@ func (e *Set) asOther(f verdict.Finding, o *model.Object) verdict.Finding {
 	// Charts ship these for parts that a cluster may lack, such as its control plane's.
 	case f.Code == cause.ServiceWithoutEndpoints && o.Generic.Headless && e.before[o.Ref].State != model.WasWorking:
 		return f.WithStatus(verdict.Warn)
+	case f.Code == cause.ServiceWithoutEndpoints && e.commits.meant.Has(o.Ref):
+		return f.WithStatus(verdict.Warn)
+	// The change may be what mends it.
+	case f.Status == verdict.Fail && o.Is(model.KindCronJob) && e.ranOnlyBefore(o):
+		return f.WithStatus(verdict.Warn).WithEvidence("no Job has started since the change")
 	case f.Code == cause.ObjectNotReady || f.Code == cause.ObjectFailed:
 		for _, child := range e.Children(o.Ref) {
 			// An old fault of a workload says nothing of why its owner has stopped working.
@@ -129,4 +134,11 @@ func (e *Set) asOther(f verdict.Finding, o *model.Object) verdict.Finding {
 		}
 	}
 	return f
+}
+
+// ranOnlyBefore reports whether all the Jobs of a CronJob are older than the commits.
+func (e *Set) ranOnlyBefore(cronJob *model.Object) bool {
+	return e.Change != nil && !slices.ContainsFunc(e.Children(cronJob.Ref), func(job *model.Object) bool {
+		return job.Workload == nil || !job.Workload.Workload.RolledAt.Before(e.changeBegan())
+	})
 }

@@ -31,6 +31,8 @@ type commits struct {
 	grants []model.Ref
 	// foreseen has the faults that the commits have, by the objects that will show them.
 	foreseen map[model.Ref][]model.Prediction
+	// meant are the Services that rightly lead nowhere.
+	meant sets.Set[model.Ref]
 	// files has the file of each that is written.
 	files map[model.Ref]string
 	// touches is as Set.touches gives it.
@@ -44,7 +46,7 @@ func (e *Set) indexCommits() commits {
 	c := commits{
 		written: sets.New(change.Affected...), deleted: sets.New[model.Ref](), edited: sets.New[model.Ref](), built: sets.New(change.Built...),
 		appliers: map[model.Ref]model.Ref{}, foreseen: map[model.Ref][]model.Prediction{}, files: map[model.Ref]string{},
-		created: sets.New[model.Ref](), restarted: sets.New[model.Ref](), touches: e.touches(), trailers: expect.NewPatterns(change.Trailers),
+		meant: sets.New[model.Ref](), created: sets.New[model.Ref](), restarted: sets.New[model.Ref](), touches: e.touches(), trailers: expect.NewPatterns(change.Trailers),
 	}
 	for _, o := range change.Objects {
 		if o.Subject.Group == rbacv1.GroupName && o.Action != model.Create && !o.Noise {
@@ -65,6 +67,9 @@ func (e *Set) indexCommits() commits {
 		}
 	}
 	for _, p := range change.Foreseen {
+		if p.Meant {
+			c.meant.Insert(p.Subject)
+		}
 		if code, known := cause.Lookup(p.Code); known && code.Status == verdict.Fail && !p.Harmless {
 			c.foreseen[p.Subject] = append(c.foreseen[p.Subject], p)
 			// A chart that is not there shows in the release's source.

@@ -1,0 +1,106 @@
+package predict
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
+	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+)
+
+// checkTargets completes a fault for each port of a Service that would lead to none of its pods.
+func (c *checker) checkTargets(ctx context.Context, service *state.Object, pods []workload, f model.Prediction) {
+	ports := state.Known[corev1.ServiceSpec](service.Object, "spec").Ports
+	unmet := slices.DeleteFunc(slices.Clone(ports), func(port corev1.ServicePort) bool {
+		target := targetOf(port)
+		return declares(pods, target) || (target.Type == intstr.Int && !c.losesTarget(ctx, service, port, pods))
+	})
+	for _, port := range unmet {
+		target := targetOf(port)
+		f.Message, f.Advice = service.Ref.String()+" targets the port "+target.String()+", which none of its pods would have", "Make its targetPort match a container's port."
+		// The check after the merge sees a Service whose every port is a name that no pod has.
+		f.Silent = len(unmet) < len(ports) || target.Type == intstr.Int
+		// Many charts list a port for a feature that is off.
+		f.Harmless = len(unmet) < len(ports) && !c.losesTarget(ctx, service, port, pods)
+		c.predict(f)
+	}
+	for _, port := range ports {
+		for _, stranger := range c.strangers(ctx, service, targetOf(port), pods) {
+			f.Message = fmt.Sprintf("%s would also select the pods of %s, which lack its port %s", service.Ref, stranger, ptr.To(targetOf(port)))
+			f.Title, f.Advice = "a part of its traffic would lead nowhere", "Give those pods other labels, or make its selector narrower."
+			f.Harmless, f.Silent = false, true
+			c.predict(f)
+		}
+	}
+}
+
+// strangers are the workloads that a Service comes to select beside its own, and that declare only other ports. A pod that lacks a
+// named port is left out of the endpoints, and the clients of a headless Service pick a pod themselves.
+func (c *checker) strangers(ctx context.Context, service *state.Object, target intstr.IntOrString, pods []workload) (all []model.Ref) {
+	if target.Type == intstr.String || len(pods) < 2 || state.Known[corev1.ServiceSpec](service.Object, "spec").ClusterIP == corev1.ClusterIPNone {
+		return nil
+	}
+	before, known := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service))
+	for _, w := range pods {
+		alone, wasSelected := []workload{w}, slices.ContainsFunc(before, func(was workload) bool { return was.Ref == w.Ref })
+		if known && declares(before, target) && declares(pods, target) && !wasSelected && len(portsOf(alone)) > 0 && !declares(alone, target) && !state.IsIdle(w.Object.Object) {
+			all = append(all, w.Ref)
+		}
+	}
+	return all
+}
+
+// losesTarget reports whether a port of a Service led to one that its pods declare. A pod may listen on more than it declares, so for
+// a number that counts only if they still declare the old one, or if they have traded it for another.
+func (c *checker) losesTarget(ctx context.Context, service *state.Object, port corev1.ServicePort, pods []workload) bool {
+	if c.From.Objects[service.Ref] == nil {
+		return false
+	}
+	earlier, _ := c.From.Find(ctx, service.Ref)
+	was := ptr.Deref(state.Known[corev1.ServiceSpec](earlier, "spec"), corev1.ServiceSpec{})
+	before, _ := c.selected(ctx, c.From, service.Namespace, was.Selector)
+	at := slices.IndexFunc(was.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name })
+	if at < 0 || !declares(before, targetOf(was.Ports[at])) {
+		return false
+	}
+	old := targetOf(was.Ports[at])
+	if targetOf(port).Type == intstr.String {
+		return true
+	} else if old != targetOf(port) {
+		return declares(pods, old) && sameContainers(before, pods)
+	}
+	return slices.ContainsFunc(portsOf(pods), func(p corev1.ContainerPort) bool { return !declares(before, intstr.FromInt32(p.ContainerPort)) })
+}
+
+// sameContainers reports whether nothing that pods run is changed, which might have them listen elsewhere.
+func sameContainers(before, after []workload) bool {
+	return slices.EqualFunc(before, after, func(a, b workload) bool {
+		return equality.Semantic.DeepEqual(a.template.Spec.Containers, b.template.Spec.Containers)
+	})
+}
+
+func targetOf(port corev1.ServicePort) intstr.IntOrString {
+	return cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
+}
+
+func portsOf(pods []workload) (all []corev1.ContainerPort) {
+	for _, pod := range pods {
+		for _, container := range slices.Concat(pod.template.Spec.InitContainers, pod.template.Spec.Containers) {
+			all = append(all, container.Ports...)
+		}
+	}
+	return all
+}
+
+func declares(pods []workload, target intstr.IntOrString) bool {
+	return slices.ContainsFunc(portsOf(pods), func(p corev1.ContainerPort) bool {
+		return target == intstr.FromString(p.Name) || target == intstr.FromInt32(p.ContainerPort)
+	})
+}
