@@ -35,7 +35,7 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 	for _, f := range outcome.Faults {
 		switch a := step.To.Appliers[f.Subject]; {
 		// No status shows these.
-		case f.Code == cause.DataPruned.Name, f.Code == cause.SecretExposed.Name:
+		case f.Code == cause.DataPruned.Name, f.Code == cause.SecretExposed.Name, f.Code == cause.ExpectationUnverifiable.Name && a == nil && !state.IsApplier(f.Subject) && step.Removed[f.Subject] != nil:
 			s.Predictions = append(s.Predictions, f)
 		case f.Code == cause.NotDelivered.Name && a != nil && a.Release != nil && a.Release.Unpackaged && !a.Held():
 			f.Harmless = false
@@ -45,8 +45,7 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 			c.skip("what the change does to the objects of %s, so all of them count as changed: %s", f.Subject, f.Message)
 		case (!f.Harmless || f.Meant) && f.Code != cause.NotChecked.Name:
 			s.Foreseen = append(s.Foreseen, f)
-			// A CronJob's next pod may be hours away.
-			if (f.Silent || (f.Subject.Is(model.KindCronJob) && f.Stops.Name == "")) && !f.Old && !f.Harmless {
+			if f.Silent && !f.Old && !f.Harmless {
 				s.Predictions = append(s.Predictions, f)
 			}
 		}

@@ -10,6 +10,9 @@ import (
 )
 
 func TestWithoutACluster(t *testing.T) {
+	fromRepository := func(name string) string {
+		return object("helm.toolkit.fluxcd.io/v2 HelmRelease apps/"+name, "spec: {chart: {spec: {chart: shop, sourceRef: {kind: HelmRepository, name: charts}}}}")
+	}
 	scenarios := map[string]scenario{
 		"no change":                             {after: files{"README.md": "a"}, changes: "none"},
 		"a build that fails":                    {after: files{"apps/bad.yaml": "["}, want: "BuildFailed apps"},
@@ -32,8 +35,31 @@ func TestWithoutACluster(t *testing.T) {
 		"a Service loses its app":               {before: files{"apps/s.yaml": service("app: web", "")}, after: files{"apps/s.yaml": service("app: www", "")}, want: "ServiceWithoutEndpoints front"},
 		"a dependency that may":                 {after: files{appsLayer: layer("apps", "dependsOn: [{name: other}]")}, want: "NotChecked apps"},
 		"one that is removed":                   {after: files{"flux-system/infra.yaml": ""}, want: "ObjectMissing apps"},
-		"a right is taken away":                 {before: files{appsLayer: layer("apps", "serviceAccountName: tenant"), "infra/role.yaml": tenantRole("deployments")}, after: files{"infra/role.yaml": tenantRole("pods")}, want: "ApplyFailed apps"},
-		"a right that it may have":              {before: files{appsLayer: layer("apps", "serviceAccountName: tenant")}, after: files{"apps/s.yaml": settings("", "")}},
+		"a parent awaits the child that depends on it": {
+			before: files{appsLayer: layer("apps", "wait: true"), "cart/s.yaml": settings("", "")},
+			after:  files{"apps/cart.yaml": layer("cart", "dependsOn: [{name: apps}]")}, want: "DependencyCycle apps, DependencyCycle cart",
+		},
+		"or does not":                    {before: files{"cart/s.yaml": settings("", "")}, after: files{"apps/cart.yaml": layer("cart", "dependsOn: [{name: apps}]")}},
+		"kustomize's own file is listed": {after: files{"apps/k.yaml": object("kustomize.config.k8s.io/v1alpha1 Component apps/k")}, want: "APINotServed k"},
+		"a field that Flux lacks":        {after: files{appsLayer: layer("apps", "dependOn: []")}, want: "FieldIgnored apps"},
+		"values lack their hash": {
+			before: withRelease("", shopChart("1.0.0")),
+			after: files{
+				"apps/r.yaml":             release("valuesFrom: [{kind: ConfigMap, name: values}]"),
+				"apps/kustomization.yaml": "{resources: [r.yaml, web.yaml], configMapGenerator: [{name: values, namespace: apps, literals: ['values.yaml={}']}]}",
+			}, want: "ReleaseFailed shop",
+		},
+		"values move to a Secret": {
+			before: all(decrypts, withRelease("values: {keep: true}", shopChart("1.0.0", "{{ if .Values.keep }}\n"+claim("")+"{{ end }}"))),
+			after:  files{"apps/r.yaml": release("valuesFrom: [{kind: Secret, name: token}]"), "apps/t.yaml": encrypted("values.yaml")},
+			want:   "ExpectationUnverifiable ledger", says: "Secret/apps/token",
+		},
+		"two releases lose their repository": {
+			before: files{"apps/h.yaml": object("source.toolkit.fluxcd.io/v1 HelmRepository apps/charts", "spec: {url: 'https://example.com'}"), "apps/r.yaml": join(fromRepository("a"), fromRepository("b"))},
+			after:  files{"apps/h.yaml": ""}, want: "ObjectMissing a, ObjectMissing b",
+		},
+		"a right is taken away":    {before: files{appsLayer: layer("apps", "serviceAccountName: tenant"), "infra/role.yaml": tenantRole("deployments")}, after: files{"infra/role.yaml": tenantRole("pods")}, want: "ApplyFailed apps"},
+		"a right that it may have": {before: files{appsLayer: layer("apps", "serviceAccountName: tenant")}, after: files{"apps/s.yaml": settings("", "")}},
 	}
 	for name, s := range scenarios {
 		s.mode = NoCluster

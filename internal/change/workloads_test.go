@@ -26,6 +26,7 @@ func refusingPods(message string) func(*fakeCluster) {
 
 func TestPodsThatAdmissionRefuses(t *testing.T) {
 	const noLimits, noClass = "failed quota: budget: must specify limits.memory", "no PriorityClass with name high was found"
+	const denied = `admission webhook "policy.example.com" denied the request: no terminals`
 	edited := files{"apps/web.yaml": web("", "tty: true")}
 	check(t, map[string]scenario{
 		"by a quota":                  {cluster: refusingPods(noLimits), after: edited, want: "PodCreationRefused web", says: "refused: " + noLimits},
@@ -34,6 +35,7 @@ func TestPodsThatAdmissionRefuses(t *testing.T) {
 		"as before":                   {cluster: refusingPods(noLimits), before: edited, after: files{"apps/web.yaml": web("replicas: 2", "tty: true")}, want: "~PodCreationRefused web"},
 		"for a class":                 {cluster: refusingPods(noClass), after: edited, want: "PodCreationRefused web"},
 		"that comes with the change":  {cluster: refusingPods(noClass), after: all(edited, files{"apps/c.yaml": object("scheduling.k8s.io/v1 PriorityClass high", "value: 1")})},
+		"that an exception lets in":   {cluster: refusingPods(denied), after: all(edited, files{"apps/n.yaml": settings("", ""), "flux-system/namespaces.yaml": join(namespace("apps", "labels: {policy: lax}"), namespace("flux-system", ""))}), says: "Namespace/apps changes too"},
 		"for a new account":           {cluster: refusingPods("error looking up service account apps/web"), after: edited},
 	})
 }
@@ -51,6 +53,7 @@ func TestHooks(t *testing.T) {
 	check(t, map[string]scenario{
 		"one needs what Helm applies after it": expect(upgrade(nil, hook("pre-upgrade"), settings("", "")), "PodConfigMissing migrate"),
 		"that is there already":                upgrade([]string{settings("", "")}, hook("pre-upgrade"), settings("", "")),
+		"that Git never held":                  expect(noCluster(upgrade(nil, hook("pre-upgrade"), settings("", ""))), "PodConfigMissing migrate"),
 		"that is a hook too":                   upgrade(nil, hook("pre-upgrade"), settings("annotations: {helm.sh/hook: pre-upgrade}", "")),
 		"it runs first only on an install":     upgrade(nil, hook("pre-install,post-upgrade"), settings("", "")),
 		"a claim is one":                       expect(noCluster(upgrade([]string{remade}, remade)), "DataPruned ledger"),
@@ -85,6 +88,8 @@ func TestClaimsOfAStatefulSet(t *testing.T) {
 		"deleted with it":             {mode: NoCluster, before: at("db", "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}"), after: files{"apps/db.yaml": ""}, want: "DataPruned db"},
 		"left by a new name":          {cluster: bound("data-db-0"), before: at("db", ""), after: at("store", ""), want: "DataPruned data-db-0", says: "empty claim"},
 		"whose claim was prepared":    {cluster: bound("data-db-0", "data-store-0"), before: at("db", ""), after: at("store", "")},
+		"left by another program":     {cluster: bound("data-db-0"), before: at("db", ""), after: files{"apps/db.yaml": strings.Replace(database("queue", ""), "image: db", "image: queue", 1)}},
+		"restored from it":            {cluster: bound("data-db-0"), before: at("db", ""), after: files{"apps/db.yaml": strings.Replace(database("store", ""), "accessModes:", "dataSource: {kind: PersistentVolumeClaim, name: data-db-0}, accessModes:", 1)}},
 		"left for good":               {cluster: bound("data-db-0"), before: at("db", ""), after: files{"apps/db.yaml": ""}},
 		"mounted before it is made":   {after: all(at("db", "replicas: 1"), mounts("data-db-0"))},
 		"of a pod that it lacks":      {after: all(at("db", "replicas: 1"), mounts("data-db-1")), want: "PodConfigMissing web"},
@@ -140,6 +145,14 @@ func TestPortsOfAService(t *testing.T) {
 		"and is freed in time":                {cluster: taken, before: files{"infra/s.yaml": nodePort("old")}, after: files{"infra/s.yaml": "", "apps/s.yaml": nodePort("new")}},
 		"or too late":                         {cluster: taken, before: files{"apps/s.yaml": nodePort("old")}, after: files{"apps/s.yaml": nodePort("new")}, want: "ApplyFailed new"},
 		"a role that no pod has for now":      {cluster: with(object("v1 Pod apps/p labels: {app: web, role: leader}")), after: files{"apps/s.yaml": service("app: web, role: standby", "")}, want: "~" + lost},
+		"the pod's setting moves too": {
+			before: all(plain, files{"apps/web.yaml": web("", usesIt+", ports: ["+http+"]"), "apps/c.yaml": settings("", "port: '8080'")}),
+			after:  all(front("{port: 80}"), files{"apps/c.yaml": settings("", "port: '80'")}), want: "~NotDelivered web",
+		},
+		"a chart's metrics are turned off": {
+			before: all(files{"apps/web.yaml": ""}, withRelease("", shopChart("1.0.0", web("", "ports: ["+http+", "+metrics+"]"), both["apps/s.yaml"]))),
+			after:  shopChart("2.0.0", web("", "ports: ["+http+"]"), both["apps/s.yaml"]), want: "~" + lost,
+		},
 		"a chart's part is turned off": {
 			before: all(files{"apps/web.yaml": ""}, withRelease("", shopChart("1.0.0", database("db", ""), web("", ""), service("app: web", "")))),
 			after:  shopChart("2.0.0", database("db", ""), service("app: web", "")), want: "~" + lost,
@@ -172,10 +185,25 @@ func TestWhatShowsOnlyLater(t *testing.T) {
 	check(t, map[string]scenario{
 		"a CronJob loses its ConfigMap":    {mode: Merged, before: files{"apps/c.yaml": nightly, "apps/s.yaml": settings("", "")}, after: files{"apps/s.yaml": ""}, want: "PodConfigMissing backup"},
 		"and so do pods that run on":       {mode: Merged, before: files{"apps/web.yaml": web("", usesIt), "apps/s.yaml": settings("", "")}, after: files{"apps/s.yaml": ""}, want: "PodConfigMissing web"},
+		"or their account":                 {mode: Merged, before: files{"apps/web.yaml": strings.Replace(web("", ""), "containers:", "serviceAccountName: web, containers:", 1), "apps/a.yaml": object("v1 ServiceAccount apps/web")}, after: files{"apps/a.yaml": ""}, want: "PodCreationRefused web"},
 		"one reader gets a new password":   {before: withRelease("", shopChart("1.0.0", random, reader("app", ""), reader("db", ""))), after: shopChart("2.0.0", random, reader("app", "tty: true"), reader("db", "")), want: "~NotDelivered db"},
 		"none does":                        {before: withRelease("", shopChart("1.0.0", random, reader("app", ""), reader("db", ""))), after: shopChart("2.0.0", random, reader("app", ""), reader("db", ""))},
 		"a variable is set twice":          {mode: NoCluster, after: files{"apps/web.yaml": web("", "env: [{name: A}, {name: A}]")}, want: "ApplyFailed web", says: "[name=A]"},
 		"a port is for two protocols":      {mode: NoCluster, after: files{"apps/web.yaml": web("", "ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]")}},
 		"a chart's Job has deleted itself": {mode: NoCluster, before: withRelease("", shopChart("1.0.0", expiring("a"))), after: shopChart("2.0.0", expiring("b")), want: "~ApplyFailed migrate"},
+	})
+}
+
+func TestMountedSettings(t *testing.T) {
+	edit := func(list, mount, want string) scenario {
+		pod := "volumes: [{name: v, configMap: {name: settings}}], " + list + ": [{name: first, volumeMounts: [{name: v, mountPath: /etc/app, " + mount + "}]}"
+		manifest := strings.Replace(web("", ""), "containers: [", pod+map[string]string{"containers": ", ", "initContainers": "], containers: ["}[list], 1)
+		return scenario{before: files{"apps/web.yaml": manifest, "apps/s.yaml": settings("", "a: one, b: one")}, after: files{"apps/s.yaml": settings("", "a: two, b: one")}, want: want}
+	}
+	check(t, map[string]scenario{
+		"the kubelet refreshes a volume": edit("containers", "", ""),
+		"but not one file of it":         edit("containers", "subPath: a", "~NotDelivered web"),
+		"another file is edited":         edit("containers", "subPath: b", ""),
+		"only an init container has it":  edit("initContainers", "", "~NotDelivered web"),
 	})
 }

@@ -55,7 +55,7 @@ func (a *app) preflightCommand() *cobra.Command {
 	flags.StringVar(&v.options.Base, "base", "", "with --no-cluster, the revision that is taken to be applied (default: the default branch of the clone's remote)")
 	flags.StringArrayVar(&v.options.Paths, "path", nil, "with --no-cluster, a folder that a root Kustomization applies; repeats (default: find them)")
 	must(command.MarkFlagDirname("path"))
-	for _, name := range []string{"context", "contexts", "record", "timeout"} {
+	for _, name := range []string{"context", "contexts", "record"} {
 		command.MarkFlagsMutuallyExclusive("no-cluster", name)
 	}
 	groupChange.add(flags, "dry-run")

@@ -24,6 +24,7 @@ var (
 	imageAbsent   = regexp.MustCompile(`(?i)code = NotFound|: not found|manifest unknown|name unknown|manifest for \S+ not found|: no such host`)
 	configMissing = regexp.MustCompile(`(?i)(?:secret|configmap|persistentvolumeclaim) "[^"]+" not found|couldn't find key|references non-existent`)
 	secretAbsent  = regexp.MustCompile(`(?i)secret "[^"]+" not found`)
+	rootRefused   = regexp.MustCompile(`container has runAsNonRoot|runAsUser breaks non-root policy`)
 	forbiddenPod  = regexp.MustCompile(`is forbidden|is invalid|denied the request|denied request`)
 )
 
@@ -174,6 +175,10 @@ func (a *Assessor) RolloutIncomplete(t *Target, why string) verdict.Finding {
 		for _, container := range p.Pod.Containers {
 			if container.WaitingMessage != "" {
 				f = f.WithEvidence(fmt.Sprintf("%s: %s: %s", p.Pod.Name, container.WaitingReason, container.WaitingMessage))
+			}
+			// The kubelet refuses this user of this image each time that it tries.
+			if rootRefused.MatchString(container.WaitingMessage) {
+				f = f.Persistent()
 			}
 		}
 		if events := a.EventsOf(p.Pod); len(events) > 0 {

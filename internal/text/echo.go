@@ -46,7 +46,7 @@ var (
 	// plainName does not mix digits with capitals, as generated passwords do.
 	plainName = regexp.MustCompile(`^(?:[a-z][a-z\d]{0,15}(?:[_./-][a-z\d]{1,16}){0,8}|[A-Za-z]{1,24}(?:[_./-][A-Za-z]{1,24}){0,8})$`)
 	// version may follow a chart's name, as in a label.
-	version  = regexp.MustCompile(`^(?:[a-z][a-z\d-]*-)?v?\d+\.\d+\.\d+(?:[+_.-][a-z\d]+)*$`)
+	version  = regexp.MustCompile(`^(?:[a-z][a-z\d-]{0,52}-)?v?\d+\.\d+\.\d+(?:[+_-][a-z\d]{1,40}(?:[+_.-][a-z\d]{1,40}){0,4})?$`)
 	selector = regexp.MustCompile(`^\{"matchLabels":\{([^{}]*)\}\}$`)
 	typeName = regexp.MustCompile(`^(?:string|bool(?:ean)?|int(?:eger|32|64)?|float64|number|object|array|list|map|null|nil)$`)
 )

@@ -50,6 +50,7 @@ func TestCleanMasksEchoedValues(t *testing.T) {
 		`metadata.labels: Invalid value: "shop-1.2.0+4f2a9c01d3b7": a valid label must be an empty string`,
 		`spec.selector: Invalid value: {"matchLabels":{"app.kubernetes.io/name":"shop","tier":"web"}}: field is immutable`,
 		`spec.selector: Invalid value: «{"matchLabels":{"token":"hUnt3r2xQ9zL"}}»: field is immutable`,
+		`spec.host: Invalid value: «"10.20.30.40"»: must be a name`,
 		`spec.password: Required value`,
 		`spec.selector: Invalid value: null: field is immutable`,
 		`spec: Invalid value: spec.chart must be set`,

@@ -3,6 +3,7 @@ package predict
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
@@ -112,9 +114,7 @@ func (c *checker) checkRenamed(ctx context.Context, r *state.Removal) {
 	}
 	before := state.AsBuilt(r.Live)
 	at := slices.IndexFunc(c.Changes, func(change *state.Change) bool {
-		return change.Before == nil && change.By == r.By && slices.ContainsFunc(state.ClaimTemplates(change.Object.Object), func(template corev1.PersistentVolumeClaim) bool {
-			return slices.ContainsFunc(state.ClaimTemplates(before), func(was corev1.PersistentVolumeClaim) bool { return was.Name == template.Name })
-		})
+		return change.Before == nil && change.By == r.By && succeeds(change.Object.Object, before)
 	})
 	if at < 0 {
 		return
@@ -131,6 +131,23 @@ func (c *checker) checkRenamed(ctx context.Context, r *state.Removal) {
 			c.predict(f)
 		}
 	}
+}
+
+// succeeds reports whether a StatefulSet runs another's program, on a claim of the same template that nothing fills.
+func succeeds(next, earlier *build.Object) bool {
+	programs := func(o *build.Object) sets.Set[string] {
+		names := sets.New[string]()
+		for _, container := range ptr.Deref(state.Template(o), corev1.PodTemplateSpec{}).Spec.Containers {
+			name := path.Base(container.Image)
+			names.Insert(name[:strings.IndexAny(name+":", ":@")])
+		}
+		return names
+	}
+	return programs(next).Intersection(programs(earlier)).Len() > 0 && slices.ContainsFunc(state.ClaimTemplates(next), func(template corev1.PersistentVolumeClaim) bool {
+		spec := template.Spec
+		return spec.DataSource == nil && spec.DataSourceRef == nil && spec.VolumeName == "" && spec.Selector == nil &&
+			slices.ContainsFunc(state.ClaimTemplates(earlier), func(was corev1.PersistentVolumeClaim) bool { return was.Name == template.Name })
+	})
 }
 
 // predates reports whether the cluster has a claim that a StatefulSet has not made, even if the change is merged already.

@@ -66,12 +66,16 @@ func (c *checker) checkRemoved(ctx context.Context, r *state.Removal) {
 	} else if loss := c.lossOf(ctx, r.Live); loss != "" {
 		f := c.fault(cause.DataPruned, r.Ref, "%s would be deleted, and %s", r.Ref, loss)
 		f.RemovedWith, f.Advice = r.With, "Put it back, or "+model.AllowRemoval(r.Ref)
-		switch {
+		switch hidden := c.newHiddenValues(ctx, r.By); {
 		case r.Reinstalled != "":
 			f.Evidence = []string{r.By.String() + " would be uninstalled and installed afresh, as " + r.Reinstalled + " changes"}
 			f.Advice = "Keep " + r.Reinstalled + " as it is, or " + model.AllowRemoval(r.Ref)
 		case len(r.With) > 0:
 			f.Evidence = []string{"it goes with " + r.With[0].String()}
+		case len(hidden) > 0:
+			f.Code, f.Title = cause.ExpectationUnverifiable.Name, "whether its chart keeps it rests on values that cannot be read"
+			f.Message = f.Message + ", unless the values in " + few(hidden) + " keep it"
+			f.Advice = "Keep the values that render it in the HelmRelease. If you know that it stays, " + model.AllowRemoval(r.Ref)
 		case r.By.Is(model.KindHelmRelease):
 			f.Evidence = []string{r.By.String() + " would no longer render it"}
 			f.Advice = "Have the chart render it again under this name, annotate the live object with helm.sh/resource-policy: keep, or " + model.AllowRemoval(r.Ref)
@@ -80,6 +84,20 @@ func (c *checker) checkRemoved(ctx context.Context, r *state.Removal) {
 	} else {
 		c.checkRenamed(ctx, r)
 	}
+}
+
+// newHiddenValues names the sources of values that the change gives a release or edits, and that its render had to do without.
+func (c *checker) newHiddenValues(ctx context.Context, release model.Ref) (names []string) {
+	before, a := c.From.Appliers[release], c.To.Appliers[release]
+	if before == nil || a == nil || a.Release == nil || a.Result == nil || len(a.Result.Gaps) == 0 {
+		return nil
+	}
+	for _, ref := range a.Values {
+		if found, err := c.To.Find(ctx, ref); (err != nil || (found != nil && found.Encrypted)) && (c.Change(ref) != nil || !slices.Contains(before.Values, ref)) {
+			names = append(names, ref.String())
+		}
+	}
+	return names
 }
 
 // checkUninstall is for a release whose manifest is not known. An uninstall goes by that, so a claim's own mark may not keep it.

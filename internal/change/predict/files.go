@@ -90,13 +90,13 @@ func (c *checker) checkEncryption() {
 			if o.Encrypted {
 				encrypted.Insert(o.Ref)
 				// A generated Secret has another name with each content.
-				files.Insert(o.File + " " + generatedName(o.Ref))
+				files.Insert(o.File + " " + state.GeneratedName(o.Ref))
 			}
 		}
 	}
 	for _, a := range state.Sorted(c.To.Appliers) {
 		for _, o := range secretsOf(a) {
-			if !o.Encrypted && showsAValue(o) && (encrypted.Has(o.Ref) || files.Has(o.File+" "+generatedName(o.Ref))) {
+			if !o.Encrypted && showsAValue(o) && (encrypted.Has(o.Ref) || files.Has(o.File+" "+state.GeneratedName(o.Ref))) {
 				f := c.fault(cause.SecretExposed, o.Ref, "%s was encrypted with SOPS, and is committed decrypted", o.Ref)
 				f.Origin = o.File
 				c.predict(f)
@@ -115,13 +115,4 @@ func secretsOf(a *state.Applier) []*build.Object {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(a.Result.Objects), func(o *build.Object) bool { return !o.Ref.Is(state.KindSecret) })
-}
-
-// generatedName leaves out what may be the hash that kustomize appends.
-func generatedName(ref model.Ref) string {
-	const hashLength = 10
-	if at := len(ref.Name) - hashLength - 1; at > 0 && ref.Name[at] == '-' {
-		return ref.Name[:at]
-	}
-	return ref.Name
 }

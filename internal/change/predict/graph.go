@@ -3,6 +3,7 @@ package predict
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
@@ -30,17 +31,33 @@ func (c *checker) checkGraph(ctx context.Context) {
 		c.checkFluxReferences(ctx, o)
 		c.checkController(ctx, o)
 	}
-	for ref := range health.Cycles(all, func(ref model.Ref) *model.FluxObject {
-		if o := c.To.Flux[ref]; o != nil {
-			return o.FluxObject
+	c.checkCycles(all)
+}
+
+// checkCycles also follows health checks: a Kustomization that awaits its child is not Ready until that is.
+func (c *checker) checkCycles(all []*model.FluxObject) {
+	members := health.Cycles(all, func(ref model.Ref) *model.FluxObject {
+		if c.To.Flux[ref] == nil {
+			return nil
 		}
-		return nil
-	}) {
-		var names []string
-		for _, dependency := range c.To.Flux[ref].DependsOn {
-			names = append(names, dependency.String())
+		o := *c.To.Flux[ref].FluxObject
+		o.DependsOn = slices.Concat(o.DependsOn, c.To.Awaited(ref))
+		return &o
+	})
+	within := func(refs []model.Ref) (names []string) {
+		for _, ref := range refs {
+			if members.Has(ref) {
+				names = append(names, ref.String())
+			}
 		}
-		c.predict(c.fault(cause.DependencyCycle, ref, "%s depends on %s", ref, few(names)))
+		return names
+	}
+	for ref := range members {
+		if names := within(c.To.Flux[ref].DependsOn); len(names) > 0 {
+			c.predict(c.fault(cause.DependencyCycle, ref, "%s depends on %s", ref, few(names)))
+		} else {
+			c.predict(c.fault(cause.DependencyCycle, ref, "%s awaits the health of %s", ref, few(within(c.To.Awaited(ref)))))
+		}
 	}
 }
 

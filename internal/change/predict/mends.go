@@ -23,6 +23,8 @@ func governing(subject model.Ref, message string) func(model.Ref) bool {
 	}
 	return func(ref model.Ref) bool {
 		switch {
+		case ref.Kind == "PolicyException":
+			return model.DeniedByAdmission(message)
 		case ref.Namespace != "" && ref.Namespace != subject.Namespace:
 			return false
 		case ref.Name != subject.Name && slices.Contains(names, ref.Name):
@@ -31,6 +33,9 @@ func governing(subject model.Ref, message string) func(model.Ref) bool {
 			return subject.Is(model.KindPod) || subject.Is(model.KindClaim)
 		case ref.Is(kindStorageClass):
 			return subject.Is(model.KindClaim)
+		// A policy may pick namespaces by their labels.
+		case ref.Is(state.KindNamespace):
+			return subject.Is(model.KindPod) && ref.Name == subject.Namespace && model.DeniedByAdmission(message)
 		// Policy engines name their policies in words of their own.
 		case (strings.Contains(ref.Kind, "Policy") && !strings.HasSuffix(ref.Kind, "NetworkPolicy")) || strings.HasSuffix(ref.Group, "gatekeeper.sh"):
 			return strings.Contains(message, ref.Name)

@@ -103,7 +103,7 @@ func (c *checker) checkAdmission(o *state.Object, refusal error) {
 	}
 	governs := governing(model.KindPod.Ref(o.Namespace, ""), message)
 	if at := slices.IndexFunc(c.Altered(), func(ref model.Ref) bool {
-		return governs(ref) && (c.Change(ref) == nil || !c.Change(ref).IsOfMetadata())
+		return governs(ref) && (c.Change(ref) == nil || !c.Change(ref).IsOfMetadata() || ref.Is(state.KindNamespace))
 	}); at >= 0 {
 		c.skip("%s of the pods of %s, as %s changes too", admission, o.Ref, c.Altered()[at])
 		return

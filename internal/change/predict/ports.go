@@ -28,7 +28,7 @@ func (c *checker) checkTargets(ctx context.Context, service *state.Object, pods 
 		// The check after the merge sees a Service whose every port is a name that no pod has.
 		f.Silent = len(unmet) < len(ports) || target.Type == intstr.Int
 		// Many charts list a port for a feature that is off.
-		f.Harmless = len(unmet) < len(ports) && !c.losesTarget(ctx, service, port, pods)
+		f.Harmless = len(unmet) < len(ports) && (!c.losesTarget(ctx, service, port, pods) || c.isTurnedOff(ctx, service, port, pods))
 		c.predict(f)
 	}
 	for _, port := range ports {
@@ -41,6 +41,20 @@ func (c *checker) checkTargets(ctx context.Context, service *state.Object, pods 
 	}
 }
 
+// isTurnedOff reports whether a chart's pods give a port up and take none in its place, and no route leads to it.
+func (c *checker) isTurnedOff(ctx context.Context, service *state.Object, port corev1.ServicePort, pods []workload) bool {
+	before, _ := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service))
+	routes, _ := c.Referrers(ctx, service.Ref)
+	return service.By.Is(model.KindHelmRelease) && declares(before, targetOf(port)) &&
+		!slices.ContainsFunc(portsOf(pods), func(p corev1.ContainerPort) bool { return !slices.Contains(portsOf(before), p) }) &&
+		!slices.ContainsFunc(routes, func(r state.Referrer) bool { return isPort(r.Reference.Port, port) })
+}
+
+// isPort reports whether a route's backend names a port of its Service.
+func isPort(named intstr.IntOrString, port corev1.ServicePort) bool {
+	return named == intstr.FromInt32(port.Port) || named == intstr.FromString(port.Name)
+}
+
 // strangers are the workloads that a Service comes to select beside its own, and that declare only other ports. A pod that lacks a
 // named port is left out of the endpoints, and the clients of a headless Service pick a pod themselves.
 func (c *checker) strangers(ctx context.Context, service *state.Object, target intstr.IntOrString, pods []workload) (all []model.Ref) {
@@ -49,6 +63,10 @@ func (c *checker) strangers(ctx context.Context, service *state.Object, target i
 	}
 	before, known := c.selected(ctx, c.From, service.Namespace, c.selectorBefore(ctx, service))
 	for _, w := range pods {
+		// The pods of a Job soon end.
+		if w.Hook || w.Is(model.KindJob) || w.Is(model.KindCronJob) {
+			continue
+		}
 		alone, wasSelected := []workload{w}, slices.ContainsFunc(before, func(was workload) bool { return was.Ref == w.Ref })
 		if known && declares(before, target) && declares(pods, target) && !wasSelected && len(portsOf(alone)) > 0 && !declares(alone, target) && !state.IsIdle(w.Object.Object) {
 			all = append(all, w.Ref)
@@ -74,15 +92,17 @@ func (c *checker) losesTarget(ctx context.Context, service *state.Object, port c
 	if targetOf(port).Type == intstr.String {
 		return true
 	} else if old != targetOf(port) {
-		return declares(pods, old) && sameContainers(before, pods)
+		return declares(pods, old) && c.runAlike(ctx, before, pods)
 	}
 	return slices.ContainsFunc(portsOf(pods), func(p corev1.ContainerPort) bool { return !declares(before, intstr.FromInt32(p.ContainerPort)) })
 }
 
-// sameContainers reports whether nothing that pods run is changed, which might have them listen elsewhere.
-func sameContainers(before, after []workload) bool {
+// runAlike reports whether nothing that pods run or read is changed, which might have them listen elsewhere.
+func (c *checker) runAlike(ctx context.Context, before, after []workload) bool {
 	return slices.EqualFunc(before, after, func(a, b workload) bool {
-		return equality.Semantic.DeepEqual(a.template.Spec.Containers, b.template.Spec.Containers)
+		return equality.Semantic.DeepEqual(a.template.Spec, b.template.Spec) && !slices.ContainsFunc(c.To.References(ctx, b.Object), func(r state.Reference) bool {
+			return c.Change(r.Ref) != nil && !c.Change(r.Ref).IsOfMetadata()
+		})
 	})
 }
 

@@ -44,7 +44,7 @@ func hidesObjects(a *state.Applier) bool {
 
 func (c *checker) findProviders() {
 	for _, a := range state.Sorted(c.To.Appliers) {
-		if c.Rebuilds(a) && hidesObjects(a) {
+		if c.Rebuilds(a) && hidesObjects(a) && c.Removed[a.Upstream()] == nil {
 			p := provider{ref: a.Ref, makes: func(missing model.Ref) bool {
 				return a.Release == nil || missing.Namespace == "" || missing.Namespace == a.Release.Namespace
 			}}

@@ -38,10 +38,12 @@ func (c *checker) checkReferences(ctx context.Context, o *state.Object, all bool
 func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.Reference) {
 	found, err := c.To.Find(ctx, r.Ref)
 	late := c.comesAfterHook(o, r.Ref)
-	if late && c.From.Objects[r.Ref] == nil {
-		found, err = nil, nil
-	} else if late {
+	if late {
 		found, err = c.From.Find(ctx, r.Ref)
+		// Helm would not take over an object that is not the release's own.
+		if before := c.From.Appliers[o.By]; err == state.ErrNotAsked && c.From.Objects[r.Ref] == nil && (before == nil || before.Builds()) {
+			err = nil
+		}
 	}
 	if err == state.ErrNotAsked && r.Is(state.KindSecret) && c.To.Objects[r.Ref] == nil && c.isNew(ctx, o, r) {
 		c.skip("whether the Secrets exist that are referred to and not in Git")
@@ -75,7 +77,9 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 	}
 	f.Title, f.Advice, f.Harmless = title, "Add it, or correct its name.", state.IsIdle(o.Object) || (r.Use == state.Scales && c.isRetired(r.Ref))
 	// The pods of a workload that is left alone run on, until the first of them restarts.
-	f.Silent = r.Use == state.Scales || (code == cause.PodConfigMissing && c.Change(o.Ref) == nil && c.Alters(r.Ref) && !o.Is(model.KindJob) && !o.Hook)
+	// A CronJob's next pod may be hours away.
+	f.Silent = r.Use == state.Scales || o.Is(model.KindCronJob) ||
+		(code != cause.ObjectMissing && c.Change(o.Ref) == nil && c.Alters(r.Ref) && !o.Is(model.KindJob) && !o.Hook)
 	if late {
 		f.Evidence, f.Advice = []string{"Helm runs this hook before it applies " + r.Ref.String()}, "Make that a hook with a lower weight, or run this one after the release."
 	} else if found == nil || !r.Is(model.KindService) {
@@ -124,7 +128,5 @@ func lacksPort(service *build.Object, port intstr.IntOrString) bool {
 	if spec == nil || port == (intstr.IntOrString{}) || spec.Type == corev1.ServiceTypeExternalName || !service.Knows(field.NewPath("spec", "ports")) {
 		return false
 	}
-	return !slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool {
-		return port == intstr.FromInt32(p.Port) || port == intstr.FromString(p.Name)
-	})
+	return !slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool { return isPort(port, p) })
 }

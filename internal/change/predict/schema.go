@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
@@ -27,8 +28,11 @@ func (c *checker) conform(ctx context.Context, s *subject) schema.Conformance {
 	} else if validator := c.validator(ctx, s.Object); validator != nil {
 		all = validator.Validate(ctx, manifest, old)
 	} else if model.KindOf(s.Ref).IsFlux() {
-		if _, err := state.NewFluxObject(s.Object.Object); err != nil {
+		if o, err := state.NewFluxObject(s.Object.Object); err != nil {
 			all.Invalid = append(all.Invalid, schema.Violation{Path: "spec", Message: err.Error()})
+		} else if typed, whole := o.Typed.(runtime.Object); whole {
+			// These only warn, as the cluster's Flux may be of another version than the type.
+			all.Dropped = schema.UnknownFields(manifest, typed)
 		}
 	}
 	if all.Err != nil {

@@ -139,7 +139,7 @@ type namespaceOfState struct {
 func (c *checker) workloads(ctx context.Context, s *state.State, namespace string) workloads {
 	all, _ := c.templates.Get(namespaceOfState{s, namespace}, func() (workloads, error) {
 		in := workloads{complete: true}
-		for kind := range build.PodTemplates {
+		for _, kind := range slices.Sorted(maps.Keys(build.PodTemplates)) {
 			found, err := s.Manifested(ctx, runtimeschema.ParseGroupKind(kind), namespace)
 			in.complete = c.optional("which pods each Service selects", err) && in.complete
 			for _, o := range found {

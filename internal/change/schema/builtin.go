@@ -57,6 +57,13 @@ func OfBuiltIn(object *unstructured.Unstructured) (c Conformance, known bool) {
 	return c.sorted(), true
 }
 
+// UnknownFields returns those of an object that a Go type lacks.
+func UnknownFields(object *unstructured.Unstructured, typed runtime.Object) []string {
+	var c Conformance
+	c.checkType(object.Object, reflect.TypeOf(typed).Elem(), false)
+	return c.sorted().Undeclared
+}
+
 func (c *Conformance) checkType(manifest map[string]any, goType reflect.Type, isSecret bool) {
 	var types typeCheck
 	types.check(nil, manifest, goType)

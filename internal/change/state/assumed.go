@@ -25,11 +25,11 @@ func NewOffline(kubernetes *semver.Version) *Offline {
 	return &Offline{kubernetes, schema.BuiltInAPIs(kubernetes)}
 }
 
-// API knows only the built-in kinds, as any other may be installed.
+// API knows only the built-in kinds, as any other may be installed, except those of kustomize's own files.
 func (c *Offline) API(_ context.Context, kind runtimeschema.GroupKind) (*schema.API, *model.Error) {
 	if api, served := c.apis[kind]; served {
 		return &api, nil
-	} else if IsCustom(kind.Group) {
+	} else if IsCustom(kind.Group) && kind.Group != "kustomize.config.k8s.io" {
 		return nil, ErrNotAsked
 	}
 	return nil, nil

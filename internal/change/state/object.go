@@ -47,6 +47,12 @@ func IsCustom(group string) bool {
 // HasUnknownName reports whether a variable of unknown value was left in a name.
 func HasUnknownName(ref model.Ref) bool { return strings.Contains(ref.Namespace+ref.Name, "${") }
 
+// generatedName ends with a hash, in the letters that kustomize takes for that.
+var generatedName = regexp.MustCompile(`^(.+)-[245-9bcdfghkmt]{10}$`)
+
+// GeneratedName returns a name as its generator has it, without the hash that kustomize appends.
+func GeneratedName(ref model.Ref) string { return generatedName.ReplaceAllString(ref.Name, "$1") }
+
 var namePath = field.NewPath("metadata", "name")
 
 // IsNamed reports whether Ref is what the cluster will call the object.

@@ -3,6 +3,8 @@ package state
 import (
 	"slices"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
@@ -42,6 +44,28 @@ func (s *Step) predecessors(ref model.Ref) (all []model.Ref) {
 		// Only a dependency with the same source must be at the same revision.
 		if o := s.To.Flux[dependency]; o != nil && (s.From.Flux[dependency] == nil || o.Source == a.Source) {
 			all = append(all, dependency)
+		}
+	}
+	return all
+}
+
+// Awaited returns the Kustomizations that another applies, and whose readiness it then waits for.
+// It leaves out those for which an expression says what ready is.
+func (s *State) Awaited(ref model.Ref) (all []model.Ref) {
+	a := s.Appliers[ref]
+	if a == nil || a.Remote {
+		return nil
+	}
+	k, _ := a.Typed.(*kustomizev1.Kustomization)
+	if k == nil || !k.Spec.Wait || slices.ContainsFunc(k.Spec.HealthCheckExprs, func(check kustomize.CustomHealthCheck) bool { return check.Kind == kustomizev1.KustomizationKind }) {
+		return nil
+	}
+	for _, o := range a.Objects {
+		if child := s.Flux[o.Ref]; child != nil && o.Ref != ref {
+			typed, _ := child.Typed.(*kustomizev1.Kustomization)
+			if typed != nil && !slices.ContainsFunc(typed.Spec.DependsOn, func(d kustomizev1.DependencyReference) bool { return d.ReadyExpr != "" }) {
+				all = append(all, o.Ref)
+			}
 		}
 	}
 	return all

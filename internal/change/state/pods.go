@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,13 +10,14 @@ import (
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/build"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/source"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
 // TemplatePath says where an object keeps its pod template, if its kind has one.
 func TemplatePath(ref model.Ref) (_ field.Path, runsPods bool) {
-	path, runsPods := build.PodTemplates[GroupKind(ref).String()]
-	return path, runsPods
+	at, runsPods := build.PodTemplates[GroupKind(ref).String()]
+	return at, runsPods
 }
 
 // Template returns what is known of an object's pod template, or nil. o may be nil.
@@ -23,12 +25,12 @@ func Template(o *build.Object) *corev1.PodTemplateSpec {
 	if o == nil {
 		return nil
 	}
-	path, runsPods := TemplatePath(o.Ref)
+	at, runsPods := TemplatePath(o.Ref)
 	if !runsPods {
 		return nil
 	}
 	var keys []string
-	for _, step := range path {
+	for _, step := range at {
 		keys = append(keys, step.Key)
 	}
 	return Known[corev1.PodTemplateSpec](o, keys...)
@@ -71,12 +73,39 @@ func (p *podUses) add(kind *model.Kind, name, key string, use Use, optional *boo
 	p.all = append(p.all, Reference{Ref: kind.Ref(p.namespace, name), Use: use, Key: key, Optional: given || ptr.Deref(optional, false)})
 }
 
-func (p *podUses) addItems(kind *model.Kind, name string, items []corev1.KeyToPath, use Use, optional *bool) {
-	if len(items) == 0 {
-		p.add(kind, name, "", use, optional)
+// mounts are those of one volume.
+type mounts struct {
+	// refreshed is set if a container that keeps running has it whole, so that it sees edits.
+	refreshed bool
+	// subPaths are read only at the start. An empty one stands for all.
+	subPaths []string
+}
+
+func (m mounts) with(mount corev1.VolumeMount, keepsRunning bool) mounts {
+	return mounts{m.refreshed || (keepsRunning && mount.SubPath+mount.SubPathExpr == ""), append(m.subPaths, mount.SubPath)}
+}
+
+// use is that of the file at a path in the volume or, with none, of all its files.
+func (m mounts) use(file string) Use {
+	if !m.refreshed && slices.ContainsFunc(m.subPaths, func(subPath string) bool { return subPath == "" || source.Within(path.Clean(subPath), file) }) {
+		return ReadsAtStart
 	}
+	return Needs
+}
+
+func (p *podUses) addItems(kind *model.Kind, name string, items []corev1.KeyToPath, m mounts, optional *bool) {
 	for _, item := range items {
-		p.add(kind, name, item.Key, use, optional)
+		p.add(kind, name, item.Key, m.use(path.Clean(item.Path)), optional)
+	}
+	if len(items) > 0 {
+		return
+	}
+	use := m.use("")
+	if p.add(kind, name, "", use, optional); use == Needs && !m.refreshed {
+		for _, key := range m.subPaths {
+			// The kubelet mounts an empty folder for a key that is not there.
+			p.add(kind, name, path.Clean(key), ReadsAtStart, ptr.To(true))
+		}
 	}
 }
 
@@ -87,43 +116,39 @@ func podReferences(o *Object) []Reference {
 	}
 	p, pod := podUses{namespace: o.Namespace}, &template.Spec
 	p.add(KindAccount, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, model.DefaultAccount), "", Needs, nil)
-	// The kubelet refreshes a mounted file, unless it is mounted by subPath.
-	mounted := map[string]Use{}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+	mounted := map[string]mounts{}
+	for i, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 		p.addEnvironment(container)
+		keepsRunning := i >= len(pod.InitContainers) || ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 		for _, mount := range container.VolumeMounts {
-			if use, seen := mounted[mount.Name]; mount.SubPath+mount.SubPathExpr == "" {
-				mounted[mount.Name] = Needs
-			} else if !seen || use != Needs {
-				mounted[mount.Name] = ReadsAtStart
-			}
+			mounted[mount.Name] = mounted[mount.Name].with(mount, keepsRunning)
 		}
 	}
 	claimTemplates := ClaimTemplates(o.Object)
 	for _, volume := range pod.Volumes {
-		switch use, isMounted := mounted[volume.Name]; {
+		switch m, isMounted := mounted[volume.Name]; {
 		case slices.ContainsFunc(claimTemplates, func(t corev1.PersistentVolumeClaim) bool { return t.Name == volume.Name }):
 		case volume.PersistentVolumeClaim != nil:
 			p.add(model.KindClaim, volume.PersistentVolumeClaim.ClaimName, "", Needs, nil)
 		case isMounted: // The kubelet leaves out any other.
-			p.addVolume(volume, use)
+			p.addVolume(volume, m)
 		}
 	}
 	return p.all
 }
 
-func (p *podUses) addVolume(volume corev1.Volume, use Use) {
+func (p *podUses) addVolume(volume corev1.Volume, m mounts) {
 	if from := volume.ConfigMap; from != nil {
-		p.addItems(KindConfigMap, from.Name, from.Items, use, from.Optional)
+		p.addItems(KindConfigMap, from.Name, from.Items, m, from.Optional)
 	}
 	if from := volume.Secret; from != nil {
-		p.addItems(KindSecret, from.SecretName, from.Items, use, from.Optional)
+		p.addItems(KindSecret, from.SecretName, from.Items, m, from.Optional)
 	}
 	for _, projected := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
 		if from := projected.ConfigMap; from != nil {
-			p.addItems(KindConfigMap, from.Name, from.Items, use, from.Optional)
+			p.addItems(KindConfigMap, from.Name, from.Items, m, from.Optional)
 		} else if from := projected.Secret; from != nil {
-			p.addItems(KindSecret, from.Name, from.Items, use, from.Optional)
+			p.addItems(KindSecret, from.Name, from.Items, m, from.Optional)
 		}
 	}
 }

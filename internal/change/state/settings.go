@@ -53,7 +53,10 @@ func (s *Step) regenerated(ctx context.Context, a *Applier) (all []model.Setting
 		}
 		for _, r := range readers {
 			setting := model.Setting{Source: o.Ref, Workload: r.Ref, Origin: o.File, Reloaded: asksForReload(r.Object) || asksForReload(o)}
-			if s.keepsPods(r.Object) && slices.ContainsFunc(readers, restarts) && !slices.Contains(all, setting) {
+			shares := func(other Referrer) bool {
+				return restarts(other) && (r.Reference.Key == other.Reference.Key || r.Reference.Key == "" || other.Reference.Key == "")
+			}
+			if s.keepsPods(r.Object) && slices.ContainsFunc(readers, shares) && !slices.Contains(all, setting) {
 				all = append(all, setting)
 			}
 		}

@@ -7,6 +7,7 @@ package state
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -85,14 +86,29 @@ func (s *State) Find(ctx context.Context, ref model.Ref) (*build.Object, *model.
 		return o.Object, nil
 	case o == nil && s.Removed[ref] != nil:
 		return nil, nil
-	case ref.Is(KindSecret), HasUnknownName(ref):
+	case HasUnknownName(ref):
 		return nil, ErrNotAsked
 	}
-	live, err := s.cluster.Get(ctx, ref)
+	var live *unstructured.Unstructured
+	err := ErrNotAsked
+	if !ref.Is(KindSecret) {
+		live, err = s.cluster.Get(ctx, ref)
+	}
+	// Where the cluster cannot tell, a new generator shows what was meant: kustomize has left the reference without its hash.
+	if err == ErrNotAsked && o == nil && s.from != nil && s.generates(ref) && !s.from.generates(ref) {
+		err = nil
+	}
 	if live == nil && err == nil && s.MayHave(ref) {
 		return nil, ErrNotAsked
 	}
 	return AsBuilt(live), err
+}
+
+// generates reports whether a ConfigMap or a Secret has a name with a hash appended.
+func (s *State) generates(ref model.Ref) bool {
+	return (ref.Is(KindConfigMap) || ref.Is(KindSecret)) && slices.ContainsFunc(s.OfKind(GroupKind(ref), ref.Namespace), func(o *Object) bool {
+		return strings.HasPrefix(o.Name, ref.Name+"-") && GeneratedName(o.Ref) == ref.Name
+	})
 }
 
 // MayHave reports whether an object whose name is unknown could be the one that is looked for.

@@ -55,6 +55,9 @@ func (e *Set) asWorkload(r *verdict.Run, f verdict.Finding, o *model.Object) ver
 	switch rolled := e.wasRolled(o); {
 	case w.RunsToCompletion() && (w.Deleting || w.Paused):
 		return r.About(o.Ref).Pass("is suspended or being cleaned up").WithStatus(verdict.Skipped)
+	// A Job runs once, so an edit to what it reads is not what made it fail.
+	case f.Code == cause.JobFailed && e.Before == nil && e.Change != nil && e.IsReached(o.Ref) && !e.commits.edited.Has(o.Ref) && w.RolledAt.Before(e.changeBegan()):
+		return f.WithStatus(verdict.Warn).WithEvidence("it started before the change")
 	case f.Code == cause.RolloutIncomplete && !rolled && e.Cluster.OnlyScales(o.Workload):
 		return r.About(o.Ref).Pass("is available, and scales to %d pods", w.Replicas)
 	case f.Status == verdict.Pass && w.Is(model.KindDaemonSet) && w.Replicas == 0:

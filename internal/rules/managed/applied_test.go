@@ -77,6 +77,12 @@ func TestAppliedSituations(t *testing.T) {
 		}),
 		situation.OfManaged("a claim is not bound", "fail ObjectNotReady", func(c *situation.Cluster) { c.Apply(model.KindClaim.Ref("apps", "ledger")).Progress = model.InProgress }),
 		situation.OfManaged("a CronJob's last Job has failed", "fail JobFailed @2s", func(c *situation.Cluster) { schedule(c, "present") }),
+		situation.OfManaged("it ran before the commits", "pass ~JobFailed", func(c *situation.Cluster) {
+			schedule(c, "present").RolledAt = c.ServerTime.Add(-time.Hour)
+			c.Merge(model.ObjectChange{Action: model.Update, Subject: model.KindCronJob.Ref("apps", "backup")})
+		}),
+		situation.OfManaged("the commits edit what an old, failed Job reads", "pass ~JobFailed", func(c *situation.Cluster) { reachFailedJob(c, -time.Hour) }),
+		situation.OfManaged("it has run since", "fail JobFailed @2s", func(c *situation.Cluster) { reachFailedJob(c, time.Second) }),
 		situation.OfManaged("that was of an earlier template", "pass", func(c *situation.Cluster) { schedule(c, "earlier") }),
 		situation.OfManaged("its Job cannot start", "fail ImagePullFailed", func(c *situation.Cluster) {
 			job := schedule(c, "present")
@@ -170,4 +176,12 @@ func TestAppliedSituations(t *testing.T) {
 			c.Stops = map[string]model.Read[[]model.Stop]{"apps": model.ReadOf([]model.Stop{{Pod: "web-5d8f7c9b6-abcde", At: c.ServerTime}}, nil)}
 		}),
 	})
+}
+
+// reachFailedJob has a merge edit a ConfigMap of a Job that started some time from now.
+func reachFailedJob(c *situation.Cluster, started time.Duration) {
+	job := c.AddWorkload(model.KindJob, "seed", situation.AppsLayer)
+	job.GaveUp, job.RolledAt = "Job has reached the specified backoff limit", c.ServerTime.Add(started)
+	c.Merge(model.ObjectChange{Action: model.Update, Subject: settings})
+	c.Change.Affected = []model.Ref{job.Ref()}
 }

@@ -177,7 +177,7 @@ func (e *Set) touches() map[model.Ref]bool {
 		touches[ref] = false
 	}
 	for _, ref := range e.Change.Touched {
-		touches[ref] = true
+		touches[ref] = !e.isOnlySuspended(ref)
 	}
 	// A release's chart comes between it and its repository.
 	for range 2 {
@@ -193,4 +193,16 @@ func (e *Set) touches() map[model.Ref]bool {
 		}
 	}
 	return touches
+}
+
+// isOnlySuspended reports whether the commits suspend an applier, and leave it nothing to take.
+func (e *Set) isOnlySuspended(ref model.Ref) bool {
+	o := e.Store.Flux(ref)
+	if o == nil || !o.Suspended {
+		return false
+	}
+	own := slices.DeleteFunc(slices.Clone(e.Change.Objects), func(c model.ObjectChange) bool {
+		return c.Subject != ref && c.By != ref && c.Subject != o.Source && !slices.Contains(o.Values, c.Subject)
+	})
+	return len(own) == 1 && own[0].Subject == ref && slices.Equal(own[0].Fields, []string{"spec.suspend"})
 }

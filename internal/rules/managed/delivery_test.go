@@ -26,6 +26,14 @@ func changeValues(c *situation.Cluster, release string) {
 	c.Object(release).Values, c.Objects.Values = []model.Ref{values}, []model.ValuesWritten{{Of: values, At: model.ReadOf(c.ServerTime, nil)}}
 }
 
+// suspendTenant has a commit edit the tenant's spec, which keeps it from taking that commit.
+func suspendTenant(c *situation.Cluster, fields ...string) {
+	tenant := c.Object("team-a")
+	tenant.Suspended = true
+	c.Push(situation.PushedRevision, "team-a")
+	c.Change = &model.Change{Touched: []model.Ref{tenant.Ref}, Objects: []model.ObjectChange{{Action: model.Update, Subject: tenant.Ref, Fields: fields}}}
+}
+
 // heldBack is a row of the table of delivery: what holds the tenant back, by what a clone shows.
 func heldBack(name string, hold func(*situation.Cluster), noClone, touched, untouched string) []situation.Situation {
 	with := func(change func(tenant []model.Ref) *model.Change) func(*situation.Cluster) {
@@ -64,6 +72,8 @@ func TestDeliverySituations(t *testing.T) {
 		}, "fail NotDelivered", "fail NotDelivered", "pass"),
 		[]situation.Situation{
 			situation.OfManaged("the commit has arrived everywhere", "pass", func(c *situation.Cluster) { c.Push(situation.PushedRevision) }),
+			situation.OfManaged("the commit only suspends the tenant", "pass", func(c *situation.Cluster) { suspendTenant(c, "spec.suspend") }),
+			situation.OfManaged("it changes its path too", "fail NotDelivered @2s", func(c *situation.Cluster) { suspendTenant(c, "spec.path", "spec.suspend") }),
 			situation.OfManaged("a source of another branch need not have it", "pass", func(c *situation.Cluster) {
 				giveOwnSource(c, "git.example/fleet#next", olderRevision)
 				c.Push(situation.PushedRevision)
