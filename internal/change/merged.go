@@ -55,6 +55,9 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 	} else {
 		s.Settings = step.Settings(ctx)
 	}
+	if len(s.Settings) > 0 && len(c.checkouts) == 1 {
+		s.Undone = c.checkouts[0].Undone(ctx, c.checkouts[0].base, c.checkouts[0].head)
+	}
 	s.Affected = c.affected(ctx, step).UnsortedList()
 }
 

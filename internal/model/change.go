@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Action is what a change does to an object.
 type Action string
 
@@ -23,6 +25,8 @@ type Change struct {
 
 	// Settings are edits that a running pod does not see.
 	Settings []Setting `json:"settings,omitempty"`
+	// Undone is the time of the commit that the change takes back, if it does. A pod that is older has never read what that brought.
+	Undone time.Time `json:"undone,omitzero"`
 	// Foreseen are the faults of a merged change that nothing in Git mends. They fail nothing until the cluster shows them.
 	Foreseen []Prediction `json:"foreseen,omitempty"`
 	// Charts and Images are those that the change brings or replaces.

@@ -40,10 +40,12 @@ var Delivery = verdict.Rule[*Set]{
 			f.Group, f.Origin = deliveryTo(o.Ref), e.Origin(e.Parent(o.Ref))
 			touched, known := e.commits.touches[o.Ref]
 			oldFault, isExcused := excused[o.Ref]
-			switch {
+			switch dependency := e.suspendedDependency(o); {
 			case o.Suspended:
 				r.Add(e.heldBySuspension(f, o, touched, known)...)
 			case known && !touched:
+			case touched && dependency != nil:
+				r.Add(withResume(f, dependency.Ref).WithTitle("a suspended dependency keeps it from taking the change").WithAdvice("Resume " + dependency.Ref.String() + "."))
 			case isExcused:
 				f = f.WithEvidence(fmt.Sprintf("an older fault holds it back: %s: %s", oldFault.Code, oldFault.Message)).Persistent()
 				if f = f.WithAdvice("Mend that fault."); !touched {
@@ -82,10 +84,27 @@ var Revision = verdict.Rule[*Set]{
 	},
 }
 
+func withResume(f verdict.Finding, suspended model.Ref) verdict.Finding {
+	return f.Final().WithKubectl(suspended.Namespace, "patch", model.KindOf(suspended).GroupResource().String()+"/"+suspended.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)
+}
+
+// suspendedDependency returns one that a Kustomization waits for in vain: with the same source, it has to be at the same revision.
+func (e *Set) suspendedDependency(o *model.FluxObject) *model.FluxObject {
+	if !o.Is(model.KindKustomization) || o.Ready.Reason != model.ReasonDependencyNotReady || !o.Ready.Current {
+		return nil
+	}
+	for _, ref := range o.DependsOn {
+		// The change may be about to resume it.
+		if d := e.Store.Flux(ref); d != nil && d.Suspended && d.Source == o.Source && !e.Arrival.Reached(d.Revision) && !e.changing.Has(ref) {
+			return d
+		}
+	}
+	return nil
+}
+
 func (e *Set) heldBySuspension(f verdict.Finding, o *model.FluxObject, touched, known bool) []verdict.Finding {
 	was, noted := e.before[o.Ref]
-	f = f.WithTitle("it is suspended, so it has not taken the change").WithAdvice("Resume it.").Final().
-		WithKubectl(o.Namespace, "patch", model.KindOf(o.Ref).GroupResource().String()+"/"+o.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)
+	f = withResume(f, o.Ref).WithTitle("it is suspended, so it has not taken the change").WithAdvice("Resume it.")
 	switch sinceBaseline := noted && was.State != model.WasSuspended; {
 	case touched || (sinceBaseline && !known):
 		return []verdict.Finding{f}

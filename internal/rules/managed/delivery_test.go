@@ -74,6 +74,11 @@ func TestDeliverySituations(t *testing.T) {
 			situation.OfManaged("the commit has arrived everywhere", "pass", func(c *situation.Cluster) { c.Push(situation.PushedRevision) }),
 			situation.OfManaged("the commit only suspends the tenant", "pass", func(c *situation.Cluster) { suspendTenant(c, "spec.suspend") }),
 			situation.OfManaged("it changes its path too", "fail NotDelivered @2s", func(c *situation.Cluster) { suspendTenant(c, "spec.path", "spec.suspend") }),
+			situation.OfManaged("a suspended dependency holds the change back", "fail NotDelivered ReconcilePending @2s", func(c *situation.Cluster) {
+				c.Push(situation.PushedRevision, "infra", "apps")
+				c.Object("infra").Suspended = true
+				c.Change = &model.Change{Touched: []model.Ref{awaitDependency(c, "apps").Ref}}
+			}),
 			situation.OfManaged("a source of another branch need not have it", "pass", func(c *situation.Cluster) {
 				giveOwnSource(c, "git.example/fleet#next", olderRevision)
 				c.Push(situation.PushedRevision)

@@ -42,7 +42,8 @@ func (e *Set) checkSetting(r *verdict.Run, setting model.Setting, o *model.Owner
 		return []verdict.Finding{r.Unread(f, reads.Gap(starts))}
 	}
 	stale := slices.DeleteFunc(slices.Clone(starts.Value), func(start model.PodStart) bool {
-		return !start.At.Before(edited.earliest.Add(e.Cluster.SkewOf(start.Node)))
+		at := start.At.Add(-e.Cluster.SkewOf(start.Node))
+		return !at.Before(edited.earliest) || at.Before(e.Change.Undone)
 	})
 	if len(stale) == 0 {
 		return nil

@@ -30,6 +30,14 @@ func TestSettingSituations(t *testing.T) {
 	situation.Run(t, []situation.Situation{
 		situation.OfManaged("a pod is older than its ConfigMap", "fail NotDelivered @2s", func(c *situation.Cluster) { editEnvironment(c, settings, -time.Hour) }),
 		situation.OfManaged("it has restarted since", "pass", func(c *situation.Cluster) { editEnvironment(c, settings, time.Second) }),
+		situation.OfManaged("the commit takes back an edit that it never read", "pass", func(c *situation.Cluster) {
+			editEnvironment(c, settings, -time.Hour)
+			c.Change.Undone = c.ServerTime.Add(-30 * time.Minute)
+		}),
+		situation.OfManaged("it has read that edit", "fail NotDelivered @2s", func(c *situation.Cluster) {
+			editEnvironment(c, settings, -time.Hour)
+			c.Change.Undone = c.ServerTime.Add(-2 * time.Hour)
+		}),
 		situation.OfManaged("a pod is older than its Secret", "fail NotDelivered @2s", func(c *situation.Cluster) { editEnvironment(c, webSecret, -time.Hour) }),
 		situation.OfManaged("it has restarted since the Secret's commit", "pass", func(c *situation.Cluster) { editEnvironment(c, webSecret, time.Second) }),
 		situation.OfManaged("a later commit came after that restart", "pass", func(c *situation.Cluster) {

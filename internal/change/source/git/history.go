@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 // Contains reports whether a commit has another among its ancestors. Both are hashes. known is false if neither the clone nor its remote can tell.
@@ -27,6 +28,33 @@ func (s *store) descends(ctx context.Context, commit, ancestor string) (bool, er
 		return false, err
 	}
 	return answer == nil, answer
+}
+
+// Undone returns the time of the commit that those after since take back: the last one to touch their files, if each is again as it was
+// before that. It is zero if there is none, or if the history does not show it.
+func (c *Clone) Undone(ctx context.Context, since, until string) time.Time {
+	changed, err := c.store.walk(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", since, until, "--")
+	if err != nil || changed == "" {
+		return time.Time{}
+	}
+	files := []string{"--"}
+	for file := range strings.SplitSeq(strings.TrimSuffix(changed, "\x00"), "\x00") {
+		files = append(files, ":(top,literal)"+file)
+	}
+	var seconds int64
+	var commit string
+	last, _ := c.store.walk(ctx, append([]string{"rev-list", "-1", "--first-parent", "--timestamp", since}, files...)...)
+	if _, err := fmt.Sscan(last, &seconds, &commit); err != nil {
+		return time.Time{}
+	}
+	before, err := c.Resolve(ctx, commit+"~1")
+	if err == nil {
+		_, err = c.store.walk(ctx, append([]string{"diff-tree", "-r", "--quiet", before, until}, files...)...)
+	}
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
 }
 
 // Trailer is a Fluxverify-Ignore trailer.

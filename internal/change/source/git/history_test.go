@@ -2,8 +2,12 @@ package git
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/fluxverify/kubectl-fluxverify/internal/testing/gitfixture"
 )
 
 func TestContains(t *testing.T) {
@@ -75,5 +79,19 @@ func TestTrailers(t *testing.T) {
 		if _, err := open(t, cut, nil).Trailers(t.Context(), since, "HEAD"); !errors.Is(err, ErrShallow) {
 			t.Errorf("%s gave %v", since, err)
 		}
+	}
+}
+
+func TestUndone(t *testing.T) {
+	origin := newRepository(t)
+	origin.Commit("Good", gitfixture.Files{"a*.yaml": "one"})
+	bad := origin.Commit("Bad", gitfixture.Files{"a*.yaml": "two"})
+	other := origin.Commit("Other", gitfixture.Files{"ab.yaml": "one"})
+	revert := origin.Commit("Revert", gitfixture.Files{"a*.yaml": "one"})
+	onward := origin.Commit("Onward", gitfixture.Files{"a*.yaml": "three"})
+	c := open(t, origin, nil)
+	equal(t, strings.TrimSpace(origin.Git("show", "--no-patch", "--format=%ct", bad)), fmt.Sprint(c.Undone(t.Context(), other, revert).Unix()))
+	for _, commits := range [][2]string{{revert, onward}, {other, onward}, {bad, other}, {onward, onward}} {
+		equal(t, time.Time{}, c.Undone(t.Context(), commits[0], commits[1]))
 	}
 }
