@@ -83,7 +83,7 @@ func (c Assumed) API(ctx context.Context, kind runtimeschema.GroupKind) (*schema
 func (c Assumed) Get(ctx context.Context, ref model.Ref) (*unstructured.Unstructured, *model.Error) {
 	live, err := c.Cluster.Get(ctx, ref)
 	o := c.State.Objects[ref]
-	if o == nil || o.Manifest == nil || (o.Hook && !(IsRemade(o) && ref.Is(model.KindClaim))) || (live != nil && live.GetDeletionTimestamp() == nil) {
+	if o == nil || o.Manifest == nil || (o.Hook && (!IsRemade(o) || !ref.Is(model.KindClaim))) || (live != nil && live.GetDeletionTimestamp() == nil) {
 		return live, err
 	}
 	assumed := c.State.Appliers[o.By].AsApplied(o, o.Manifest)
