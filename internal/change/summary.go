@@ -75,6 +75,8 @@ func (c *comparison) listChanges(step *state.Step, actions map[model.Ref]model.A
 		entry, differs := diff.Describe(before, change.Object.Object)
 		if before != nil && !isOfGit(step, change.Before) {
 			entry.Diff, entry.Cautions = nil, nil
+		} else if before != nil && change.By.Is(model.KindHelmRelease) && differs && !entry.Noise {
+			diff.HideCredentials(entry.Diff, step.From.Appliers[change.Before.By].Built, step.To.Appliers[change.By].Built)
 		}
 		entry.Action, entry.Subject, entry.By, entry.Origin = action, change.Ref, change.By, change.File
 		if !remote {

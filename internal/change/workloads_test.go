@@ -2,6 +2,7 @@ package change
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -131,9 +132,12 @@ func TestPortsOfAService(t *testing.T) {
 			return apierrors.NewInvalid(runtimeschema.GroupKind{Kind: "Service"}, "new", validation.ErrorList{validation.Invalid(validation.NewPath("spec"), 30080, "provided port is already allocated")})
 		}
 	}
+	const probed = "readinessProbe: {httpGet: {port: http}}, "
 	const lost = "ServiceWithoutEndpoints front"
 	check(t, map[string]scenario{
 		"one of two is renamed":               {before: all(listening(http+", "+metrics), both), after: listening(metrics), want: lost},
+		"a probe keeps its old name":          {before: files{"apps/web.yaml": web("", probed+"ports: ["+http+"]")}, after: files{"apps/web.yaml": web("", probed+"ports: ["+metrics+"]")}, want: "ProbeFailing web"},
+		"or names one that is there":          {after: files{"apps/web.yaml": web("", probed+"ports: ["+http+"]")}},
 		"one was never there":                 {before: listening(http), after: both, want: "~" + lost},
 		"its target moves with it":            {before: plain, after: front("{port: 80}"), want: lost},
 		"which no status shows":               {mode: Merged, before: plain, after: front("{port: 80}"), want: lost},
@@ -188,6 +192,7 @@ func TestWhatShowsOnlyLater(t *testing.T) {
 		"or their account":                 {mode: Merged, before: files{"apps/web.yaml": strings.Replace(web("", ""), "containers:", "serviceAccountName: web, containers:", 1), "apps/a.yaml": object("v1 ServiceAccount apps/web")}, after: files{"apps/a.yaml": ""}, want: "PodCreationRefused web"},
 		"one reader gets a new password":   {before: withRelease("", shopChart("1.0.0", random, reader("app", ""), reader("db", ""))), after: shopChart("2.0.0", random, reader("app", "tty: true"), reader("db", "")), want: "~NotDelivered db"},
 		"none does":                        {before: withRelease("", shopChart("1.0.0", random, reader("app", ""), reader("db", ""))), after: shopChart("2.0.0", random, reader("app", ""), reader("db", ""))},
+		"a release loses its dependency":   {mode: Merged, before: all(withRelease("dependsOn: [{name: db}]", shopChart("1.0.0")), files{"apps/db.yaml": strings.Replace(release(""), "name: shop", "name: db", 1)}), after: files{"apps/db.yaml": ""}, want: "ObjectMissing shop"},
 		"a variable is set twice":          {mode: NoCluster, after: files{"apps/web.yaml": web("", "env: [{name: A}, {name: A}]")}, want: "ApplyFailed web", says: "[name=A]"},
 		"a port is for two protocols":      {mode: NoCluster, after: files{"apps/web.yaml": web("", "ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]")}},
 		"a chart's Job has deleted itself": {mode: NoCluster, before: withRelease("", shopChart("1.0.0", expiring("a"))), after: shopChart("2.0.0", expiring("b")), want: "~ApplyFailed migrate"},
@@ -200,10 +205,50 @@ func TestMountedSettings(t *testing.T) {
 		manifest := strings.Replace(web("", ""), "containers: [", pod+map[string]string{"containers": ", ", "initContainers": "], containers: ["}[list], 1)
 		return scenario{before: files{"apps/web.yaml": manifest, "apps/s.yaml": settings("", "a: one, b: one")}, after: files{"apps/s.yaml": settings("", "a: two, b: one")}, want: want}
 	}
+	renamed := edit("containers", "subPath: a", "PodConfigMissing web")
+	renamed.after = files{"apps/s.yaml": settings("", "c: one, b: one")}
 	check(t, map[string]scenario{
 		"the kubelet refreshes a volume": edit("containers", "", ""),
 		"but not one file of it":         edit("containers", "subPath: a", "~NotDelivered web"),
 		"another file is edited":         edit("containers", "subPath: b", ""),
+		"a mounted file is renamed":      renamed,
+		"it was never there":             {after: all(renamed.before, renamed.after), want: "~PodConfigMissing web"},
 		"only an init container has it":  edit("initContainers", "", "~NotDelivered web"),
 	})
+}
+
+func TestAWorkloadLeavesItsClaim(t *testing.T) {
+	on := func(volume string) files {
+		manifest := web("", "volumeMounts: [{name: data, mountPath: /data}]")
+		return files{"apps/web.yaml": strings.Replace(manifest, "containers:", "volumes: [{name: data, "+volume+"}], containers:", 1)}
+	}
+	before := all(on("persistentVolumeClaim: {claimName: ledger}"), files{"apps/c.yaml": claim("")})
+	onNew := func(spec string) files {
+		return all(on("persistentVolumeClaim: {claimName: books}"), files{"apps/n.yaml": object("v1 PersistentVolumeClaim apps/books", "spec: {"+spec+"}")})
+	}
+	check(t, map[string]scenario{
+		"for an emptyDir":       {before: before, after: on("emptyDir: {}"), want: "DataPruned ledger", says: "empty volume at /data"},
+		"after the merge":       {mode: Merged, before: before, after: on("emptyDir: {}"), want: "DataPruned ledger"},
+		"for a new claim":       {before: before, after: onNew(""), want: "DataPruned ledger"},
+		"that is a copy":        {before: before, after: onNew("dataSource: {kind: PersistentVolumeClaim, name: ledger}")},
+		"that was made by hand": {cluster: with(object("v1 PersistentVolumeClaim apps/books")), before: before, after: onNew("")},
+		"for a share":           {before: before, after: on("nfs: {server: a, path: /a}")},
+	})
+}
+
+func TestAChartTakesOverAWorkload(t *testing.T) {
+	chart := all(withRelease("", shopChart("1.0.0", strings.ReplaceAll(web("", ""), "app: web", "name: web"))), files{"apps/web.yaml": ""})
+	check(t, map[string]scenario{
+		"that Flux prunes first": {mode: NoCluster, after: chart, changes: "replace web, create shop"},
+		"or keeps":               {mode: NoCluster, before: files{appsLayer: layer("apps", "prune: false")}, after: chart, want: "ApplyFailed web"},
+	})
+}
+
+func TestAPasswordAmongValuesIsMaskedWhereverTheChartPutsIt(t *testing.T) {
+	t.Parallel()
+	chart := shopChart("1.0.0", settings("", `redis.conf: "requirepass {{ .Values.auth.password }}"`))
+	summary := scenario{before: withRelease("values: {auth: {password: old-otter}}", chart), after: withRelease("values: {auth: {password: new-otter}}", chart)}.run(t)
+	if shown := fmt.Sprint(summary.Objects); strings.Contains(shown, "otter") || !strings.Contains(shown, "requirepass ***") {
+		t.Errorf("it shows %s", shown)
+	}
 }

@@ -16,6 +16,7 @@ type Diagnostics struct {
 	Edits   map[string]Read[time.Time]   `json:"edits,omitempty"`
 	// The rest are keyed by namespace.
 	CreateFailures map[string]Read[[]CreateFailure] `json:"createFailures,omitempty"`
+	JobEnds        map[string]Read[[]JobEnd]        `json:"jobEnds,omitempty"`
 	Stops          map[string]Read[[]Stop]          `json:"stops,omitempty"`
 	Events         map[string]Read[[]Event]         `json:"events,omitempty"`
 	Policies       map[string]Read[[]Policy]        `json:"policies,omitempty"`
@@ -121,6 +122,13 @@ type CreateFailure struct {
 type Stop struct {
 	Pod string    `json:"pod"`
 	At  time.Time `json:"at"`
+}
+
+// JobEnd is an event of a Job, which outlasts one that deletes itself. Failure is empty unless it says that the Job has failed.
+type JobEnd struct {
+	Job     string    `json:"job"`
+	Failure string    `json:"failure,omitempty"`
+	At      time.Time `json:"at"`
 }
 
 // Policy is a NetworkPolicy.

@@ -20,6 +20,8 @@ const (
 	NodeOf Topic = "node"
 	// StopsIn a namespace are the events of pods that were told to end.
 	StopsIn Topic = "stops"
+	// JobEndsIn a namespace are the events of its Jobs.
+	JobEndsIn Topic = "jobEnds"
 	// CreateFailuresIn a namespace are the events of workloads that could not create a pod.
 	CreateFailuresIn Topic = "createFailures"
 	// EventsIn and PoliciesIn go by the object's namespace alone.

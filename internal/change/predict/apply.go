@@ -19,7 +19,7 @@ func (c *checker) checkApply(ctx context.Context, s *subject) {
 	c.warnOfDropped(s, conformance)
 	recreates := s.applier.Recreates(s.Object, s.live)
 	// What the Go type of a built-in kind shows is refused for sure, and that names the field better.
-	if fresh := s.Hook || c.To.Removed[s.Ref] != nil; !fresh && (state.IsCustom(s.Group) || len(conformance.Invalid) == 0) {
+	if fresh := s.Hook || c.isDeletedFirst(ctx, s.Ref); !fresh && (state.IsCustom(s.Group) || len(conformance.Invalid) == 0) {
 		switch answered, refusal := c.tryApply(ctx, s); {
 		case !answered:
 		case refusal == nil:
@@ -52,6 +52,21 @@ func (c *checker) checkApply(ctx context.Context, s *subject) {
 		f.Advice, f.Harmless = adviceOnImmutable(s), mayHaveExpired(s)
 		c.predict(f)
 	}
+}
+
+// isDeletedFirst reports whether an object is gone by the time that it is applied. A Kustomization that hands
+// one over to a release of its own prunes that at once, while the release has yet to get its chart.
+func (c *checker) isDeletedFirst(ctx context.Context, ref model.Ref) bool {
+	change := c.Change(ref)
+	if change == nil || !change.MovedFrom.Is(model.KindKustomization) || !change.By.Is(model.KindHelmRelease) || c.From.Appliers[change.By] != nil {
+		return c.To.Removed[ref] != nil
+	}
+	former := c.To.Parent(change.By)
+	if former == nil || former.Ref != change.MovedFrom || ref.Is(state.KindSecret) {
+		return false
+	}
+	live, _ := c.Cluster.Get(ctx, ref)
+	return former.Deletes(change.Before, live, false)
 }
 
 // mayHaveExpired is for a chart's Job that deletes itself, if no cluster shows that it is still there. A Kustomization would have made it again.

@@ -144,8 +144,7 @@ func succeeds(next, earlier *build.Object) bool {
 		return names
 	}
 	return programs(next).Intersection(programs(earlier)).Len() > 0 && slices.ContainsFunc(state.ClaimTemplates(next), func(template corev1.PersistentVolumeClaim) bool {
-		spec := template.Spec
-		return spec.DataSource == nil && spec.DataSourceRef == nil && spec.VolumeName == "" && spec.Selector == nil &&
+		return isUnfilled(template.Spec) &&
 			slices.ContainsFunc(state.ClaimTemplates(earlier), func(was corev1.PersistentVolumeClaim) bool { return was.Name == template.Name })
 	})
 }

@@ -30,6 +30,7 @@ func (c *checker) checkData(ctx context.Context) {
 	state.Each(c.Changes, func(change *state.Change) {
 		c.checkMoved(ctx, change)
 		c.checkScaled(ctx, change)
+		c.checkUnmounted(ctx, change)
 	})
 	for _, a := range c.To.Appliers {
 		if a.Release != nil && a.Release.Reinstalled != "" && c.Reached.Has(a.Ref) {

@@ -68,6 +68,8 @@ func (c *checker) checkFluxReferences(ctx context.Context, o *state.FluxObject) 
 		}
 		f := c.fault(cause.ObjectMissing, o.Ref, "%s needs %s, which would not exist", o.Ref, r.Ref)
 		f.Title, f.Advice = "it would wait for ever", "Correct the reference, or add what it names."
+		// It stays Ready until its next turn.
+		f.Silent = c.Removed[r.Ref] != nil && c.Change(o.Ref) == nil
 		if _, err := c.Cluster.List(ctx, state.GroupKind(r.Ref), ""); err != nil && c.Removed[r.Ref] == nil {
 			f = c.fault(cause.NotChecked, o.Ref, "%s needs %s, which Git does not hold", o.Ref, r.Ref)
 			f.Title, f.Advice = "it needs what no manifest provides", "Correct the reference, unless the cluster has what it names."

@@ -122,7 +122,7 @@ func (c *checker) lookUp(ctx context.Context, image *model.ImageChange, platform
 		} else {
 			f := c.fault(cause.ImagePullFailed, ref, "%s would run %s: %s", ref, image.To, why)
 			f.Title, f.Advice = "its image could not be pulled", "Correct the image, or publish it first."
-			f.Harmless = state.IsIdle(o.Object) || !pulls(o, image.To)
+			f.Harmless, f.Silent = state.IsIdle(o.Object) || !pulls(o, image.To), o.Is(model.KindCronJob)
 			c.predict(f)
 		}
 	}

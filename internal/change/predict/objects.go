@@ -87,7 +87,7 @@ func (c *checker) checkApplied(ctx context.Context, o *state.Object) {
 	if state.HasUnknownName(o.Ref) {
 		return
 	}
-	if c.To.Removed[o.Ref] != nil {
+	if c.isDeletedFirst(ctx, o.Ref) {
 		s.before, s.liveKnown = nil, true
 		c.setAction(o.Ref, model.Replace)
 	} else if c.readLive(ctx, s); s.liveKnown && !o.Hook {
@@ -98,7 +98,7 @@ func (c *checker) checkApplied(ctx context.Context, o *state.Object) {
 		c.skip("%s, which Flux leaves alone because of %s", o.Ref, mark)
 		return
 	}
-	checks := []func(){func() { c.checkReferences(ctx, o, true) }, func() { c.checkClasses(ctx, s) }}
+	checks := []func(){func() { c.checkReferences(ctx, o, true) }, func() { c.checkClasses(ctx, s) }, func() { c.checkProbes(o) }}
 	if c.checkAPI(ctx, o) && c.checkNamespace(ctx, o) {
 		checks = append(checks, func() { c.checkApply(ctx, s) }, func() { c.checkPods(ctx, o) })
 	}
@@ -166,6 +166,7 @@ func (c *checker) checkUnchanged(ctx context.Context, o *state.Object) {
 		if c.subjects != nil {
 			// A release is sent only when it is upgraded, but what its schema says of it is so already.
 			c.readLive(ctx, s)
+			c.checkProbes(o)
 			conformance := c.conform(ctx, s)
 			c.warnOfDropped(s, conformance)
 			c.refuseBySchema(s, conformance)

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/fluxverify/kubectl-fluxverify/internal/cause"
+	"github.com/fluxverify/kubectl-fluxverify/internal/change/field"
 	"github.com/fluxverify/kubectl-fluxverify/internal/change/state"
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
@@ -104,6 +106,29 @@ func (c *checker) runAlike(ctx context.Context, before, after []workload) bool {
 			return c.Change(r.Ref) != nil && !c.Change(r.Ref).IsOfMetadata()
 		})
 	})
+}
+
+// checkProbes finds a probe that names a port which its container lacks. The kubelet drops its results, so the pod is never Ready.
+func (c *checker) checkProbes(o *state.Object) {
+	template := state.Template(o.Object)
+	if template == nil || slices.ContainsFunc(state.Guessed(o.Object), func(path field.Path) bool {
+		return slices.ContainsFunc(path, func(step field.Step) bool { return step.Key == "ports" })
+	}) {
+		return
+	}
+	for _, container := range template.Spec.Containers {
+		for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe} {
+			handler := ptr.Deref(probe, corev1.Probe{}).ProbeHandler
+			port := cmp.Or(ptr.Deref(handler.HTTPGet, corev1.HTTPGetAction{}).Port, ptr.Deref(handler.TCPSocket, corev1.TCPSocketAction{}).Port)
+			// IntValue reads a number in quotes, as the kubelet does.
+			if port.StrVal != "" && port.IntValue() == 0 && !slices.ContainsFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal }) {
+				f := c.fault(cause.ProbeFailing, o.Ref, "a probe of %s names the port %s, which its container %s would not have", o.Ref, port.StrVal, container.Name)
+				f.Title, f.Advice = "its pods would never be Ready", "Give the probe the name of one of the container's ports."
+				f.Harmless = state.IsIdle(o.Object) || o.Is(model.KindJob) || o.Is(model.KindCronJob) || o.Hook
+				c.predict(f)
+			}
+		}
+	}
 }
 
 func targetOf(port corev1.ServicePort) intstr.IntOrString {

@@ -21,7 +21,7 @@ func (c *checker) checkReferences(ctx context.Context, o *state.Object, all bool
 	var seen []state.Reference
 	for _, r := range c.To.References(ctx, o) {
 		repeated := slices.ContainsFunc(seen, func(other state.Reference) bool {
-			return other.Ref == r.Ref && other.Key == r.Key && other.Port == r.Port
+			return other.Ref == r.Ref && other.Key == r.Key && other.Port == r.Port && other.SubPath == r.SubPath
 		})
 		switch {
 		case r.Use == state.Selects:
@@ -64,7 +64,7 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 	}
 	var f model.Prediction
 	switch {
-	case found == nil && r.Is(model.KindClaim) && c.isOfTemplate(ctx, r.Ref):
+	case found == nil && (r.SubPath || (r.Is(model.KindClaim) && c.isOfTemplate(ctx, r.Ref))):
 		return
 	case found == nil:
 		f = c.fault(code, o.Ref, "%s needs %s, which would not exist", o.Ref, r.Ref)
@@ -76,6 +76,10 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 		return
 	}
 	f.Title, f.Advice, f.Harmless = title, "Add it, or correct its name.", state.IsIdle(o.Object) || (r.Use == state.Scales && c.isRetired(r.Ref))
+	if r.SubPath {
+		// Some charts mount files that they render only for a feature.
+		f.Evidence, f.Harmless = []string{"the kubelet would mount an empty folder in place of that file"}, f.Harmless || !c.hadFile(ctx, o, r.Key)
+	}
 	// The pods of a workload that is left alone run on, until the first of them restarts.
 	// A CronJob's next pod may be hours away.
 	f.Silent = r.Use == state.Scales || o.Is(model.KindCronJob) ||
@@ -86,6 +90,18 @@ func (c *checker) checkReference(ctx context.Context, o *state.Object, r state.R
 		f = c.unlessProvided(f, r.Ref, model.Ref{})
 	}
 	c.predict(f)
+}
+
+// hadFile reports whether a workload mounted a key by subPath before the change, and that was there.
+func (c *checker) hadFile(ctx context.Context, o *state.Object, key string) bool {
+	before := c.From.Objects[o.Ref]
+	return before != nil && slices.ContainsFunc(c.From.References(ctx, before), func(was state.Reference) bool {
+		if !was.SubPath || was.Key != key {
+			return false
+		}
+		found, _ := c.From.Find(ctx, was.Ref)
+		return found != nil && slices.Contains(state.Keys(found.Manifest), key)
+	})
 }
 
 // isRetired reports whether a workload goes, and its applier brings none in its place.

@@ -79,10 +79,12 @@ type mounts struct {
 	refreshed bool
 	// subPaths are read only at the start. An empty one stands for all.
 	subPaths []string
+	// shared is set if the volume has several sources, any of which may have a file.
+	shared bool
 }
 
 func (m mounts) with(mount corev1.VolumeMount, keepsRunning bool) mounts {
-	return mounts{m.refreshed || (keepsRunning && mount.SubPath+mount.SubPathExpr == ""), append(m.subPaths, mount.SubPath)}
+	return mounts{refreshed: m.refreshed || (keepsRunning && mount.SubPath+mount.SubPathExpr == ""), subPaths: append(m.subPaths, mount.SubPath)}
 }
 
 // use is that of the file at a path in the volume or, with none, of all its files.
@@ -100,11 +102,10 @@ func (p *podUses) addItems(kind *model.Kind, name string, items []corev1.KeyToPa
 	if len(items) > 0 {
 		return
 	}
-	use := m.use("")
-	if p.add(kind, name, "", use, optional); use == Needs && !m.refreshed {
-		for _, key := range m.subPaths {
-			// The kubelet mounts an empty folder for a key that is not there.
-			p.add(kind, name, path.Clean(key), ReadsAtStart, ptr.To(true))
+	p.add(kind, name, "", m.use(""), optional)
+	for _, key := range m.subPaths {
+		if key = path.Clean(key); key != "." {
+			p.all = append(p.all, Reference{Ref: kind.Ref(p.namespace, name), Use: m.use(key), Key: key, SubPath: true, Optional: m.shared || ptr.Deref(optional, false)})
 		}
 	}
 }
@@ -144,7 +145,9 @@ func (p *podUses) addVolume(volume corev1.Volume, m mounts) {
 	if from := volume.Secret; from != nil {
 		p.addItems(KindSecret, from.SecretName, from.Items, m, from.Optional)
 	}
-	for _, projected := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+	sources := ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources
+	m.shared = len(sources) > 1
+	for _, projected := range sources {
 		if from := projected.ConfigMap; from != nil {
 			p.addItems(KindConfigMap, from.Name, from.Items, m, from.Optional)
 		} else if from := projected.Secret; from != nil {

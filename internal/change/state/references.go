@@ -52,6 +52,8 @@ type Reference struct {
 	Use Use
 	// Optional is set if the object works without it.
 	Optional bool
+	// SubPath is set for a file that is mounted alone. If its Key is not there, the pod starts with an empty folder in its place.
+	SubPath bool
 	// Key is of a ConfigMap or a Secret, and Port of a Service.
 	Key  string
 	Port intstr.IntOrString

@@ -149,6 +149,7 @@ func (o *Collector) Explain(ctx context.Context, s *model.Snapshot, needs []mode
 		func() { d.readEdits(ctx, of[model.EditOf]) },
 		func() { d.readEvents(ctx, of[model.EventsIn]) },
 		func() { d.readStops(ctx, of[model.StopsIn]) },
+		func() { d.readJobEnds(ctx, of[model.JobEndsIn]) },
 		func() { d.readCreateFailures(ctx, of[model.CreateFailuresIn]) },
 		func() { d.readNodes(ctx, of[model.NodeOf]) },
 		func() { d.readPolicies(ctx, of[model.PoliciesIn]) },

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,6 +81,19 @@ func (d *draft) readStops(ctx context.Context, needs []model.Need) {
 	query := waiters.Query{FieldSelector: "reason=Killing,involvedObject.kind=Pod"}
 	query.Resource = corev1.SchemeGroupVersion.WithResource("events")
 	listIn(ctx, d, &d.Stops, needs, query, func(e *corev1.Event) model.Stop { return model.Stop{Pod: e.InvolvedObject.Name, At: event(e).Last} })
+}
+
+func (d *draft) readJobEnds(ctx context.Context, needs []model.Need) {
+	failures := []string{batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy}
+	query := waiters.Query{FieldSelector: "involvedObject.kind=Job,reason!=SuccessfulCreate,reason!=SuccessfulDelete"}
+	query.Resource = corev1.SchemeGroupVersion.WithResource("events")
+	listIn(ctx, d, &d.JobEnds, needs, query, func(e *corev1.Event) model.JobEnd {
+		end := model.JobEnd{Job: e.InvolvedObject.Name, At: event(e).Last}
+		if slices.Contains(failures, e.Reason) {
+			end.Failure = e.Reason
+		}
+		return end
+	})
 }
 
 func (d *draft) readCreateFailures(ctx context.Context, needs []model.Need) {

@@ -83,6 +83,12 @@ func TestAppliedSituations(t *testing.T) {
 		}),
 		situation.OfManaged("the commits edit what an old, failed Job reads", "pass ~JobFailed", func(c *situation.Cluster) { reachFailedJob(c, -time.Hour) }),
 		situation.OfManaged("it has run since", "fail JobFailed @2s", func(c *situation.Cluster) { reachFailedJob(c, time.Second) }),
+		situation.OfManaged("the commits' Job has failed, and deleted itself", "fail JobFailed @2s", func(c *situation.Cluster) {
+			cleanUpJob(c, model.JobEnd{Job: "seed", At: c.ServerTime.Add(-time.Hour)}, model.JobEnd{Job: "seed", Failure: "BackoffLimitExceeded", At: c.ServerTime})
+		}),
+		situation.OfManaged("only an earlier one had failed", "pass", func(c *situation.Cluster) {
+			cleanUpJob(c, model.JobEnd{Job: "seed", Failure: "BackoffLimitExceeded", At: c.ServerTime.Add(-time.Hour)})
+		}),
 		situation.OfManaged("that was of an earlier template", "pass", func(c *situation.Cluster) { schedule(c, "earlier") }),
 		situation.OfManaged("its Job cannot start", "fail ImagePullFailed", func(c *situation.Cluster) {
 			job := schedule(c, "present")
@@ -184,4 +190,12 @@ func reachFailedJob(c *situation.Cluster, started time.Duration) {
 	job.GaveUp, job.RolledAt = "Job has reached the specified backoff limit", c.ServerTime.Add(started)
 	c.Merge(model.ObjectChange{Action: model.Update, Subject: settings})
 	c.Change.Affected = []model.Ref{job.Ref()}
+}
+
+// cleanUpJob has a merge bring a Job of which only some events are left.
+func cleanUpJob(c *situation.Cluster, events ...model.JobEnd) {
+	job, apps := model.KindJob.Ref("apps", "seed"), c.Object("apps")
+	entries := append(apps.Entries(), model.Entry{Ref: job})
+	apps.Inventory, c.JobEnds = &entries, map[string]model.Read[[]model.JobEnd]{"apps": model.ReadOf(events, nil)}
+	c.Merge(model.ObjectChange{Action: model.Update, Subject: job})
 }

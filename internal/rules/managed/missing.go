@@ -25,6 +25,9 @@ var Missing = verdict.Rule[*Set]{
 				continue
 			}
 			for _, entry := range o.Entries() {
+				if entry.Ref.Is(model.KindJob) && e.commits.edited.Has(entry.Ref) && e.IsAbsent(entry.Ref) && !e.LeftOut(entry.Ref) {
+					r.Add(e.checkEnd(r, entry.Ref)...)
+				}
 				if e.Parent(entry.Ref) != o.Ref || !e.isMissed(entry.Ref) {
 					continue
 				}
@@ -40,6 +43,27 @@ var Missing = verdict.Rule[*Set]{
 			}
 		}
 	},
+}
+
+// checkEnd is for a Job of the change that has been cleaned up, so that only its events show how it went.
+func (e *Set) checkEnd(r *verdict.Run, job model.Ref) []verdict.Finding {
+	ends := e.JobEnds[job.Namespace]
+	if !ends.Tried() {
+		r.Need(model.Need{Topic: model.JobEndsIn, Object: model.Ref{Namespace: job.Namespace}})
+	} else if ends.Err.Transient() {
+		return []verdict.Finding{r.Unread(r.About(job), ends.Err)}
+	}
+	last := model.JobEnd{At: e.changeBegan()}
+	for _, end := range ends.Value {
+		if end.Job == job.Name && (end.At.After(last.At) || (end.At.Equal(last.At) && end.Failure != "")) {
+			last = end
+		}
+	}
+	if last.Failure == "" {
+		return nil
+	}
+	return []verdict.Finding{r.About(job).WithCode(cause.JobFailed, "%s has failed with %s, and was then cleaned up", job, last.Failure).Final().
+		WithKubectl(job.Namespace, "events", "--for", "job/"+job.Name)}
 }
 
 // isMissed leaves out what may have finished and been cleaned up, and other kinds unless the baseline saw them work.

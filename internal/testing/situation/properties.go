@@ -80,7 +80,7 @@ func (c *Cluster) reads(random *rand.Rand) []breakable {
 	}
 	return slices.Concat(all, c.managedReads(transient, anyReason),
 		entries(c.Nodes, transient), entries(c.Answers, transient), entries(c.Events, anyReason),
-		entries(c.Starts, anyReason), entries(c.Denials, transient), entries(c.Edits, transient), entries(c.Stops, transient), entries(c.CreateFailures, transient))
+		entries(c.Starts, anyReason), entries(c.Denials, transient), entries(c.Edits, transient), entries(c.Stops, transient), entries(c.JobEnds, transient), entries(c.CreateFailures, transient))
 }
 
 func (c *Cluster) managedReads(transient, anyReason model.Reason) (all []breakable) {
