@@ -45,6 +45,7 @@ func TestChartsOfARepository(t *testing.T) {
 		"a range":                  {after: at("2.x", ""), changes: "update shop, update shop"},
 		"that drops the claim":     {after: at("3.0.0", ""), want: "DataPruned ledger"},
 		"a version that is not":    {after: at("1.0.1", ""), want: "ReleaseFailed shop", says: "1.0.1", changes: "update shop"},
+		"as it was not before":     {before: at("1.0.1", ""), after: at("1.0.1", "values: {tag: 2}"), want: "ExpectationUnverifiable shop, ~ReleaseFailed shop"},
 		"a value against schema":   {after: at("1.0.0", "values: {tag: a}"), want: "ReleaseFailed shop", says: "tag"},
 		"an image that is not":     {after: at("1.0.0", "values: {tag: 3}"), want: "ImagePullFailed shop", says: "shop:3"},
 		"a misspelt value":         {after: at("1.0.0", "values: {replicaCont: 2}"), want: "ValueIgnored shop", says: "replicaCont"},

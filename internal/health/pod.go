@@ -178,7 +178,7 @@ func (a *Assessor) RolloutIncomplete(t *Target, why string) verdict.Finding {
 			}
 			// The kubelet refuses this user of this image each time that it tries.
 			if rootRefused.MatchString(container.WaitingMessage) {
-				f = f.Persistent()
+				f = f.WithTitle("the kubelet refuses to run its image as root").WithAdvice("Set a runAsUser that is not 0, or use an image with such a user, by number.").Final()
 			}
 		}
 		if events := a.EventsOf(p.Pod); len(events) > 0 {

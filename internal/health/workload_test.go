@@ -67,7 +67,7 @@ func TestWorkloadSituations(t *testing.T) {
 		situation.OfManaged("its last run was as long as this one", "fail CrashLooping", func(c *situation.Cluster) { recoverApp(c, 25*time.Second, 35*time.Second) }),
 
 		situation.OfManaged("a ConfigMap lacks a key", "fail PodConfigMissing @30s", func(c *situation.Cluster) { lackConfig(c, "couldn't find key url in ConfigMap apps/web") }),
-		situation.OfManaged("an image's user is root, and may not be", "fail RolloutIncomplete @30s", func(c *situation.Cluster) {
+		situation.OfManaged("an image's user is root, and may not be", "fail RolloutIncomplete @2s", func(c *situation.Cluster) {
 			lackConfig(c, "container has runAsNonRoot and image will run as root")
 			c.App("web").RolledOut, c.App("web").StatusMessage = false, "Available: 0/1"
 		}),

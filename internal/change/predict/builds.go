@@ -151,6 +151,9 @@ func (c *checker) checkEarlierBuild(ctx context.Context, from *state.Applier) {
 }
 
 func failsAlike(base, a *state.Applier) bool {
+	if _, isFault := errors.AsType[source.Fault](a.Err); isFault && base.Err != nil {
+		return a.Err.Error() == base.Err.Error()
+	}
 	return a.Result != nil && base.Result != nil && !a.Builds() && len(a.Result.Faults) > 0 && slices.Equal(a.Result.Faults, base.Result.Faults)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -128,7 +129,7 @@ func workload(object metav1.Object, selector *metav1.LabelSelector, template *co
 		PodLabels: template.Labels, Containers: containers(object.GetNamespace(), &template.Spec),
 		RolledAt: object.GetCreationTimestamp().UTC(), Owner: Owner(object),
 		Pinned:     pinned(object.GetAnnotations()) || pinned(object.GetLabels()),
-		Mounts:     mounts(object.GetNamespace(), template.Spec.Volumes),
+		Mounts:     mounts(object.GetNamespace(), &template.Spec),
 		OwnAccount: cmp.Or(template.Spec.ServiceAccountName, model.DefaultAccount) != model.DefaultAccount && ptr.Deref(template.Spec.AutomountServiceAccountToken, true),
 	}
 	if selector != nil {
@@ -137,8 +138,18 @@ func workload(object metav1.Object, selector *metav1.LabelSelector, template *co
 	return out
 }
 
-func mounts(namespace string, volumes []corev1.Volume) (refs []model.Ref) {
-	for _, volume := range volumes {
+// mounts leaves out a volume of which only single files are mounted, as the kubelet does not refresh those.
+func mounts(namespace string, pod *corev1.PodSpec) (refs []model.Ref) {
+	whole := map[string]bool{}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, mount := range container.VolumeMounts {
+			whole[mount.Name] = whole[mount.Name] || mount.SubPath+mount.SubPathExpr == ""
+		}
+	}
+	for _, volume := range pod.Volumes {
+		if isWhole, isMounted := whole[volume.Name]; isMounted && !isWhole {
+			continue
+		}
 		if volume.ConfigMap != nil {
 			refs = append(refs, model.KindConfigMap.Ref(namespace, volume.ConfigMap.Name))
 		}

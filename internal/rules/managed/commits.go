@@ -72,6 +72,10 @@ func (e *Set) indexCommits() commits {
 		}
 		if code, known := cause.Lookup(p.Code); known && code.Status == verdict.Fail && !p.Harmless {
 			c.foreseen[p.Subject] = append(c.foreseen[p.Subject], p)
+			// An object that is refused shows in the status of its applier.
+			if p.Stops.Name != "" && p.Stops != p.Subject {
+				c.foreseen[p.Stops] = append(c.foreseen[p.Stops], p)
+			}
 			// A chart that is not there shows in the release's source.
 			if o := e.Store.Flux(p.Subject); o != nil && o.Is(model.KindHelmRelease) && (o.OwnsSource || c.written.Has(o.Source)) {
 				c.foreseen[o.Source] = append(c.foreseen[o.Source], p)

@@ -65,6 +65,11 @@ func TestForeseenSituations(t *testing.T) {
 			c.Fail("apps-cart", "ChartPullError", "chart pull error: failed to download chart for remote reference: example.com/charts/app:1.9.9: not found")
 			c.Change.Foreseen = []model.Prediction{{Code: "SyncFailed", Subject: situation.CartRelease}}
 		}),
+		situation.OfManaged("a release goes on trying what is immutable", "fail ReleaseFailed @2s", func(c *situation.Cluster) {
+			c.Merge(model.ObjectChange{Action: model.Update, Subject: situation.CartRelease})
+			c.Fail("cart", "UpgradeFailed", `Helm upgrade failed: StatefulSet.apps "cart" is invalid: spec: Forbidden`)
+			c.Change.Foreseen = []model.Prediction{{Code: "ApplyFailed", Subject: model.KindStatefulSet.Ref("apps", "cart"), Stops: situation.CartRelease}}
+		}),
 		situation.OfManaged("with no clone, its registry says so", "fail SyncFailed @30s", func(c *situation.Cluster) {
 			c.Fail("apps-cart", "ChartPullError", "chart pull error: failed to download chart for remote reference: example.com/charts/app:1.9.9: not found")
 		}),

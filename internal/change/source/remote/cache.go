@@ -39,9 +39,8 @@ type cache struct {
 type answer struct {
 	Content []byte `json:"-"`
 	// SHA256 is that of the content.
-	SHA256       string `json:"sha256"`
-	ETag         string `json:"etag,omitempty"`
-	LastModified string `json:"lastModified,omitempty"`
+	SHA256 string `json:"sha256"`
+	ETag   string `json:"etag,omitempty"`
 }
 
 func newCache(dir string) *cache {

@@ -73,9 +73,20 @@ func TestAFileThatChangesTwiceInASecond(t *testing.T) {
 	}{{0, "a", "a"}, {time.Hour, "b", "b"}, {time.Hour, "not sent", "b"}} {
 		server.Intercept(answering(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Date", modified.Add(tc.age).Format(http.TimeFormat))
+			w.Header().Set("ETag", fmt.Sprintf(`"%x"`, modified.Unix()))
 			http.ServeContent(w, r, "", modified, strings.NewReader(tc.content))
 		}))
 		expect(t, tc.want, downloaded(t, u.run(server), server.URL))
+	}
+}
+
+func TestAFileThatGivesWayToAnOlderOne(t *testing.T) {
+	server, u := chartserver.Start(t), newUser(t)
+	for i, content := range []string{"newer", "older"} {
+		server.Intercept(answering(func(w http.ResponseWriter, r *http.Request) {
+			http.ServeContent(w, r, "", time.Date(2020-i, 1, 1, 0, 0, 0, 0, time.UTC), strings.NewReader(content))
+		}))
+		expect(t, content, downloaded(t, u.run(server), server.URL))
 	}
 }
 

@@ -66,10 +66,9 @@ func (c *Client) fetch(ctx context.Context, d download) ([]byte, error) {
 	if d.packed {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
+	// If-Modified-Since would not do: a file that is restored or mirrored may be another, and yet older.
 	if last.ETag != "" {
 		req.Header.Set("If-None-Match", last.ETag)
-	} else if last.LastModified != "" {
-		req.Header.Set("If-Modified-Since", last.LastModified)
 	}
 	c.report("%s", shown)
 	resp, err := (&http.Client{Transport: c.loggedIn(d.login)}).Do(req)
@@ -87,18 +86,18 @@ func (c *Client) fetch(ctx context.Context, d download) ([]byte, error) {
 	if err != nil {
 		return nil, describe(ctx, d.url.Host, err)
 	}
-	c.cache.store(d.question(), withValidators(content, resp.Header))
+	c.cache.store(d.question(), withETag(content, resp.Header))
 	return content, nil
 }
 
-// withValidators leaves them out for a file that has just changed. Both tend to
+// withETag leaves it out for a file that has just changed. It tends to
 // rest on a time in whole seconds, so it could change again without a sign.
-func withValidators(content []byte, header http.Header) answer {
+func withETag(content []byte, header http.Header) answer {
 	modified, err := http.ParseTime(header.Get("Last-Modified"))
 	if now, _ := http.ParseTime(header.Get("Date")); err == nil && now.Sub(modified) <= time.Second {
 		return answer{Content: content}
 	}
-	return answer{Content: content, ETag: header.Get("ETag"), LastModified: header.Get("Last-Modified")}
+	return answer{Content: content, ETag: header.Get("ETag")}
 }
 
 // loggedIn adds a login to each request for its host, so that no redirect carries it to another.
