@@ -11,6 +11,7 @@ import (
 	validation "k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
+	"github.com/fluxverify/kubectl-fluxverify/internal/testing/chartserver"
 )
 
 // refusingPods has admission refuse each pod that asks for a terminal.
@@ -194,6 +195,9 @@ func TestWhatShowsOnlyLater(t *testing.T) {
 		"none does":                        {before: withRelease("", shopChart("1.0.0", random, reader("app", ""), reader("db", ""))), after: shopChart("2.0.0", random, reader("app", ""), reader("db", ""))},
 		"a release loses its dependency":   {mode: Merged, before: all(withRelease("dependsOn: [{name: db}]", shopChart("1.0.0")), files{"apps/db.yaml": strings.Replace(release(""), "name: shop", "name: db", 1)}), after: files{"apps/db.yaml": ""}, want: "ObjectMissing shop"},
 		"a variable is set twice":          {mode: NoCluster, after: files{"apps/web.yaml": web("", "env: [{name: A}, {name: A}]")}, want: "ApplyFailed web", says: "[name=A]"},
+		"a mount names no volume":          {mode: NoCluster, after: files{"apps/web.yaml": web("", "volumeMounts: [{name: data, mountPath: /data}]")}, want: "ApplyFailed web", says: "mounts data"},
+		"a Job is soon gone":               {mode: NoCluster, before: files{appsLayer: layer("apps", "interval: 10m"), "apps/j.yaml": expiring("a")}, after: files{"apps/j.yaml": expiring("b")}, want: "~ApplyFailed migrate"},
+		"or is made again as soon":         {mode: NoCluster, before: files{appsLayer: layer("apps", "interval: 1m"), "apps/j.yaml": expiring("a")}, after: files{"apps/j.yaml": expiring("b")}, want: "ApplyFailed migrate"},
 		"a port is for two protocols":      {mode: NoCluster, after: files{"apps/web.yaml": web("", "ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]")}},
 		"a chart's Job has deleted itself": {mode: NoCluster, before: withRelease("", shopChart("1.0.0", expiring("a"))), after: shopChart("2.0.0", expiring("b")), want: "~ApplyFailed migrate"},
 	})
@@ -251,4 +255,25 @@ func TestAPasswordAmongValuesIsMaskedWhereverTheChartPutsIt(t *testing.T) {
 	if shown := fmt.Sprint(summary.Objects); strings.Contains(shown, "otter") || !strings.Contains(shown, "requirepass ***") {
 		t.Errorf("it shows %s", shown)
 	}
+}
+
+func TestTheUserOfAnImage(t *testing.T) {
+	server := chartserver.Start(t)
+	for tag, user := range map[string]string{"root": "", "zero": "0:0", "named": "nginx", "numbered": "101:101"} {
+		server.PushImageOf("web:"+tag, user)
+	}
+	runs := func(tag, context string) files {
+		return files{"apps/web.yaml": strings.Replace(web("", "securityContext: {"+context+"}"), "image: web", "image: '"+server.Host+"/web:"+tag+"'", 1)}
+	}
+	const nonRoot, refused = "runAsNonRoot: true", "PodCreationRefused web"
+	openShift := files{"flux-system/namespaces.yaml": join(namespace("apps", "annotations: {openshift.io/sa.scc.uid-range: 1000/10}"), namespace("flux-system", ""))}
+	check(t, map[string]scenario{
+		"root is forbidden":          {fetches: true, before: runs("root", ""), after: runs("root", nonRoot), want: refused, says: "runs as root"},
+		"a new image has a name":     {fetches: true, before: runs("numbered", nonRoot), after: runs("named", nonRoot), want: refused, says: "runs as nginx"},
+		"with no cluster":            {fetches: true, mode: NoCluster, before: runs("numbered", nonRoot), after: runs("zero", nonRoot), want: refused},
+		"the image has a number":     {fetches: true, before: runs("root", ""), after: runs("numbered", nonRoot)},
+		"the pod has one":            {fetches: true, before: runs("root", ""), after: runs("root", nonRoot+", runAsUser: 1")},
+		"something has given it one": {fetches: true, before: runs("root", nonRoot), after: runs("zero", nonRoot)},
+		"OpenShift will":             {fetches: true, before: all(runs("root", ""), openShift), after: runs("root", nonRoot)},
+	})
 }

@@ -3,6 +3,7 @@ package predict
 import (
 	"context"
 	"strings"
+	"time"
 
 	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	batchv1 "k8s.io/api/batch/v1"
@@ -36,6 +37,7 @@ func (c *checker) checkApply(ctx context.Context, s *subject) {
 	if c.refuseBySchema(s, conformance) {
 		return
 	}
+	c.checkMounts(s)
 	if state.IsRemade(s.Object) && c.subjects == nil {
 		c.checkReplaced(ctx, s)
 	}
@@ -69,13 +71,15 @@ func (c *checker) isDeletedFirst(ctx context.Context, ref model.Ref) bool {
 	return former.Deletes(change.Before, live, false)
 }
 
-// mayHaveExpired is for a chart's Job that deletes itself, if no cluster shows that it is still there. A Kustomization would have made it again.
+// mayHaveExpired is for a Job that deletes itself, if no cluster shows that it is still there.
+// A Kustomization makes it again at each interval, so for that it must not stay long.
 func mayHaveExpired(s *subject) bool {
-	if !s.Is(model.KindJob) || s.applier.Release == nil || s.before == nil || (s.live != nil && s.live.GetUID() != "") {
+	if !s.Is(model.KindJob) || s.before == nil || (s.live != nil && s.live.GetUID() != "") {
 		return false
 	}
 	spec := state.Known[batchv1.JobSpec](s.before.Object, "spec")
-	return spec != nil && spec.TTLSecondsAfterFinished != nil
+	return spec != nil && spec.TTLSecondsAfterFinished != nil &&
+		(s.applier.Release != nil || time.Duration(*spec.TTLSecondsAfterFinished)*time.Second < s.applier.Interval)
 }
 
 func adviceOnImmutable(s *subject) string {

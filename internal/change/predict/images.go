@@ -31,6 +31,9 @@ func (c *checker) checkImages(ctx context.Context) {
 			func() { state.Each(images, func(image *model.ImageChange) { c.lookUp(ctx, image, platforms) }) },
 		})
 	}
+	if c.Registry != nil {
+		state.Each(c.Changes, func(change *state.Change) { c.checkUsers(ctx, change) })
+	}
 	c.note(func(o *Outcome) {
 		for _, image := range images {
 			o.Images = append(o.Images, *image)

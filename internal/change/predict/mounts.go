@@ -12,6 +12,21 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
+// checkMounts stands in for the API server, which refuses a mount that names no volume. It leaves a StatefulSet's to its pods.
+func (c *checker) checkMounts(s *subject) {
+	template := state.Template(s.Object.Object)
+	if template == nil || s.Is(model.KindStatefulSet) || s.Is(model.KindPod) || len(state.Guessed(s.Object.Object)) > 0 {
+		return
+	}
+	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+		for _, mount := range container.VolumeMounts {
+			if !slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+				c.predict(c.refused(s.Object, "the container %s mounts %s, which is not among its volumes", container.Name, mount.Name))
+			}
+		}
+	}
+}
+
 // checkUnmounted is for a workload that finds an empty volume where it had a claim, as when a chart no longer reads the value that named it.
 func (c *checker) checkUnmounted(ctx context.Context, change *state.Change) {
 	if change.Before == nil || change.Before.Manifest == nil || change.Hook || change.Is(model.KindJob) || len(c.newHiddenValues(ctx, change.By)) > 0 {

@@ -35,6 +35,7 @@ type Options struct {
 	Registry interface {
 		Trust(address string)
 		Image(ctx context.Context, reference string, platforms func() []string) (found bool, why string, err error)
+		ImageUser(ctx context.Context, reference string) (string, error)
 	}
 	Charts interface {
 		IgnoredValues(ctx context.Context, before *helm.Input, after helm.Input) ([]field.Path, error)

@@ -181,6 +181,14 @@ func (s *Server) PushImage(reference string, platforms ...string) string {
 	return s.push(reference, index)
 }
 
+// PushImageOf serves an image that runs as a user.
+func (s *Server) PushImageOf(reference, user string) {
+	s.tb.Helper()
+	image, err := mutate.Config(s.image(string(types.OCILayer), Archive("", nil)), v1.Config{User: user})
+	s.must(err)
+	s.push(reference, image)
+}
+
 func (s *Server) image(mediaType string, layer []byte) v1.Image {
 	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), static.NewLayer(layer, types.MediaType(mediaType)))
 	s.must(err)

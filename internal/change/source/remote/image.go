@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,20 +23,7 @@ func (c *Client) Image(ctx context.Context, reference string, nodes func() []str
 	if !valid {
 		return false, fmt.Sprintf("%q is not a valid reference to an image", reference), nil
 	}
-	if c.disabled {
-		return false, "", fmt.Errorf("%s was not looked up: %w", reference, source.ErrFetchDisabled)
-	}
-	// Only the nodes know which registries speak plain HTTP. One that has a port of its own may.
-	var options []name.Option
-	plain := &url.URL{Scheme: "http", Host: parsed.host}
-	if known, _ := c.guard.admit(endpointOf(plain)); known && plain.Port() != "" || c.guard.isAllowed(endpointOf(plain)) {
-		options = append(options, name.Insecure)
-	}
-	registry, err := name.NewRegistry(parsed.host, options...)
-	if err != nil {
-		return false, "", err
-	}
-	manifest, err := c.manifest(ctx, manifestKey{repository{Repository: registry.Repo(parsed.path)}, parsed.identifier, true})
+	_, manifest, err := c.imageManifest(ctx, reference, parsed)
 	if absent, ok := errors.AsType[absence](err); ok {
 		return false, absent.message, nil
 	} else if err != nil {
@@ -55,6 +43,53 @@ func (c *Client) Image(ctx context.Context, reference string, nodes func() []str
 		}
 	}
 	return false, fmt.Sprintf("%s is built for %s, and not for %s", reference, strings.Join(offered, ", "), strings.Join(platforms, " or ")), nil
+}
+
+func (c *Client) imageManifest(ctx context.Context, reference string, parsed image) (repository, []byte, error) {
+	if c.disabled {
+		return repository{}, nil, fmt.Errorf("%s was not looked up: %w", reference, source.ErrFetchDisabled)
+	}
+	// Only the nodes know which registries speak plain HTTP. One that has a port of its own may.
+	var options []name.Option
+	plain := &url.URL{Scheme: "http", Host: parsed.host}
+	if known, _ := c.guard.admit(endpointOf(plain)); known && plain.Port() != "" || c.guard.isAllowed(endpointOf(plain)) {
+		options = append(options, name.Insecure)
+	}
+	registry, err := name.NewRegistry(parsed.host, options...)
+	if err != nil {
+		return repository{}, nil, err
+	}
+	repo := repository{Repository: registry.Repo(parsed.path)}
+	manifest, err := c.manifest(ctx, manifestKey{repo, parsed.identifier, true})
+	return repo, manifest, err
+}
+
+// ImageUser returns the user that an image runs as on Linux, as its configuration spells it. It is empty for the default, which is root.
+func (c *Client) ImageUser(ctx context.Context, reference string) (string, error) {
+	parsed, valid := parseImage(reference)
+	if !valid {
+		return "", fmt.Errorf("%q is not a valid reference to an image", reference)
+	}
+	repo, content, err := c.imageManifest(ctx, reference, parsed)
+	children := childrenOf(content)
+	if i := slices.IndexFunc(children, func(d v1.Descriptor) bool { return d.Platform == nil || d.Platform.OS == "linux" }); i >= 0 {
+		content, err = c.manifest(ctx, manifestKey{repository: repo, identifier: children[i].Digest.String()})
+	}
+	if err != nil {
+		return "", err
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(content))
+	if err != nil || manifest.Config.Size == 0 {
+		return "", fmt.Errorf("%s has no configuration for Linux", reference)
+	}
+	if content, err = c.blob(ctx, repo, manifest.Config); err != nil {
+		return "", err
+	}
+	config, err := v1.ParseConfigFile(bytes.NewReader(content))
+	if err != nil {
+		return "", fmt.Errorf("the configuration of %s cannot be read", reference)
+	}
+	return config.Config.User, nil
 }
 
 // suits reports whether a runtime would pull an image. It knows other names of an architecture, and takes its 32-bit form too.
