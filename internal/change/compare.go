@@ -75,10 +75,12 @@ type comparison struct {
 	builder   *state.Builder
 	checkouts checkouts
 	summary   *model.Change
+	// stayed is as View.Stayed.
+	stayed map[model.Ref][]string
 }
 
 func newComparison(request Request, cluster state.Cluster, tools state.Tools, live map[model.Ref]*state.FluxObject) *comparison {
-	return &comparison{Request: request, cluster: &witness{Cluster: cluster}, summary: &model.Change{}, builder: &state.Builder{
+	return &comparison{Request: request, cluster: &witness{Cluster: cluster}, summary: &model.Change{}, stayed: map[model.Ref][]string{}, builder: &state.Builder{
 		Tools: tools, Live: live, Controllers: request.Controllers, Namespace: request.Namespace, Registry: request.Registry, Wanted: sets.New[model.Ref](),
 	}}
 }
@@ -137,6 +139,9 @@ func (c *comparison) findStep(ctx context.Context) (*state.Step, error) {
 		if err != nil {
 			return nil, unverifiable{err}
 		}
+		if c.Mode != Preflight && c.findResumed(ctx, step) {
+			continue
+		}
 		more := step.Wanted().Difference(c.builder.Wanted)
 		if c.Mode == NoCluster && len(more) == 0 {
 			if c.assumeSources(step) {
@@ -175,7 +180,7 @@ func (c *comparison) buildStates(ctx context.Context) (*state.Step, error) {
 
 // applied is the view of what the cluster has taken.
 func (c *comparison) applied() state.View {
-	return state.View{Files: c.files(false), Trusted: true, Inventories: c.Mode == Preflight}
+	return state.View{Files: c.files(false), Trusted: true, Inventories: c.Mode == Preflight, Stayed: c.stayed}
 }
 
 // clusterIn returns a cluster that is in the state before the change.

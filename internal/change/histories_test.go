@@ -17,17 +17,20 @@ func TestHistories(t *testing.T) {
 	broken := files{"apps/c.yaml": "", "apps/bad.yaml": "["}
 	apps, readme := []string{"apps"}, files{"README.md": "a"}
 	check(t, map[string]scenario{
-		"resumed after a removal":    {before: ledger, history: []commit{{files: paused}, {files: removed, notTaken: apps}}, after: resumed, want: "DataPruned ledger"},
-		"that stays suspended":       {before: ledger, history: []commit{{files: paused}, {files: removed, notTaken: apps}}, after: files{"infra/s.yaml": settings("", "")}, changes: "create settings"},
-		"a stuck layer is mended":    {before: ledger, history: []commit{{files: broken}}, after: files{"apps/bad.yaml": ""}, want: "DataPruned ledger"},
-		"or is left alone":           {before: ledger, history: []commit{{files: broken}}, after: files{"infra/s.yaml": settings("", "")}, want: "~BuildFailed apps", changes: "create settings"},
-		"its dependency is touched":  {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: files{"infra/s.yaml": settings("", "")}, want: "DataPruned ledger"},
-		"nothing is touched":         {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: readme, changes: "none"},
-		"the claim is put back":      {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: ledger, changes: "none"},
-		"a layer ahead of the root":  {history: []commit{{files: ledger, notTaken: []string{"flux-system"}}}, after: removed, want: "DataPruned ledger"},
-		"a branch that is behind":    {history: []commit{{files: ledger}}, behind: true, after: readme, changes: "none"},
-		"and conflicts":              {history: []commit{{files: files{"apps/web.yaml": web("replicas: 2", "")}}}, behind: true, after: files{"apps/web.yaml": web("replicas: 3", "")}, want: "ExpectationUnverifiable flux-system", says: "apps/web.yaml"},
-		"a refusal that is not ours": {history: []commit{{files: files{"apps/web.yaml": strings.ReplaceAll(web("", ""), "app: web", "app: www")}, notTaken: apps}}, after: files{"apps/s.yaml": settings("", "")}, want: "~ApplyFailed web"},
+		"resumed after a removal":         {before: ledger, history: []commit{{files: paused}, {files: removed, notTaken: apps}}, after: resumed, want: "DataPruned ledger"},
+		"with no cluster":                 {mode: NoCluster, before: ledger, history: []commit{{files: paused}, {files: removed}}, after: resumed, want: "DataPruned ledger"},
+		"after the merge":                 {mode: Merged, before: ledger, history: []commit{{files: paused}, {files: removed, notTaken: apps}}, after: resumed, want: "DataPruned ledger"},
+		"that came before the suspension": {mode: NoCluster, before: ledger, history: []commit{{files: removed}, {files: paused}}, after: resumed, changes: "update apps"},
+		"that stays suspended":            {before: ledger, history: []commit{{files: paused}, {files: removed, notTaken: apps}}, after: files{"infra/s.yaml": settings("", "")}, changes: "create settings"},
+		"a stuck layer is mended":         {before: ledger, history: []commit{{files: broken}}, after: files{"apps/bad.yaml": ""}, want: "DataPruned ledger"},
+		"or is left alone":                {before: ledger, history: []commit{{files: broken}}, after: files{"infra/s.yaml": settings("", "")}, want: "~BuildFailed apps", changes: "create settings"},
+		"its dependency is touched":       {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: files{"infra/s.yaml": settings("", "")}, want: "DataPruned ledger"},
+		"nothing is touched":              {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: readme, changes: "none"},
+		"the claim is put back":           {before: ledger, history: []commit{{files: removed, notTaken: apps}}, after: ledger, changes: "none"},
+		"a layer ahead of the root":       {history: []commit{{files: ledger, notTaken: []string{"flux-system"}}}, after: removed, want: "DataPruned ledger"},
+		"a branch that is behind":         {history: []commit{{files: ledger}}, behind: true, after: readme, changes: "none"},
+		"and conflicts":                   {history: []commit{{files: files{"apps/web.yaml": web("replicas: 2", "")}}}, behind: true, after: files{"apps/web.yaml": web("replicas: 3", "")}, want: "ExpectationUnverifiable flux-system", says: "apps/web.yaml"},
+		"a refusal that is not ours":      {history: []commit{{files: files{"apps/web.yaml": strings.ReplaceAll(web("", ""), "app: web", "app: www")}, notTaken: apps}}, after: files{"apps/s.yaml": settings("", "")}, want: "~ApplyFailed web"},
 		"the source is ahead of the clone": {
 			cluster: func(c *fakeCluster) {
 				c.set(fleet, "main@sha1:"+strings.Repeat("1", 40), "status", "artifact", "revision")

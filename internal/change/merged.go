@@ -35,7 +35,10 @@ func (c *comparison) summarizeMerged(ctx context.Context, step *state.Step, outc
 	for _, f := range outcome.Faults {
 		switch a := step.To.Appliers[f.Subject]; {
 		// No status shows these.
-		case f.Code == cause.DataPruned.Name, f.Code == cause.SecretExposed.Name, f.Code == cause.ExpectationUnverifiable.Name && a == nil && !state.IsApplier(f.Subject) && step.Removed[f.Subject] != nil:
+		case f.Code == cause.DataPruned.Name, f.Code == cause.SecretExposed.Name:
+			s.Predictions = append(s.Predictions, f)
+		// Nor does one show data that may have gone.
+		case f.Code == cause.ExpectationUnverifiable.Name && !state.IsApplier(f.Subject) && step.Removed[f.Subject] != nil:
 			s.Predictions = append(s.Predictions, f)
 		case f.Code == cause.NotDelivered.Name && a != nil && a.Release != nil && a.Release.Unpackaged && !a.Held():
 			f.Harmless = false

@@ -139,6 +139,7 @@ func chartChange(step *state.Step, a *state.Applier) (model.ChartChange, bool) {
 func (c *comparison) readTrailers(ctx context.Context, step *state.Step) {
 	behind := sets.New[string]()
 	for _, r := range step.Removed {
+		behind.Insert(commitsOf(c.stayed[r.By])...)
 		if a := step.From.Appliers[r.By]; c.Mode == Preflight && a != nil && a.Live != nil && a.Release == nil {
 			if commits := commitsOf(a.Live.AppliedRevisions(c.builder.Live[a.Source])); len(commits) > 0 {
 				behind.Insert(commits[0])

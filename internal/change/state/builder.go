@@ -80,6 +80,8 @@ type View struct {
 	Files func(ctx context.Context, ref model.Ref, o *FluxObject, revisions []string) (Files, error)
 	// Inventories has each applier stay at its own revision, with the objects that its status lists.
 	Inventories bool
+	// Stayed has the revisions of those that a suspension has kept behind, where no status tells.
+	Stayed map[model.Ref][]string
 	// Trusted is set if the files are not those of a pull request.
 	Trusted bool
 	// Flux and Kubernetes are the versions that replace today's, if any.

@@ -67,7 +67,7 @@ func (k kustomization) build(ctx context.Context, r *round, a *Applier) {
 	if k.controller != nil {
 		in.Strict, in.Version, in.NoRemoteBases = k.controller.RefusesUnsetVariables(), k.controller.Version, k.controller.RefusesRemoteBases()
 	}
-	var revisions []string
+	revisions := r.view.Stayed[a.Ref]
 	if r.view.Inventories && a.Live != nil {
 		revisions = a.Live.AppliedRevisions(r.Live[a.Live.Source])
 	}

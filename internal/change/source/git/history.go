@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -55,6 +56,21 @@ func (c *Clone) Undone(ctx context.Context, since, until string) time.Time {
 		return time.Time{}
 	}
 	return time.Unix(seconds, 0).UTC()
+}
+
+// BeforeAdding returns the parent of the last commit, up to until, that put a match of an extended regular expression
+// into a file or took one out. It is empty if the file has no match at until, or if the history does not show it.
+func (c *Clone) BeforeAdding(ctx context.Context, until, file, pattern string) string {
+	content, err := c.store.git.run(ctx, "cat-file", "blob", until+":"+file)
+	if err != nil || !regexp.MustCompile(pattern).MatchString(content) {
+		return ""
+	}
+	last, err := c.store.walk(ctx, "log", "-1", "--first-parent", "--no-patch", "--no-textconv", "--no-show-signature", "--format=%H", "--pickaxe-regex", "-S"+pattern, until, "--", ":(top,literal)"+file)
+	if err != nil || last == "" {
+		return ""
+	}
+	parent, _ := c.Resolve(ctx, strings.TrimSpace(last)+"~1")
+	return parent
 }
 
 // Trailer is a Fluxverify-Ignore trailer.
