@@ -1,8 +1,8 @@
 package state
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/Masterminds/semver/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -79,30 +79,43 @@ func (c Assumed) API(ctx context.Context, kind runtimeschema.GroupKind) (*schema
 	return c.Cluster.API(ctx, kind)
 }
 
-// Get prefers the live object, which has the marks that were set by hand. It takes a claim to hold data, unless that is seen not to.
+// Get prefers the live object, which has the marks that were set by hand.
 func (c Assumed) Get(ctx context.Context, ref model.Ref) (*unstructured.Unstructured, *model.Error) {
 	live, err := c.Cluster.Get(ctx, ref)
+	if assumed := c.inPlaceOf(ref, live); assumed != nil {
+		return assumed, nil
+	}
+	return live, err
+}
+
+// List returns what the state has of a kind, with the error of the other cluster, which may have more.
+func (c Assumed) List(ctx context.Context, kind runtimeschema.GroupKind, namespace string) (all []*unstructured.Unstructured, _ *model.Error) {
+	listed, err := c.Cluster.List(ctx, kind, namespace)
+	live := map[model.Ref]*unstructured.Unstructured{}
+	for _, o := range listed {
+		if live[RefOf(o)] = o; c.State.Objects[RefOf(o)] == nil {
+			all = append(all, o)
+		}
+	}
+	for _, o := range c.State.OfKind(kind, namespace) {
+		if object := cmp.Or(c.inPlaceOf(o.Ref, live[o.Ref]), live[o.Ref]); object != nil {
+			all = append(all, object)
+		}
+	}
+	return all, err
+}
+
+// inPlaceOf returns the state's object if the live one is nil or on its way out, or else nil. It takes a claim to hold data.
+func (c Assumed) inPlaceOf(ref model.Ref, live *unstructured.Unstructured) *unstructured.Unstructured {
 	o := c.State.Objects[ref]
 	if o == nil || o.Manifest == nil || (o.Hook && (!IsRemade(o) || !ref.Is(model.KindClaim))) || (live != nil && live.GetDeletionTimestamp() == nil) {
-		return live, err
+		return nil
 	}
 	assumed := c.State.Appliers[o.By].AsApplied(o, o.Manifest)
 	if ref.Is(model.KindClaim) {
 		assumed.Object["status"] = map[string]any{"phase": string(corev1.ClaimBound)}
 	}
-	return assumed, nil
-}
-
-// List returns what the state has of a kind, with the error of the other cluster, which may have more.
-func (c Assumed) List(ctx context.Context, kind runtimeschema.GroupKind, namespace string) ([]*unstructured.Unstructured, *model.Error) {
-	live, err := c.Cluster.List(ctx, kind, namespace)
-	all := slices.DeleteFunc(slices.Clone(live), func(o *unstructured.Unstructured) bool { return c.State.Objects[RefOf(o)] != nil })
-	for _, o := range c.State.OfKind(kind, namespace) {
-		if object, _ := c.Get(ctx, o.Ref); object != nil {
-			all = append(all, object)
-		}
-	}
-	return all, err
+	return assumed
 }
 
 // DryRun cannot tell, as no API server holds the state.
