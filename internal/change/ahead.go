@@ -80,31 +80,60 @@ func (h *headStart) follow(ctx context.Context, c *comparison) (done func()) {
 	default:
 		h.stop()
 	}
-	own := newComparison(c.Request, c.cluster.Cluster, c.builder.Tools, c.builder.Live)
+	own, changed := c.fork()
+	return inBackground(ctx, func(ctx context.Context) { own.fetchForNearest(ctx, changed) })
+}
+
+func (c *comparison) fetchForNearest(ctx context.Context, changed sets.Set[string]) {
+	c.builder.Live = nearest(c.builder.Live, changed)
+	if step, err := c.buildStates(ctx); err == nil {
+		c.fetchAhead(ctx, step)
+	}
+}
+
+// startWithNearest is the head start with no cluster. It builds the roots and the Kustomizations whose folders
+// hold a changed file before all others, so that their charts are fetched while those are built.
+func (c *comparison) startWithNearest(ctx context.Context) (done func()) {
+	own, changed := c.fork()
+	folders := sets.New(".")
+	for name := range changed {
+		for ; !folders.Has(name); name = path.Dir(name) {
+			folders.Insert(name)
+		}
+	}
+	own.builder.Omits = func(o *state.FluxObject) bool {
+		return o.Is(model.KindKustomization) && o.Ref != c.Root && !folders.Has(source.Clean(o.Path))
+	}
+	step, err := own.buildStates(ctx)
+	if err != nil {
+		return func() {}
+	}
+	return inBackground(ctx, func(ctx context.Context) { own.fetchAhead(ctx, step) })
+}
+
+// fork returns a comparison that shares only the tools and the cluster, and the files that the change alters.
+func (c *comparison) fork() (own *comparison, changed sets.Set[string]) {
+	own, changed = newComparison(c.Request, c.cluster.Cluster, c.builder.Tools, maps.Clone(c.builder.Live)), sets.New[string]()
 	// Each comparison adds to the addresses of its checkouts.
 	for _, out := range c.checkouts {
 		own.checkouts = append(own.checkouts, &checkout{Clone: out.Clone, source: out.source, addresses: slices.Clone(out.addresses), base: out.base, before: out.before, after: out.after})
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var fetching sync.WaitGroup
-	fetching.Go(func() { own.fetchAhead(ctx) })
-	return func() { cancel(); fetching.Wait() }
-}
-
-// fetchAhead works the change out for the nearest appliers alone, which is quick. The releases that it reaches are then
-// rendered as they run today, and their objects read. So only what the cluster has applied says which host is contacted.
-func (c *comparison) fetchAhead(ctx context.Context) {
-	changed := sets.New[string]()
-	for _, out := range c.checkouts {
 		if out.before != nil {
 			changed.Insert(source.Changed(out.before, out.after)...)
 		}
 	}
-	c.builder.Live = nearest(c.builder.Live, changed)
-	step, err := c.buildStates(ctx)
-	if err != nil {
-		return
-	}
+	return own, changed
+}
+
+func inBackground(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var working sync.WaitGroup
+	working.Go(func() { work(ctx) })
+	return func() { cancel(); working.Wait() }
+}
+
+// fetchAhead takes the step of the nearest appliers alone, which is quickly worked out. The releases that it reaches are
+// rendered as they run today, and their objects read. So only what the cluster has applied says which host is contacted.
+func (c *comparison) fetchAhead(ctx context.Context, step *state.Step) {
 	c.builder.Wanted = step.Wanted()
 	objects := sets.New[model.Ref]()
 	for ref := range c.builder.Wanted {

@@ -20,7 +20,8 @@ func fetchedAhead(t *testing.T, s scenario) (progress []string) {
 	live, _ := state.ListFlux(t.Context(), p.cluster)
 	c := newComparison(p.request, p.cluster, tools, live)
 	must(t, c.checkOutAll(t.Context(), w.Clones))
-	c.fetchAhead(t.Context())
+	own, changed := c.fork()
+	own.fetchForNearest(t.Context(), changed)
 	return progress
 }
 

@@ -116,7 +116,11 @@ func (w *Workspace) compare(ctx context.Context, cluster state.Cluster, live map
 	var step *state.Step
 	err := c.checkOutAll(ctx, w.Clones)
 	if err == nil {
-		defer w.ahead.follow(ctx, c)()
+		if c.Mode == NoCluster {
+			defer c.startWithNearest(ctx)()
+		} else {
+			defer w.ahead.follow(ctx, c)()
+		}
 		step, err = c.findStep(ctx)
 	}
 	if _, inconclusive := errors.AsType[unverifiable](err); inconclusive && ctx.Err() == nil {

@@ -22,8 +22,11 @@ import (
 	"github.com/fluxverify/kubectl-fluxverify/internal/model"
 )
 
-// syncFile is where flux bootstrap puts the root and its source.
-const syncFile = "gotk-sync.yaml"
+// syncFile is where flux bootstrap puts the root and its source, and componentsFile where it puts Flux itself.
+const (
+	syncFile       = "gotk-sync.yaml"
+	componentsFile = "gotk-components.yaml"
+)
 
 // bootstrap is a cluster that a repository bootstraps: its root Kustomization, and the source of that.
 type bootstrap struct {
@@ -71,11 +74,29 @@ func (f rootFinder) find(ctx context.Context, tree *source.Tree) (roots []bootst
 
 // bootstrapped builds the folder of the file, as flux bootstrap does, since its patches are part of the root. If that fails, the root's own build will say why.
 func (f rootFinder) bootstrapped(ctx context.Context, tree *source.Tree, name string, content []byte) ([]bootstrap, error) {
-	roots, err := f.build(ctx, tree, kustomizev1.KustomizationSpec{Path: path.Dir(name)}, name)
-	if len(roots) > 0 || err != nil {
-		return roots, err
+	// Flux's own manifests take most of the time, and are needed only if a patch names one.
+	for _, files := range []*source.Tree{withoutComponents(tree, path.Dir(name)), tree} {
+		if roots, err := f.build(ctx, files, kustomizev1.KustomizationSpec{Path: path.Dir(name)}, name); len(roots) > 0 || err != nil {
+			return roots, err
+		}
 	}
 	return f.buildFile(ctx, content, nil)
+}
+
+// withoutComponents returns the files that lie in a folder, with an empty file for Flux's own. Failing that, it returns the tree.
+func withoutComponents(tree *source.Tree, folder string) *source.Tree {
+	files := map[string][]byte{}
+	for name, e := range tree.Walk(folder) {
+		if path.Base(name) == componentsFile {
+			files[name] = []byte("\n")
+		} else if !e.Folder && path.Dir(name) == folder {
+			files[name], _ = tree.ReadFile(name) // One that cannot be read is no use to the whole build either.
+		}
+	}
+	if reduced, err := source.TreeOf(files); err == nil {
+		return reduced
+	}
+	return tree
 }
 
 func (f rootFinder) buildFile(ctx context.Context, content []byte, patches []fluxkustomize.Patch) ([]bootstrap, error) {

@@ -63,6 +63,8 @@ type Builder struct {
 	Registry    *profile.Registry
 	// Wanted are the appliers to build even if that takes a download or a chart.
 	Wanted sets.Set[model.Ref]
+	// Omits, if it is set, picks appliers that are not to be built at all.
+	Omits func(*FluxObject) bool
 
 	definitions   once.Map[*build.Object, *FluxObject]
 	builds        once.Map[kustomizeKey, *build.Result]
@@ -159,7 +161,7 @@ func (r *round) run(ctx context.Context, due func(model.Ref) bool) (*State, erro
 		a, earlier := newApplier(o, r.last.Controllers), cmp.Or(r.last.Appliers[ref], r.before(ref))
 		// What was applied outlasts a build that fails.
 		a.Objects, a.applied = earlier.Objects, earlier.applied && earlier != r.start.Appliers[ref]
-		if next.Appliers[ref] = a; due(ref) {
+		if next.Appliers[ref] = a; due(ref) && (r.Omits == nil || !r.Omits(o)) {
 			building = append(building, a)
 		} else if earlier.Method != nil {
 			a.Result, a.Err, a.Release = earlier.Result, earlier.Err, earlier.Release
