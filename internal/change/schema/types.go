@@ -39,7 +39,10 @@ func (t *typeCheck) check(at field.Path, value any, want reflect.Type) {
 		fields := fieldsOf(want)
 		for key, value := range object {
 			if f, declared := fields[key]; declared {
-				t.check(at.Child(key), value, f.Type)
+				wrongBefore := len(t.wrong)
+				if t.check(at.Child(key), value, f.Type); len(t.wrong) == wrongBefore {
+					t.checkValue(at.Child(key), value, fieldOfType{want, key})
+				}
 				t.checkKeys(at.Child(key), value, f.Tag.Get("patchMergeKey"))
 			} else {
 				t.unknown = append(t.unknown, at.Child(key))
