@@ -18,7 +18,7 @@ func TestWithoutACluster(t *testing.T) {
 		"a build that fails":                    {after: files{"apps/bad.yaml": "["}, want: "BuildFailed apps"},
 		"a wrong type":                          {after: files{"apps/web.yaml": web("replicas: '2'", "")}, want: "ApplyFailed web"},
 		"a new selector":                        {after: files{"apps/web.yaml": strings.ReplaceAll(web("", ""), "app: web", "app: www")}, want: "ApplyFailed web"},
-		"a claim is removed":                    {before: files{"apps/c.yaml": claim("")}, after: files{"apps/c.yaml": ""}, want: "DataPruned ledger"},
+		"a claim is removed":                    {before: files{"apps/c.yaml": claim("")}, after: files{"apps/c.yaml": ""}, want: "DataPruned ledger", says: "any data that it holds"},
 		"against a CRD":                         {after: files{"apps/w.yaml": widget("colour: blue")}, want: "ApplyFailed basket"},
 		"against its CEL rule":                  {before: files{"infra/widgets.yaml": widgets("colour: {type: string, x-kubernetes-validations: [{rule: \"self != 'blue'\"}]}")}, after: files{"apps/w.yaml": widget("colour: blue")}, want: "ApplyFailed basket"},
 		"against a chart's CRD":                 {before: withRelease("", all(shopChart("1.0.0"), files{"charts/shop/crds/w.yaml": base["infra/widgets.yaml"], "infra/widgets.yaml": "#"})), after: files{"apps/w.yaml": widget("colour: blue")}, want: "ApplyFailed basket"},

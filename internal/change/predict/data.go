@@ -172,7 +172,9 @@ func (c *checker) lossOf(ctx context.Context, live *unstructured.Unstructured) s
 	var lost []string
 	switch ref := state.RefOf(live); {
 	case ref.Is(model.KindClaim), ref.Is(kindVolume):
-		if isBound(live) {
+		if isBound(live) && c.isAssumed() {
+			return "with it any data that it holds"
+		} else if isBound(live) {
 			return "it is bound"
 		}
 	case ref.Is(state.KindNamespace):
@@ -191,7 +193,7 @@ func (c *checker) lossOf(ctx context.Context, live *unstructured.Unstructured) s
 		// With no cluster there are no owners to go by.
 		if retention(live).WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 			for _, claim := range c.claimsFrom(ctx, live, 0) {
-				lost = append(lost, "the bound "+claim.String())
+				lost = append(lost, claim.String())
 			}
 		}
 	}
@@ -256,7 +258,7 @@ func (c *checker) list(ctx context.Context, kind schema.GroupKind, namespace str
 func (c *checker) boundClaims(ctx context.Context, namespace string, note func(*model.Error) bool, goes func(*unstructured.Unstructured) bool) (names []string) {
 	for _, claim := range c.list(ctx, schema.GroupKind{Kind: model.KindClaim.Name}, namespace, note) {
 		if ref := state.RefOf(claim); isBound(claim) && c.Removed[ref] == nil && goes(claim) {
-			names = append(names, "the bound "+ref.String())
+			names = append(names, ref.String())
 		}
 	}
 	return names
