@@ -61,7 +61,7 @@ func (f rootFinder) find(ctx context.Context, tree *source.Tree) (roots []bootst
 		content, err := tree.ReadFile(name)
 		if err == nil && path.Base(name) == syncFile {
 			found, err = f.bootstrapped(ctx, tree, name, content)
-		} else if err == nil && bytes.Contains(content, []byte("sync")) && bytes.Contains(content, []byte("nstance")) {
+		} else if err == nil && mayHoldInstance(content) {
 			found, err = f.ofInstances(ctx, content)
 		}
 		if err != nil {
@@ -70,6 +70,12 @@ func (f rootFinder) find(ctx context.Context, tree *source.Tree) (roots []bootst
 		roots = append(roots, found...)
 	}
 	return roots, nil
+}
+
+// mayHoldInstance spares the parsing of most files, such as Flux's own, which speaks of syncs and instances in prose.
+func mayHoldInstance(content []byte) bool {
+	has := func(text string) bool { return bytes.Contains(content, []byte(text)) }
+	return has("nstance") && slices.ContainsFunc([]string{"sync:", "sync :", `sync"`, "sync'"}, has)
 }
 
 // bootstrapped builds the folder of the file, as flux bootstrap does, since its patches are part of the root. If that fails, the root's own build will say why.
