@@ -3,6 +3,7 @@
 package artifact
 
 import (
+	"cmp"
 	"context"
 	_ "crypto/sha256" // The digest package links no algorithm itself.
 	_ "crypto/sha512"
@@ -25,6 +26,8 @@ const (
 	// maxBytes bounds the files of all artifacts together, and maxOutlined the count of those in a state file.
 	maxBytes    = 128 << 20
 	maxOutlined = 20_000
+	// maxRetries is how many artifacts that were not served are asked for again at once. After a restart, source-controller serves none.
+	maxRetries = 16
 )
 
 // Store holds files in memory only, as they may have a Secret's values. An outline is all that may be saved of them.
@@ -42,6 +45,8 @@ type entry struct {
 	outline []model.OutlinedFile
 	// lost is set if another try would be of no use.
 	lost bool
+	// misses is how often it was not served.
+	misses int
 }
 
 // NewStore takes Flux's namespace, and what Outlines returned before a restart.
@@ -53,8 +58,8 @@ func NewStore(fetch Fetch, namespace string, outlines map[string][]model.Outline
 	return s
 }
 
-// Keep fetches what it lacks of some artifacts, in their order, and forgets all others. It stops
-// at a failure that may pass, which the rest would likely share.
+// Keep fetches what it lacks of some artifacts, in their order, and forgets all others. Those that were not
+// served come last, and take turns. It stops at a failure that may pass, which the rest would likely share.
 func (s *Store) Keep(ctx context.Context, artifacts []model.Artifact) (failures error) {
 	maps.DeleteFunc(s.entries, func(key string, _ *entry) bool {
 		return !slices.ContainsFunc(artifacts, func(a model.Artifact) bool { return a.Digest == key })
@@ -63,11 +68,21 @@ func (s *Store) Keep(ctx context.Context, artifacts []model.Artifact) (failures 
 		if s.entries[a.Digest] == nil {
 			s.entries[a.Digest] = &entry{}
 		}
-		if e := s.entries[a.Digest]; e.tree == nil && !e.lost {
-			if err := s.fill(ctx, e, a); err != nil {
-				if failures = errors.Join(failures, fmt.Errorf("%s: %w", a.URL, err)); !e.lost {
-					break
-				}
+	}
+	byMisses := func(a, b model.Artifact) int {
+		return cmp.Compare(s.entries[a.Digest].misses, s.entries[b.Digest].misses)
+	}
+	retries := 0
+	for _, a := range slices.SortedStableFunc(slices.Values(artifacts), byMisses) {
+		e := s.entries[a.Digest]
+		if e.tree != nil || e.lost || (e.misses > 0 && retries == maxRetries) {
+			continue
+		} else if e.misses > 0 {
+			retries++
+		}
+		if err := s.fill(ctx, e, a); err != nil {
+			if failures = errors.Join(failures, fmt.Errorf("%s: %w", a.URL, err)); !e.lost {
+				break
 			}
 		}
 	}
@@ -87,6 +102,7 @@ func (s *Store) fill(ctx context.Context, e *entry, a model.Artifact) error {
 	switch {
 	// A source-controller that has restarted serves it again soon, and one that has collected it never does.
 	case errors.Is(err, fs.ErrNotExist):
+		e.misses++
 		return nil
 	case err != nil:
 		return err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"strings"
@@ -175,5 +176,26 @@ func TestARestartKeepsNamesAndNoValue(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the earlier side of the changed files (-want +got):\n%s", diff)
+	}
+}
+
+func TestArtifactsThatAreNotServedTakeTurns(t *testing.T) {
+	asked, artifacts := map[string]int{}, make([]model.Artifact, 3*maxRetries)
+	for i := range artifacts {
+		artifacts[i] = model.Artifact{URL: fmt.Sprint("http://source-controller.flux-system.svc/", i), Digest: fmt.Sprintf("sha256:%064x", i)}
+	}
+	store := NewStore(func(_ context.Context, _, file string) ([]byte, error) {
+		asked[file]++
+		return nil, fs.ErrNotExist
+	}, "flux-system", nil)
+	for range 1 + len(artifacts)/maxRetries {
+		if err := store.Keep(t.Context(), artifacts); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := range artifacts {
+		if got := asked[fmt.Sprint("/", i)]; got != 2 {
+			t.Errorf("artifact %d was asked for %d times, and not twice", i, got)
+		}
 	}
 }
