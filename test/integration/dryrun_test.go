@@ -25,7 +25,8 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	}
 	f, namespace := c.newFleet(), c.flux.Namespace
 	user := c.becomeAccount()
-	f.edit("deployment.yaml", "name: app", "name: Not A Name")
+	// Only the API server knows which values the field takes.
+	f.edit("deployment.yaml", "name: app", "name: app\n          imagePullPolicy: Sometimes")
 
 	c.grant(user, "--dry-run=client", "--service-account", account)
 	unsent := c.preflight("--fetch=false", "--repo", f.Dir).expectPass()
@@ -41,7 +42,7 @@ func TestSubjectOfDryRunsCanChangeNothingAndReadNoSecret(t *testing.T) {
 	isGuarded := func(err error) bool {
 		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "only dry runs")
 	}
-	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectFail("ApplyFailed").mentions("RFC 1123")
+	c.preflight("--fetch=false", "--repo", f.Dir, "--dry-run=server").expectFail("ApplyFailed").mentions("imagePullPolicy")
 
 	// Every right that it has, by the API server's own account, is a read of no Secret, a review, or a write that is refused.
 	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
